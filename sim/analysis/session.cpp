@@ -133,7 +133,7 @@ bool Session::card_unsaved() {
 
 bool Session::save_card() {
   saved_revision_ = card_revision();
-  return !card_ || card_->save(*machine_.board().card_contents());
+  return !card_ || card_->save(*machine_.board().card_contents()) == card::SaveResult::saved;
 }
 
 void Session::connect_serial() {

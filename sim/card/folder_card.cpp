@@ -31,24 +31,24 @@ bool attempt(const Tell& tell, const std::function<void()>& change) {
 
 class FolderCard : public HostCard {
  public:
-  FolderCard(const Path& root, const Tell& tell)
-      : root_(root), tell_(tell), volume_(root, tell), step_(root) {}
+  FolderCard(const Path& root, const Tell& tell, const std::set<Path>& left_off)
+      : root_(root), tell_(tell), left_off_(left_off), volume_(root, tell, left_off), step_(root) {}
 
   u32 sector_count() const override { return volume_.sector_count(); }
   bool read(u32 index, sd::Sector& sector) override { return volume_.read(index, sector); }
 
-  bool save(const sd::Overlay& contents) override {
-    if (contents.written().empty() && !listed_) return true;
+  SaveResult save(const sd::Overlay& contents) override {
+    if (contents.written().empty() && !listed_) return SaveResult::saved;
     if (!has_our_layout(contents)) {
       tell_(root_.string() +
             ": not saved: the firmware has overwritten the volume's boot sector. To keep a "
             "card that firmware formats, use an image");
-      return false;
+      return SaveResult::failed;
     }
     if (!std::exchange(listed_, true)) list_originals();
     VolumeReader reader(contents, volume_.geometry(),
                         [&](const std::string& text) { tell_(root_.string() + "/" + text); });
-    complete_ = !reader.damaged();
+    result_ = reader.damaged() ? SaveResult::failed : SaveResult::saved;
 
     // Every new file is complete before anything is touched, so that a file being renamed is never missing.
     std::map<std::string, Known> staged;
@@ -63,7 +63,7 @@ class FolderCard : public HostCard {
       });
     }
     if (const auto summary = step_.finish()) tell_(*summary);
-    return complete_;
+    return result_;
   }
 
  private:
@@ -76,11 +76,13 @@ class FolderCard : public HostCard {
     std::optional<size_t> original;  ///< The item of the volume that is still read from it.
   };
 
-  void try_to(const std::function<void()>& change) { complete_ = attempt(tell_, change) && complete_; }
+  void try_to(const std::function<void()>& change) {
+    if (!attempt(tell_, change)) result_ = SaveResult::failed;
+  }
 
   void leave_alone(const std::string& path, const std::string& reason) {
     tell_((root_ / path).string() + ": left alone, since " + reason);
-    complete_ = false;
+    result_ = std::max(result_, SaveResult::set_aside);
   }
 
   bool has_our_layout(const sd::Overlay& contents) {
@@ -180,6 +182,7 @@ class FolderCard : public HostCard {
   /// Why the host's file must stay as it is, if it must.
   std::optional<std::string> protection_of(const std::string& path) const {
     if (!stays_inside(root_, path)) return "the way to it passes through a link or a file";
+    if (left_off_.contains(root_ / path)) return "it is one of beamsim's own outputs";
     if (!fs::exists(fs::symlink_status(root_ / path))) return std::nullopt;
     if (!is_ours(path)) return "it is not the file that was on the card when the run began";
     if (is_write_protected(root_ / path)) return "it is read-only";
@@ -213,7 +216,7 @@ class FolderCard : public HostCard {
 
   void remove_vanished(VolumeReader& reader) {
     std::vector<std::string> vanished;
-    bool orderly = complete_;
+    bool orderly = result_ == SaveResult::saved;
     for (const auto& [path, known] : on_host_) {
       const auto found = reader.items().find(path);
       if (found != reader.items().end() && found->second.is_folder == known.is_folder) continue;
@@ -238,17 +241,18 @@ class FolderCard : public HostCard {
 
   Path root_;
   Tell tell_;
+  std::set<Path> left_off_;
   FolderVolume volume_;
   FolderStep step_;
   std::map<std::string, Known> on_host_;
-  bool listed_ = false;   // `on_host_` is filled in at the first save, since most runs have none.
-  bool complete_ = true;  // Of the save under way.
+  bool listed_ = false;  // `on_host_` is filled in at the first save, since most runs have none.
+  SaveResult result_ = SaveResult::saved;  // Of the save under way.
 };
 
 }  // namespace
 
-std::unique_ptr<HostCard> open_folder(const Path& folder, const Tell& tell) {
-  return std::make_unique<FolderCard>(folder, tell);
+std::unique_ptr<HostCard> open_folder(const Path& folder, const Tell& tell, const std::set<Path>& left_off) {
+  return std::make_unique<FolderCard>(folder, tell, left_off);
 }
 
 void restore_folder(const Path& folder, std::optional<unsigned> step, const Tell& tell) {

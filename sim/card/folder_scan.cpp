@@ -14,7 +14,8 @@ namespace {
 
 class Scanner {
  public:
-  Scanner(const Path& root, const Tell& tell) : root_(root), tell_(tell) {}
+  Scanner(const Path& root, const Tell& tell, const std::set<Path>& left_off)
+      : root_(root), tell_(tell), left_off_(left_off) {}
 
   std::vector<Item> scan() {
     items_.push_back({.is_folder = true});
@@ -36,7 +37,7 @@ class Scanner {
     std::vector<std::pair<std::string, std::string>> names;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       const std::string name = entry.path().filename();
-      if (!is_history(name)) names.emplace_back(upper_case(name), name);
+      if (!is_history(name) && !left_off_.contains(entry.path())) names.emplace_back(upper_case(name), name);
       refuse_if(++seen_ > max_items);
     }
     std::ranges::sort(names);
@@ -94,6 +95,7 @@ class Scanner {
 
   const Path& root_;
   const Tell& tell_;
+  const std::set<Path>& left_off_;
   std::vector<Item> items_;
   size_t seen_ = 0;
   u64 bytes_ = 0;
@@ -101,7 +103,9 @@ class Scanner {
 
 }  // namespace
 
-std::vector<Item> scan_folder(const Path& root, const Tell& tell) { return Scanner(root, tell).scan(); }
+std::vector<Item> scan_folder(const Path& root, const Tell& tell, const std::set<Path>& left_off) {
+  return Scanner(root, tell, left_off).scan();
+}
 
 bool is_history(const std::string& name) {
   static const std::string suffix = upper_case(std::string(history_suffix));

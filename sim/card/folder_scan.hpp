@@ -29,8 +29,9 @@ struct Item {
 };
 
 /// The root and everything under it, level by level and in the order of their names. What FAT cannot hold is
-/// left out with a message. Throws `UserError` past the limits above.
-std::vector<Item> scan_folder(const Path& root, const Tell& tell);
+/// left out with a message, and the paths in `left_off` without one. Throws `UserError` past the limits
+/// above.
+std::vector<Item> scan_folder(const Path& root, const Tell& tell, const std::set<Path>& left_off);
 
 /// True for the history's own name, and for those of images, which firmware must neither see nor make.
 bool is_history(const std::string& name);

@@ -100,8 +100,9 @@ void append_long_name(std::vector<u8>& bytes, const Item& item) {
 
 }  // namespace
 
-FolderVolume::FolderVolume(Path root, Tell tell) : root_(std::move(root)), tell_(std::move(tell)) {
-  for (Item& item : scan_folder(root_, tell_)) items_.push_back({std::move(item)});
+FolderVolume::FolderVolume(Path root, Tell tell, const std::set<Path>& left_off)
+    : root_(std::move(root)), tell_(std::move(tell)) {
+  for (Item& item : scan_folder(root_, tell_, left_off)) items_.push_back({std::move(item)});
   lay_out();
   write_entries();
 }

@@ -16,7 +16,7 @@ class FolderVolume : public sd::Medium {
     std::string moved_to;
   };
 
-  FolderVolume(Path root, Tell tell);
+  FolderVolume(Path root, Tell tell, const std::set<Path>& left_off);
 
   u32 sector_count() const override;
   bool read(u32 index, sd::Sector& sector) override;

@@ -49,9 +49,10 @@ auto with_card(const std::string& path, Action action) {
 
 }  // namespace
 
-std::unique_ptr<HostCard> HostCard::open(const std::string& path, Tell tell) {
+std::unique_ptr<HostCard> HostCard::open(const std::string& path, Tell tell, const std::set<Path>& left_off) {
   return with_card(path, [&](const Path& real, bool is_folder) {
-    return (is_folder ? open_folder : open_image)(real, once_and_printable(std::move(tell)));
+    const Tell filtered = once_and_printable(std::move(tell));
+    return is_folder ? open_folder(real, filtered, left_off) : open_image(real, filtered);
   });
 }
 

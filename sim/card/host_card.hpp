@@ -1,8 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "peripherals/devices/sd/overlay.hpp"
@@ -12,16 +14,29 @@ namespace beamsim::card {
 /// Shows the user one line of text.
 using Tell = std::function<void(const std::string& message)>;
 
+/// From the best to the worst. The user has been told the cause of each but the first.
+enum class SaveResult {
+  saved,
+  /// Not everything reached its place, and trying again would not help. The firmware's version is safe on the
+  /// host, and the user has been told where.
+  set_aside,
+  /// Some writes exist only in memory, as when the disk is full. The next `save` tries again.
+  failed,
+};
+
 /// A card image, or a folder served as a FAT volume. As a medium it keeps the contents that it had when it
 /// was opened, whatever is saved to it or edited in it later. Nothing on the host changes until `save`.
 class HostCard : public sd::Medium {
  public:
-  /// Throws `UserError`. Every message is told once, with control characters escaped.
-  static std::unique_ptr<HostCard> open(const std::string& path, Tell tell);
+  /// Throws `UserError`. Every message is told once, with control characters escaped. `left_off` holds the
+  /// canonical paths of files in a folder that are silently no part of the card: firmware does not see them,
+  /// and no save replaces them.
+  static std::unique_ptr<HostCard> open(const std::string& path, Tell tell,
+                                        const std::set<std::filesystem::path>& left_off = {});
 
   /// Makes the host's files match `contents`, an overlay of this card, as a numbered step that `restore` can
-  /// undo. False if some of it could not be saved; the user has been told why.
-  virtual bool save(const sd::Overlay& contents) = 0;
+  /// undo. `contents` may hold fewer or older writes than it did at the last save.
+  virtual SaveResult save(const sd::Overlay& contents) = 0;
 };
 
 /// Puts an image or folder back as it was before `step`, by default the latest. That is itself a step, so it

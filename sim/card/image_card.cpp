@@ -71,14 +71,14 @@ class ImageCard : public HostCard {
     return false;
   }
 
-  bool save(const sd::Overlay& contents) override {
+  SaveResult save(const sd::Overlay& contents) override {
     Sectors wanted = contents.written();
     wanted.insert(originals_.begin(), originals_.end());  // A state may have taken saved writes back.
     try {
-      return apply(std::move(wanted), "saved");
+      return apply(std::move(wanted), "saved") ? SaveResult::saved : SaveResult::set_aside;
     } catch (const fs::filesystem_error& error) {
       tell_(fmt::format("{}: not saved: {}", path_.string(), describe(error)));
-      return false;
+      return SaveResult::failed;
     }
   }
 

@@ -168,7 +168,9 @@ class PictureCard final : public card::HostCard {
     return true;
   }
 
-  bool save(const sd::Overlay& contents) override { return contents.written().empty(); }
+  card::SaveResult save(const sd::Overlay& contents) override {
+    return contents.written().empty() ? card::SaveResult::saved : card::SaveResult::set_aside;
+  }
 
  private:
   static constexpr u16 sectors = 8192, table_sector = 1,

@@ -90,7 +90,7 @@ class CardTest : public testing::Test {
     card = HostCard::open(path, tell);
     contents = std::make_unique<sd::Overlay>(*card);
   }
-  bool save() { return card->save(*contents); }
+  bool save() { return card->save(*contents) == SaveResult::saved; }
   Sector sector_at(u32 index) {
     Sector sector{};
     EXPECT_TRUE(contents->read(index, sector));
