@@ -4,19 +4,21 @@
 #include <string>
 
 #include "sim/analysis/waveform.hpp"
-#include "sim/debug/debug_options.hpp"
+#include "sim/session/run.hpp"
 
 namespace beamsim {
 
 enum class ExitStatus {
   done = 0,
-  failed = 1,     ///< A check failed, or the firmware exited with failure.
-  bad_usage = 2,  ///< Or a bad file.
-  crashed = 3,    ///< Or no video came.
+  failed = 1,           ///< A check failed, or the firmware exited with failure.
+  bad_usage = 2,        ///< Or a bad file.
+  crashed = 3,          ///< Or no video came.
+  internal_error = 70,  ///< A fault in beamsim itself, or the host has run out of memory.
   interrupted = 130,
 };
 
-struct RunOptions {
+/// What `beamsim run` is told besides `RunOptions`.
+struct BatchOptions {
   static constexpr u64 default_frames = 600;
 
   std::optional<u64> frames;
@@ -30,19 +32,20 @@ struct RunOptions {
   std::string clip;
   std::string vcd;
   std::optional<FrameRange> vcd_frames;
-  DebugOptions debug;
-  bool save_card = false;
+  std::optional<u16> gdb_port;
   bool check = false;
   std::optional<i64> min_slack;
 
+  bool checks() const { return check || min_slack; }
   /// `never` if the run is measured in seconds alone.
   u64 last_frame(Session& session) const {
     if (seconds && !frames) return never;
-    return session.monitor().frames() - session.counts().frames + frames.value_or(default_frames);
+    const u64 first = session.monitor().frames() - session.counts().frames;
+    return frames ? first + *frames : std::max(first + default_frames, session.script_frames());
   }
 };
 
-ExitStatus run_command(SessionOptions session_options, const RunOptions& options);
+ExitStatus run_command(RunOptions run_options, const BatchOptions& options);
 ExitStatus compare_command(const std::string& path_a, const std::string& path_b);
 ExitStatus info_command(const SessionOptions& options);
 

@@ -30,7 +30,13 @@ struct Build {
   std::string picture;
   double frames = 0;  ///< Those that count.
   std::map<unsigned, Line> lines;
-  std::optional<std::map<std::string, double>> functions;  ///< Cycles a frame.
+  /// By function, in cycles a frame.
+  struct Functions {
+    std::optional<std::map<std::string, double>> measured;  ///< Reports of 0.2.0 and before lack it.
+    std::map<std::string, double> estimated;                ///< From its share of all that was profiled.
+    bool estimate_has_start_up = false;
+  };
+  std::optional<Functions> functions;
 };
 
 template <class Value>
@@ -40,10 +46,32 @@ std::optional<Value> optional_at(const Json& json, const char* pointer) {
                                                            : std::nullopt;
 }
 
+/// Only a profile states it. But each line is timed once in each frame that counts.
+double frames_that_count(const Json& report) {
+  if (const auto frames = optional_at<double>(report, "/profile/frames")) return *frames;
+  double most = 0;
+  for (const Json& line : report.at("lines")) most = std::max(most, line.at("count").get<double>());
+  return std::min(most, report.at("frames").get<double>());
+}
+
+Build::Functions parse_functions(const Json& report) {
+  const double frame_cycles = optional_at<double>(report, "/video/line_cycles").value_or(0) *
+                              optional_at<double>(report, "/video/lines").value_or(0);
+  const double profiled = report.at("profile").at("cycles");
+  Build::Functions functions{.estimate_has_start_up = profiled == report.at("cycles")};
+  if (report.at("profile").contains("frames")) functions.measured.emplace();
+  for (const Json& function : report.at("functions")) {
+    const std::string name = function.at("name");
+    functions.estimated[name] +=
+        function.at("self_cycles").get<double>() / std::max(profiled, 1.0) * frame_cycles;
+    if (functions.measured) (*functions.measured)[name] += function.at("cycles_per_frame").get<double>();
+  }
+  return functions;
+}
+
 Build parse(const Json& report) {
   Build build;
-  build.frames = report.at("frames").get<double>() + 1 -
-                 std::max(optional_at<double>(report, "/from_frame").value_or(1), 1.0);
+  build.frames = frames_that_count(report);
   build.picture = optional_at<std::string>(report, "/frame_hash").value_or("");
   build.mode =
       fmt::format("{} cycles a line", grouped(optional_at<int>(report, "/video/line_cycles").value_or(0)));
@@ -57,13 +85,7 @@ Build parse(const Json& report) {
     total += name.in_picture ? added.mean : 0;
     count += name.in_picture ? 1 : 0;
   }
-  if (report.contains("functions")) {
-    build.functions.emplace();
-    for (const Json& function : report.at("functions")) {
-      (*build.functions)[function.at("name")] +=
-          function.at("self_cycles").get<double>() / std::max(build.frames, 1.0);
-    }
-  }
+  if (report.contains("functions")) build.functions = parse_functions(report);
   const Json& findings = report.at("findings");
   build.totals = {
       {"frames", build.frames},
@@ -143,12 +165,29 @@ void print_changes(std::string_view title, std::string_view noun, std::vector<Ch
   if (unchanged > 0) fmt::print(" {} unchanged\n", counted(unchanged, noun));
 }
 
+void print_functions(const Build::Functions& a, const Build::Functions& b) {
+  // Both by the same method, or the method would show as a change.
+  const bool measured = a.measured && b.measured;
+  std::map<std::string, Change> by_name;
+  for (const auto& [name, cycles] : measured ? *a.measured : a.estimated) by_name[name] = {name, cycles};
+  for (const auto& [name, cycles] : measured ? *b.measured : b.estimated)
+    by_name.try_emplace(name, name).first->second.b = cycles;
+  std::vector<Change> functions;
+  functions.reserve(by_name.size());
+  for (const auto& [name, change] : by_name) functions.push_back(change);
+  print_changes("Functions, in cycles a frame (one that waits grows as the others shrink)", "function",
+                functions);
+  if (!measured && (a.estimate_has_start_up || b.estimate_has_start_up))
+    fmt::print(
+        " A report is from an older beamsim, so these are averages over the run, with its start-up.\n");
+}
+
 }  // namespace
 
 ExitStatus compare_command(const std::string& path_a, const std::string& path_b) {
   const Build a = read_report(path_a);
   const Build b = read_report(path_b);
-  fmt::print("A is {}\nB is {}\n", path_a, path_b);
+  print_text(stdout, fmt::format("A is {}\nB is {}\n", path_a, path_b));
   if (a.mode != b.mode) fmt::print("The modes differ: A has {} and B {}.\n", a.mode, b.mode);
   if (a.frames != b.frames) {
     fmt::print("The runs differ in length, so they may show different scenes.\n");
@@ -172,14 +211,11 @@ ExitStatus compare_command(const std::string& path_a, const std::string& path_b)
     fmt::print("\nTo compare functions, make both reports with --profile.\n");
     return ExitStatus::done;
   }
-  std::map<std::string, Change> by_name;
-  for (const auto& [name, cycles] : *a.functions) by_name[name] = {name, cycles};
-  for (const auto& [name, cycles] : *b.functions) by_name.try_emplace(name, name).first->second.b = cycles;
-  std::vector<Change> functions;
-  functions.reserve(by_name.size());
-  for (const auto& [name, change] : by_name) functions.push_back(change);
-  print_changes("Functions, in cycles a frame (one that waits grows as the others shrink)", "function",
-                functions);
+  if (a.frames == 0 || b.frames == 0) {
+    fmt::print("\nTo compare functions, both runs need a complete frame that counts.\n");
+    return ExitStatus::done;
+  }
+  print_functions(*a.functions, *b.functions);
   return ExitStatus::done;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cereal/external/base64.hpp>
 #include <cmath>
+#include <map>
 
 #include "app/outcome.hpp"
 #include "sim/analysis/wording.hpp"
@@ -161,15 +162,23 @@ std::string function_table(Session& session) {
                               Cause::peripheral};
   const Profile& profile = *session.profile();
   std::string html = element("h2", "Functions") +
-                     element("p", "The cycles of each one's own instructions, and the stalls among them.") +
+                     element("p",
+                             "The cycles of each one's own instructions, and the stalls among them. Only the "
+                             "figure for a frame leaves start-up out.") +
                      "<table><tr>";
-  for (const char* title : {"function", "cycles", "of the run", "in lines"}) html += element("th", title);
+  for (const char* title : {"function", "a frame", "cycles", "of the run", "in lines"})
+    html += element("th", title);
   for (const Cause cause : causes) html += element("th", cause_name(cause));
   std::vector<FunctionCost> functions = profile.functions(session.image().symbols);
   functions.resize(std::min(functions.size(), most));
+  std::map<std::string, Cycle> in_frames;
+  for (const FunctionCost& function : profile.functions_in_frames(session.image().symbols))
+    in_frames[function.share.name] += function.share.costs.total();
   for (const auto& [share, in_lines] : functions) {
     const Cycle cycles = share.costs.total();
-    html += "</tr><tr>" + element("td", share.name) + element("td", grouped(static_cast<i64>(cycles))) +
+    html += "</tr><tr>" + element("td", share.name) +
+            element("td", grouped(std::llround(profile.per_frame(in_frames[share.name])))) +
+            element("td", grouped(static_cast<i64>(cycles))) +
             element("td", percent(cycles, profile.cycles())) +
             element("td", percent(in_lines, profile.cycles()));
     for (const Cause cause : causes) html += element("td", grouped(static_cast<i64>(share.costs[cause])));

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "app/commands.hpp"
+#include "sim/analysis/output_file.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/demos/picture_game.hpp"
 #include "sim/image/boot_loader.hpp"
@@ -12,11 +13,11 @@ namespace beamsim {
 
 ExitStatus info_command(const SessionOptions& options) {
   const Program program = find_program(options.path);
-  if (!program.picture.empty()) picture_card(program.picture);  // To hear what is wrong with it.
+  if (!program.picture.empty()) picture_card(program.picture, tell_user);  // To hear what is wrong with it.
   const Image image = load_for_board(program.image, options.load);
   const Symbols& symbols = image.symbols;
   const auto row = [](std::string_view label, std::string_view text) {
-    fmt::print("{:<15}{}\n", label, text);
+    print_text(stdout, fmt::format("{:<15}{}\n", label, text));
   };
 
   if (!program.picture.empty()) row("Picture", program.picture);
@@ -54,7 +55,9 @@ ExitStatus info_command(const SessionOptions& options) {
         fmt::format("{:<6}{:>9} of {:>9} bytes {:5.1f}%", memory.name, grouped(memory.used),
                     grouped(memory.size), 100.0 * memory.used / memory.size));
   }
-  if (symbols.empty()) {
+  if (!image.why_no_symbols.empty()) {
+    row("Symbols", harmless(image.why_no_symbols));
+  } else if (symbols.empty()) {
     row("Symbols", "none: name the program's ELF file with --elf, or keep it in the same folder");
   } else {
     row("Symbols",
@@ -62,6 +65,9 @@ ExitStatus info_command(const SessionOptions& options) {
                     counted(symbols.objects().size(), "variable"), symbols.has_lines() ? "with" : "without",
                     symbols.path()));
   }
+  if (symbols.has_split_dwarf())
+    row("",
+        "The types of variables and the inlined functions are in .dwo files: build without -gsplit-dwarf");
   return ExitStatus::done;
 }
 

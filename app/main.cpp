@@ -17,11 +17,14 @@
 namespace beamsim {
 namespace {
 
+constexpr u16 default_gdb_port = 4242;
+
 constexpr const char* exit_statuses = R"(
   0    done
   1    a check failed, the firmware exited with failure, or an extension stopped
   2    bad usage or a bad file
   3    the firmware crashed, or made no video
+  70   a fault in beamsim itself, or no memory left
   130  interrupted)";
 
 /// Left to itself, CLI11 reads "010" as 8 and takes "nan" for a number.
@@ -65,7 +68,7 @@ void add_board_option(CLI::App& command, const Board*& chosen) {
 
 void add_image_options(CLI::App& command, SessionOptions& options) {
   add_file(command, "IMAGE", options.path, "",
-           "A .bin, .elf, .hex or .usc file, a game in a .bmp, or a demo's name");
+           "A .bin, .elf, .hex or .usc file, a game in a .bmp or .png, or a demo's name");
   add_board_option(command, options.load.board);
   add_file(command, "--elf", options.load.elf, "FILE",
            "Symbols for a raw image (default: a matching ELF beside it)");
@@ -88,19 +91,19 @@ void add_socket_option(CLI::App& command, const std::string& name, std::optional
   command.add_option_function<std::string>(name, choose, help)->type_name("DEVICE");
 }
 
-void add_machine_options(CLI::App& command, SessionOptions& options) {
+void add_machine_options(CLI::App& command, RunOptions& run) {
+  SessionOptions& options = run.session;
   add_image_options(command, options);
   add_file(command, "--bootloader", options.boot_loader, "FILE",
            "Put a boot loader in flash, before the image, and start there");
   add_file(command, "--sd", options.card, "PATH", "A folder or a card image for the SD slot");
   add_file(command, "--extension", options.extension, "FILE.sv",
            "A Verilog module for the extension port, built with Verilator");
-  add_file(command, "--serial", options.serial, "FILE",
-           "Send serial output there instead of to the terminal");
+  add_file(command, "--serial", run.serial, "FILE", "Send serial output there instead of to the terminal");
   add_socket_option(command, "--usb1", options.usb[0], "one");
   add_socket_option(command, "--usb2", options.usb[1], "two");
   add_file(command, "--input", options.input, "FILE", "Play an input script");
-  add_file(command, "--record", options.record, "FILE", "Save all input as a script that repeats the run");
+  add_file(command, "--record", run.record, "FILE", "Save all input as a script that repeats the run");
   command.add_flag_callback(
       "--no-log", [&options] { options.log = false; }, "Do not show the calls of message()");
   command.add_flag_callback(
@@ -109,12 +112,12 @@ void add_machine_options(CLI::App& command, SessionOptions& options) {
                    "Make pixels wait for every CPU access to an APB peripheral: the worst case");
 }
 
-void add_debug_options(CLI::App& command, DebugOptions& options) {
+void add_debug_options(CLI::App& command, RunOptions& options, std::optional<u16>& gdb_port) {
   add_file(command, "--load-state", options.load_state, "FILE", "Resume from a saved state");
   add_file(command, "--save-state", options.save_state, "FILE", "Save the state at the end");
   command
-      .add_option("--gdb", options.gdb_port,
-                  fmt::format("Wait for GDB on 127.0.0.1 (default port: {})", DebugOptions::default_gdb_port))
+      .add_option("--gdb", gdb_port,
+                  fmt::format("Wait for GDB on 127.0.0.1 (default port: {})", default_gdb_port))
       ->transform(decimal(0, UINT16_MAX, true))
       ->type_name("[PORT]");
 }
@@ -126,7 +129,7 @@ std::vector<std::string> arguments_with_gdb_port(int argc, char** argv) {
     const bool number_follows =
         !arguments.empty() && arguments.back().find_first_not_of("0123456789") == std::string::npos;
     if (argv[i] == std::string_view("--gdb") && !number_follows)
-      arguments.push_back(std::to_string(DebugOptions::default_gdb_port));
+      arguments.push_back(std::to_string(default_gdb_port));
     arguments.emplace_back(argv[i]);
   }
   return arguments;
@@ -157,14 +160,15 @@ FrameRange frame_range(const std::string& text) {
   return range;
 }
 
-void add_run_options(CLI::App& command, SessionOptions& session, RunOptions& options) {
+void add_batch_options(CLI::App& command, RunOptions& run, BatchOptions& options) {
+  SessionOptions& session = run.session;
   constexpr double most = 1e9;
   const auto add_number = [&](const char* name, auto& value, const char* type, const CLI::Validator& range,
                               const char* help) {
     command.add_option(name, value, help)->transform(range)->type_name(type);
   };
   add_number("--frames", options.frames, "N", decimal(1, most, true),
-             "Stop after N complete frames (default: 600)");
+             "Stop after N complete frames (default: 600, or all of --input)");
   add_number("--seconds", options.seconds, "S", decimal(1e-6, most, false), "Stop after S simulated seconds");
   add_number("--timeout", options.timeout, "S", decimal(1e-6, most, false),
              "Give up after S simulated seconds without a frame (default: 10)");
@@ -174,8 +178,7 @@ void add_run_options(CLI::App& command, SessionOptions& session, RunOptions& opt
   add_file(command, "--wav", options.wav, "FILE", "Save the sound, as 16-bit stereo");
   add_file(command, "--report", options.report, "FILE.json", "Save the report; - is standard output");
   command
-      .add_flag("--sd-write", options.save_card,
-                "Save the firmware's writes to the SD card, as the window does")
+      .add_flag("--sd-write", run.save_card, "Save the firmware's writes to the SD card, as the window does")
       ->needs("--sd");
   add_file(command, "--html", options.html, "FILE",
            "Save one page with the picture, the slack and the profile");
@@ -222,8 +225,9 @@ std::string description(const CLI::App& app, const std::string& format) {
 }
 
 ExitStatus dispatch(int argc, char** argv) {
-  SessionOptions session;
   RunOptions run_options;
+  SessionOptions& session = run_options.session;
+  BatchOptions batch;
   CLI::App app("A " BEAMSIM_SUMMARY
                ".\n"
                "Without a command it plays IMAGE, or a bundled demo, in a window.",
@@ -233,14 +237,14 @@ ExitStatus dispatch(int argc, char** argv) {
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.require_subcommand(0, 1);
   app.footer(fmt::format("Exit status:{}", exit_statuses));
-  add_machine_options(app, session);
-  add_debug_options(app, run_options.debug);
+  add_machine_options(app, run_options);
+  add_debug_options(app, run_options, batch.gdb_port);
 
   CLI::App& run =
       *app.add_subcommand("run", "Run without a window, as fast as possible, and sum up the line timing");
-  add_machine_options(run, session);
-  add_debug_options(run, run_options.debug);
-  add_run_options(run, session, run_options);
+  add_machine_options(run, run_options);
+  add_debug_options(run, run_options, batch.gdb_port);
+  add_batch_options(run, run_options, batch);
   CLI::App& info =
       *app.add_subcommand("info", "Show an image's format, load address, memory use and symbols");
   add_image_options(info, session);
@@ -280,11 +284,12 @@ ExitStatus dispatch(int argc, char** argv) {
 
   if (compare.parsed()) return compare_command(reports[0], reports[1]);
   if (list.parsed() || describe.parsed()) {
-    fmt::print("{}", list.parsed() ? list_demos() : description(app, format));
+    print_text(stdout, list.parsed() ? list_demos() : description(app, format));
     return ExitStatus::done;
   }
   if (restore.parsed()) {
-    card::restore(session.card, save_number, [](const std::string& message) { fmt::print("{}\n", message); });
+    card::restore(session.card, save_number,
+                  [](const std::string& message) { print_text(stdout, message + '\n'); });
     return ExitStatus::done;
   }
   if (session.path.empty()) {
@@ -292,10 +297,25 @@ ExitStatus dispatch(int argc, char** argv) {
     const bool plays_card = !session.card.empty() && &demo == &demos().front();
     session.path = plays_card ? picture_engine() : std::string(demo.name);
   }
-  if (run.parsed()) return run_command(session, run_options);
+  if (run.parsed()) return run_command(run_options, batch);
   if (info.parsed()) return info_command(session);
-  run_window(session, run_options.debug);
-  return ExitStatus::done;
+  return run_window(run_options, batch.gdb_port) ? ExitStatus::done : ExitStatus::bad_usage;
+}
+
+ExitStatus run_program(int argc, char** argv) {
+  try {
+    const ExitStatus status = dispatch(argc, argv);
+    if (standard_output_has_failed()) throw UserError("standard output cannot be written");
+    return status;
+  } catch (const UserError& error) {
+    tell_user(error.what());
+    return ExitStatus::bad_usage;
+  } catch (const std::bad_alloc&) {
+    tell_user("the host has run out of memory");
+  } catch (const std::exception& error) {
+    tell_user(fmt::format("internal error, which is no fault of your files: {}", error.what()));
+  }
+  return ExitStatus::internal_error;
 }
 
 }  // namespace
@@ -307,14 +327,5 @@ int main(int argc, char** argv) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
-  try {
-    const beamsim::ExitStatus status = beamsim::dispatch(argc, argv);
-    // The reader of a pipe may leave early, but a file must get everything.
-    if (std::fflush(stdout) != 0 || (std::ferror(stdout) != 0 && std::ftell(stdout) >= 0))
-      throw beamsim::UserError("standard output cannot be written");
-    return static_cast<int>(status);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "beamsim: %s\n", error.what());
-    return static_cast<int>(beamsim::ExitStatus::bad_usage);
-  }
+  return static_cast<int>(beamsim::run_program(argc, argv));
 }

@@ -98,12 +98,16 @@ std::string describe_sound(const Profile::Sound& sound) {
 std::string function_table(const Profile& profile, const Symbols& symbols) {
   constexpr size_t most_rows = 5;
   constexpr size_t name_width = 30;
-  const std::vector<FunctionCost> functions = profile.functions(symbols);
-  std::string text = fmt::format("{:<{}}{:>8}{:>10}{:>9}\n", "Share of all cycles", name_width + 2, "self",
-                                 "in lines", "stalled");
+  const bool has_frames = profile.frames() > 0;
+  const std::vector<FunctionCost> functions =
+      has_frames ? profile.functions_in_frames(symbols) : profile.functions(symbols);
+  const Cycle total = has_frames ? profile.cycles_in_frames() : profile.cycles();
+  std::string text =
+      fmt::format("{:<{}}{:>8}{:>10}{:>9}\n", has_frames ? "Share of a frame" : "Share of all cycles",
+                  name_width + 2, "self", "in lines", "stalled");
   for (size_t i = 0; i < std::min(functions.size(), most_rows); ++i) {
     const Share& share = functions[i].share;
-    const auto part = [&](Cycle cycles) { return percent(cycles, profile.cycles()); };
+    const auto part = [&](Cycle cycles) { return percent(cycles, total); };
     text += fmt::format("  {:<{}}{:>8}{:>10}{:>9}\n", shortened(share.name, name_width), name_width,
                         part(share.costs.total()), part(functions[i].in_lines),
                         part(share.costs.total() - share.costs[Cause::executing]));
@@ -125,8 +129,7 @@ std::string blame_summary(Session& session, const LineWork& work) {
   std::string text =
       fmt::format("    in   {}\n    by   {}\n", list_of(blame->by(Grouping::inlined, symbols), work.cycles),
                   list_of(by_cause(blame->costs), work.cycles));
-  if (2 * work.cycles < work.budget) return text;
-  const std::vector<std::string> advice = advise(*blame, session.image());
+  const std::vector<std::string> advice = advise(*blame, work.budget, session.image());
   for (size_t i = 0; i < std::min(advice.size(), most_advice); ++i)
     text += fmt::format("    >    {}\n", advice[i]);
   return text;
@@ -138,7 +141,8 @@ std::string blame_tables(const LineWork& work, const Blame& blame, const Image& 
   const std::vector<Share> inlined = blame.by(Grouping::inlined, symbols);
   std::string text = fmt::format("Frame {}, {}: {}\n", work.frame, describe(work.name),
                                  describe_work(work.cycles, work.budget));
-  for (const std::string& sentence : advise(blame, image)) text += fmt::format("  > {}\n", sentence);
+  for (const std::string& sentence : advise(blame, work.budget, image))
+    text += fmt::format("  > {}\n", sentence);
   text +=
       table("By cause", by_cause(blame.costs), work.cycles) + table("By function", functions, work.cycles);
   if (!std::ranges::equal(functions, inlined, {}, &Share::name, &Share::name))

@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "app/outcome.hpp"
 #include "sim/analysis/wording.hpp"
@@ -90,20 +92,20 @@ Json shares_json(std::vector<Share> shares, size_t most) {
   return list;
 }
 
-Json blame_json(const Blame& blame, const Image& image, size_t most) {
+Json blame_json(const Blame& blame, Cycle budget, const Image& image, size_t most) {
   const Symbols& symbols = image.symbols;
   return {{"causes", causes_json(blame.costs)},
           {"functions", shares_json(blame.by(Grouping::function, symbols), most)},
           {"inlined", shares_json(blame.by(Grouping::inlined, symbols), most)},
           {"source_lines", shares_json(blame.by(Grouping::source, symbols), most)},
           {"flash_data", shares_json(blame.by_flash_data(symbols), most)},
-          {"advice", advise(blame, image)}};
+          {"advice", advise(blame, budget, image)}};
 }
 
 void add_blame(Json& json, Session& session, const LineWork& work) {
   constexpr size_t most_shares = 5;
   const Blame* blame = session.profile() != nullptr ? session.profile()->lines().find(work) : nullptr;
-  if (blame != nullptr) json["blame"] = blame_json(*blame, session.image(), most_shares);
+  if (blame != nullptr) json["blame"] = blame_json(*blame, work.budget, session.image(), most_shares);
 }
 
 Json overruns_json(Session& session, const Overruns& overruns) {
@@ -256,7 +258,8 @@ Json blamed_lines_json(Session& session) {
   Json list = Json::array();
   const LineBlames& blames = session.profile()->lines();
   const auto add = [&](const BlamedLine& line, size_t most) {
-    list.emplace_back(work_json(line.work))["blame"] = blame_json(line.blame, session.image(), most);
+    list.emplace_back(work_json(line.work))["blame"] =
+        blame_json(line.blame, line.work.budget, session.image(), most);
   };
   for (const LineAddress wanted : *session.options().profile) {
     if (const BlamedLine* line = blames.find(wanted)) add(*line, SIZE_MAX);
@@ -272,12 +275,17 @@ void add_profile(Json& report, Session& session, const Profile& profile) {
   std::vector<FunctionCost> functions = profile.functions(symbols);
   const size_t function_count = functions.size();
   functions.resize(std::min(function_count, most_functions));
+  std::map<std::string, Cycle> in_frames;
+  for (const FunctionCost& function : profile.functions_in_frames(symbols))
+    in_frames[function.share.name] += function.share.costs.total();
   Json& list = report["functions"] = Json::array();
   for (const auto& [share, in_lines] : functions) {
-    list.push_back({{"name", share.name},
-                    {"self_cycles", share.costs.total()},
-                    {"line_cycles", in_lines},
-                    {"causes", causes_json(share.costs)}});
+    list.push_back(
+        {{"name", share.name},
+         {"self_cycles", share.costs.total()},
+         {"line_cycles", in_lines},
+         {"cycles_per_frame", rounded(profile.per_frame(std::exchange(in_frames[share.name], 0)), 1)},
+         {"causes", causes_json(share.costs)}});
   }
   Blame all = profile.instructions();
   all.costs[Cause::exception] = profile.cycles() - profile.asleep() - all.costs.total();
@@ -285,6 +293,7 @@ void add_profile(Json& report, Session& session, const Profile& profile) {
   const Profile::Sound& sound = profile.sound();
   report["profile"] = {
       {"cycles", profile.cycles()},
+      {"frames", profile.frames()},
       {"sleep_cycles", profile.asleep()},
       {"causes", causes_json(all.costs)},
       {"function_count", function_count},

@@ -3,31 +3,19 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
-#include <variant>
 
 #include "app/patience.hpp"
 #include "app/run_gdb.hpp"
 #include "peripherals/core/user_error.hpp"
-#include "sim/analysis/pad_trial.hpp"
 #include "sim/analysis/wording.hpp"
-#include "sim/debug/state_file.hpp"
 #include "sim/extension/extension.hpp"
+#include "sim/host/signals.hpp"
+#include "sim/session/lost_video.hpp"
 
 namespace beamsim {
 namespace {
 
 using End = Outcome::End;
-
-volatile std::sig_atomic_t interrupted = 0;
-
-/// The first signal ends the run in good order, and a second one ends the program.
-void catch_interruptions() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { interrupted = 1; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
-}
 
 /// One line on a terminal, once a run has taken a second.
 class Progress : Pinned {
@@ -63,7 +51,7 @@ class Progress : Pinned {
   std::chrono::steady_clock::time_point next_;
 };
 
-void refuse_frames_beyond_the_last(Session& session, const RunOptions& run) {
+void refuse_frames_beyond_the_last(Session& session, const BatchOptions& run) {
   const SessionOptions& options = session.options();
   const u64 last = run.last_frame(session);
   if (run.vcd_frames && run.vcd_frames->last > last) {
@@ -81,18 +69,21 @@ void refuse_frames_beyond_the_last(Session& session, const RunOptions& run) {
   }
 }
 
-/// Or the options with which to start again.
-std::variant<End, SessionOptions> simulate(Session& session, const RunOptions& options, RunFiles& files) {
-  PadTrial pad_trial;
+/// A check must not pass a game that has hung. Sound without any video is a program of its own kind.
+bool lacks_picture(Session& session) {
+  constexpr double longest_frame_seconds = 0.05;
+  constexpr u64 audible_changes = 100;
+  if (session.monitor().frame_number() == 0) return session.speaker().level_changes() < audible_changes;
+  return session.monitor().frames() == 0 || session.seconds_without_frame() > longest_frame_seconds;
+}
+
+End simulate(Session& session, const BatchOptions& options, RunFiles& files, GdbServer* gdb) {
   constexpr double stretch_seconds = 0.02;
   const u64 frames = options.last_frame(session);
   const double length = options.seconds.value_or(std::numeric_limits<double>::infinity());
   const double seconds = session.seconds() + length;
-  if (options.debug.gdb_port && !run_under_gdb(session, options, files, [] { return interrupted != 0; })) {
+  if (gdb != nullptr && !run_under_gdb(*gdb, session, options, files))
     return session.watch().crash() ? End::crash : End::interrupted;
-  }
-  const bool may_restart =
-      !options.check && !options.min_slack && !options.debug.gdb_port && !session.options().prepare;
   Progress progress(session);
   Patience patience(options);
   while (true) {
@@ -104,19 +95,17 @@ std::variant<End, SessionOptions> simulate(Session& session, const RunOptions& o
                                                       static_cast<double>(done.frames + frames_to_go)));
     if (session.ended()) return session.watch().crash() ? End::crash : End::exit;
     if (session.monitor().frames() >= frames) return End::frames;
-    if (may_restart) {
-      if (std::optional<SessionOptions> without_pads = pad_trial.look(session)) return *without_pads;
-    }
     const bool out_of_time = session.seconds() >= seconds;
     const bool gave_up = patience.has_run_out(session);
     if (frames != never && (gave_up || (out_of_time && session.monitor().frames() == 0)))
       return End::no_video;
+    if (options.checks() && out_of_time && lacks_picture(session)) return End::no_video;
     if (out_of_time) return End::seconds;
-    if (interrupted != 0) return End::interrupted;
+    if (is_interrupted()) return End::interrupted;
   }
 }
 
-std::vector<std::string> failed_checks(Session& session, const RunOptions& options) {
+std::vector<std::string> failed_checks(Session& session, const BatchOptions& options) {
   const LineTiming& timing = session.timing();
   std::vector<std::string> failures;
   const Extension* extension = session.machine().board().extension();
@@ -138,18 +127,7 @@ std::vector<std::string> failed_checks(Session& session, const RunOptions& optio
   return failures;
 }
 
-std::string explain_no_video(Session& session) {
-  const u64 frames = session.monitor().frames();
-  return fmt::format(
-      "no video for {:.1f} simulated seconds{}: {}\n  {}{}", session.seconds_without_frame(),
-      frames == 0 ? "" : fmt::format(" after frame {}", frames),
-      session.monitor().no_signal().value_or("no frame was completed"), session.watch().whereabouts(),
-      frames == 0 ? fmt::format("\n  It ran on the {}. If it is for another console, name that with --board.",
-                                session.image().board->name)
-                  : "");
-}
-
-Outcome judge(Session& session, const RunOptions& options, End end) {
+Outcome judge(Session& session, const BatchOptions& options, End end) {
   // A fault near the end has not had its full time to return, but no sound handler takes this long.
   constexpr double last_patience_seconds = 0.001;
   CrashWatch& watch = session.watch();
@@ -164,7 +142,7 @@ Outcome judge(Session& session, const RunOptions& options, End end) {
         fmt::format("crashed in {}: {}", describe(session.time_of(crash->time)), watch.describe(*crash));
   } else if (end == End::no_video) {
     outcome.status = ExitStatus::crashed;
-    outcome.message = explain_no_video(session);
+    outcome.message = explain_lost_video(session);
   } else if (end == End::interrupted) {
     outcome.status = ExitStatus::interrupted;
     outcome.message = "interrupted";
@@ -172,66 +150,55 @@ Outcome judge(Session& session, const RunOptions& options, End end) {
     outcome.status = ExitStatus::failed;
     outcome.message = fmt::format("exited with failure (code {})", code);
   }
+  if (outcome.status == ExitStatus::crashed && dies_as_usb_attaches(session))
+    outcome.message += fmt::format("\n  {}\n  {}", usb_attach_explanation, empty_sockets_advice);
   return outcome;
 }
 
-void finish_card(Session& session, const RunOptions& options, Outcome& outcome) {
-  if (!session.card_unsaved()) return;
-  if (!options.save_card) {
-    tell_user(session.options().card +
-              ": the firmware wrote to the card, which is left unchanged; --sd-write keeps the writes");
-  } else if (!session.save_card() && outcome.status == ExitStatus::done) {
-    outcome.status = ExitStatus::bad_usage;
-  }
-}
-
-std::variant<ExitStatus, SessionOptions> attempt(SessionOptions session_options, const RunOptions& options) {
-  std::FILE* const text = options.report == RunFiles::standard_output ? stderr : stdout;
-  session_options.console = text;
-  Session session(std::move(session_options));
-  refuse_frames_beyond_the_last(session, options);
-  catch_interruptions();
-  // A reader that stops early, such as head, must not cost the user the files.
-  std::signal(SIGPIPE, SIG_IGN);
-  RunFiles files(session, options);
-
-  const auto start = std::chrono::steady_clock::now();
-  const std::variant<End, SessionOptions> end = simulate(session, options, files);
-  if (const auto* without_pads = std::get_if<SessionOptions>(&end)) {
-    tell_user(fmt::format("{}: {}", session.name(), PadTrial::explanation));
-    return *without_pads;
-  }
-  Outcome outcome = judge(session, options, std::get<End>(end));
-  outcome.host_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  outcome.post_mortem = examine(session);
-  for (const std::string& sentence : outcome.post_mortem.crash_history) outcome.message += "\n  " + sentence;
-  // A program without video has only its own text on standard output.
-  std::FILE* const summary = session.monitor().frames() > 0 ? text : stderr;
-  std::fflush(text);
-  if (session.console_mid_line()) std::fputc('\n', summary);
-  std::fflush(summary);
-  finish_card(session, options, outcome);
-  if (!files.finish(outcome)) outcome.status = ExitStatus::bad_usage;
-  std::signal(SIGPIPE, SIG_DFL);
-  if (options.report == RunFiles::standard_output) fmt::print("{}", make_report(session, outcome));
-
-  std::fflush(text);
-  fmt::print(summary, "{}", make_summary(session, outcome));
-  std::fflush(text);
-  fmt::print(stderr, "{}", make_diagnostics(session, outcome));
-  return outcome.status;
+void note_unplayed_input(Session& session) {
+  const std::span<const TimedInput> rest =
+      std::span(session.input().events()).subspan(session.input().history().size());
+  if (rest.empty()) return;
+  const std::string message =
+      fmt::format("the run ended after frame {}, so {} of {} did not happen, from frame {} to frame {}",
+                  session.monitor().frames(), counted(rest.size(), "event"), session.options().input,
+                  rest.front().at.frame, rest.back().at.frame);
+  session.machine().context().findings.note("input-cut", message);
 }
 
 }  // namespace
 
-ExitStatus run_command(SessionOptions session_options, const RunOptions& options) {
-  if (const std::string& path = options.debug.load_state; !path.empty()) {
-    refuse_overwriting({{"the state", path}}, {{"--serial", session_options.serial}});
-    session_options.prepare = [path](Session& session) { StateFile(path, session).load(); };
-  }
-  auto result = attempt(std::move(session_options), options);
-  if (auto* again = std::get_if<SessionOptions>(&result)) result = attempt(std::move(*again), options);
-  return std::get<ExitStatus>(result);
+ExitStatus run_command(RunOptions run_options, const BatchOptions& options) {
+  std::FILE* const text = options.report == RunFiles::standard_output ? stderr : stdout;
+  run_options.session.console = text;
+  Run run(std::move(run_options), RunFiles::outputs_of(options));
+  Session& session = run.session();
+  refuse_frames_beyond_the_last(session, options);
+  RunFiles files(session, options);
+  const auto gdb = options.gdb_port ? std::make_unique<GdbServer>(*options.gdb_port) : nullptr;
+  run.begin();
+
+  const auto start = std::chrono::steady_clock::now();
+  const End end = simulate(session, options, files, gdb.get());
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  Outcome outcome = judge(session, options, end);
+  outcome.host_seconds = taken.count();
+  // Whoever interrupts may not wait for the replay, and the files matter more.
+  if (!is_interrupted()) outcome.post_mortem = examine(session);
+  for (const std::string& sentence : outcome.post_mortem.crash_history) outcome.message += "\n  " + sentence;
+  note_unplayed_input(session);
+
+  // A program without video has only its own text on standard output.
+  std::FILE* const summary = session.monitor().frames() > 0 ? text : stderr;
+  std::fflush(text);
+  if (session.console_mid_line()) print_text(summary, "\n");
+  bool all_saved = run.finish();
+  all_saved &= files.finish(outcome);
+  print_text(summary, make_summary(session, outcome));
+  print_text(stderr, make_diagnostics(session, outcome));
+  if (!all_saved || standard_output_has_failed()) outcome.status = ExitStatus::bad_usage;
+  if (options.report == RunFiles::standard_output) std::fputs(make_report(session, outcome).c_str(), stdout);
+  return files.save_report(outcome) ? outcome.status : ExitStatus::bad_usage;
 }
 
 }  // namespace beamsim

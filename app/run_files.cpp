@@ -4,9 +4,6 @@
 
 #include <cstring>
 
-#include "peripherals/core/user_error.hpp"
-#include "sim/debug/state_file.hpp"
-
 namespace beamsim {
 namespace {
 
@@ -18,12 +15,9 @@ Picture black_picture() {
 
 }  // namespace
 
-RunFiles::RunFiles(Session& session, const RunOptions& options) : session_(session), options_(options) {
-  refuse_clashes();
+RunFiles::RunFiles(Session& session, const BatchOptions& options) : session_(session), options_(options) {
   if (!options.screenshot.empty()) screenshot_.emplace(options.screenshot);
   if (!options.report.empty() && options.report != standard_output) report_.emplace(options.report);
-  if (!session.options().record.empty()) recording_.emplace(session.options().record);
-  if (!options.debug.save_state.empty()) state_.emplace(options.debug.save_state);
   if (!options.trace.empty()) trace_.emplace(session, options.trace);
   if (!options.clip.empty()) clip_.emplace(session, options.clip);
   if (!options.vcd.empty()) {
@@ -45,24 +39,14 @@ RunFiles::RunFiles(Session& session, const RunOptions& options) : session_(sessi
   session.speaker().listen();
 }
 
-void RunFiles::refuse_clashes() const {
-  std::vector<FileUse> outputs{{"--screenshot", options_.screenshot},
-                               {"--wav", options_.wav},
-                               {"--html", options_.html},
-                               {"--trace", options_.trace},
-                               {"--clip", options_.clip},
-                               {"--vcd", options_.vcd},
-                               {"--record", session_.options().record},
-                               {"--save-state", options_.debug.save_state}};
-  for (const auto& [option, path] : outputs) {
-    if (path == standard_output)
-      throw UserError(fmt::format("only --report can go to standard output: give {} a file", option));
-  }
-  outputs.push_back({"--report", options_.report});
-  refuse_overwriting(session_.files_read(), outputs);
-  // Only the next state may replace the one that the run starts from.
-  std::erase_if(outputs, [](const FileUse& output) { return output.by == "--save-state"; });
-  refuse_overwriting({{"the state", options_.debug.load_state}}, outputs);
+std::vector<FileUse> RunFiles::outputs_of(const BatchOptions& options) {
+  return {{"--screenshot", options.screenshot},
+          {"--wav", options.wav},
+          {"--html", options.html},
+          {"--trace", options.trace},
+          {"--clip", options.clip},
+          {"--vcd", options.vcd},
+          {"--report", options.report == standard_output ? "" : options.report}};
 }
 
 void RunFiles::update() {
@@ -93,9 +77,6 @@ bool RunFiles::finish(const Outcome& outcome) {
       file->commit();
     });
   };
-  save(report_, [&] { return make_report(session_, outcome); });
-  save(recording_, [&] { return session_.recording(); });
-  save(state_, [&] { return encode_state(session_); });
   save(page_, [&] { return make_page(session_, outcome, *heat_); });
   save(screenshot_, [&] {
     if (session_.monitor().frames() > 0) return encode_png(session_.monitor().picture());
@@ -118,6 +99,12 @@ bool RunFiles::finish(const Outcome& outcome) {
     wav_->commit();
   });
   return all_saved;
+}
+
+bool RunFiles::save_report(const Outcome& outcome) {
+  if (!report_) return true;
+  report_->write(make_report(session_, outcome));
+  return try_saving([&] { report_->commit(); });
 }
 
 }  // namespace beamsim

@@ -18,24 +18,26 @@ class RunFiles {
   /// A WAV file holds 4 GiB.
   static constexpr unsigned max_sound_hours = 6;
 
-  RunFiles(Session& session, const RunOptions& options);
+  /// Those that `Run` is to keep apart from the inputs.
+  static std::vector<FileUse> outputs_of(const BatchOptions& options);
+
+  RunFiles(Session& session, const BatchOptions& options);
 
   /// Writes what has come up. Call it about once a video frame.
   void update();
-  /// False if any could not be written. The user has been told, and has the others.
+  /// Saves all but the report. False if any could not be written. The user has been told, and has the others.
   bool finish(const Outcome& outcome);
+  /// It comes last, since it holds the exit status.
+  bool save_report(const Outcome& outcome);
 
  private:
-  void refuse_clashes() const;
   void write_sound();
   bool sound_is_full() const { return session_.counts().seconds > max_sound_hours * 3600; }
 
   Session& session_;
-  const RunOptions& options_;
+  const BatchOptions& options_;
   std::optional<OutputFile> screenshot_;
   std::optional<OutputFile> report_;
-  std::optional<OutputFile> recording_;
-  std::optional<OutputFile> state_;
   std::optional<OutputFile> page_;
   std::optional<HeatMap> heat_;
   std::optional<ChromeTrace> trace_;

@@ -1,23 +1,29 @@
 #include "app/run_gdb.hpp"
 
-#include "sim/debug/gdb_server.hpp"
+#include "sim/host/signals.hpp"
 
 namespace beamsim {
 
-bool run_under_gdb(Session& session, const RunOptions& options, RunFiles& files,
-                   const std::function<bool()>& interrupted) {
+bool run_under_gdb(GdbServer& server, Session& session, const BatchOptions& options, RunFiles& files) {
   using namespace std::chrono_literals;
   Debugger debugger(session);
-  GdbServer server(*options.debug.gdb_port);
   tell_user(server.invitation());
   bool visited = false;
-  while (!interrupted()) {
+  while (!is_interrupted()) {
     const bool at_limit =
         !debugger.in_past() && (session.counts().frames >= options.frames.value_or(never) ||
                                 (options.seconds && session.counts().seconds >= *options.seconds));
     const bool playing = debugger.playing() && !at_limit;
-    playing ? debugger.advance() : void(std::fflush(session.options().console));
-    debugger.in_past() ? void(session.speaker().take()) : files.update();
+    if (playing) {
+      debugger.advance();
+    } else {
+      std::fflush(session.options().console);
+    }
+    if (debugger.in_past()) {
+      session.speaker().take();  // A replay makes the sound again, and the file has it already.
+    } else {
+      files.update();
+    }
     if (debugger.playing() && at_limit && server.client() != nullptr) server.client()->announce_exit(0);
 
     server.poll(debugger, playing ? 0ms : 100ms);
@@ -28,7 +34,7 @@ bool run_under_gdb(Session& session, const RunOptions& options, RunFiles& files,
     if (visited && (client == nullptr || client->state() == GdbStub::State::detached)) break;
   }
   server.hang_up();
-  return !server.killed() && !interrupted();
+  return !server.killed() && !is_interrupted();
 }
 
 }  // namespace beamsim

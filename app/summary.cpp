@@ -150,7 +150,7 @@ std::string describe_spacing(const PixelStores::Spacing& spacing) {
 std::string describe_address(Session& session, u32 address) {
   const Symbols& symbols = session.image().symbols;
   const StackRoom& stack = session.hazard_watch().stack();
-  if (!symbols.empty() && address >= stack.limit && address < stack.top)
+  if (!symbols.empty() && symbols.covers(address) && address >= stack.limit && address < stack.top)
     return ", on the stack: a local variable";
   return symbols.object_at(address) != nullptr ? ", " + symbols.describe(address) : "";
 }
@@ -158,10 +158,11 @@ std::string describe_address(Session& session, u32 address) {
 std::string describe_finding(Session& session, const Outcome& outcome, size_t index) {
   const Finding& finding = session.findings()[index];
   const Symbols& symbols = session.image().symbols;
-  std::string text = fmt::format("{}: {}\n  at {}", severity_name(finding.severity), finding.message,
-                                 symbols.describe(finding.pc));
+  std::string text = fmt::format("{}: {}", severity_name(finding.severity), finding.message);
+  if (finding.pc != 0) text += "\n  at " + symbols.describe(finding.pc);
   if (finding.severity != Finding::Severity::hazard) return text + '\n';
-  if (symbols.function_at(finding.pc) != nullptr) text += fmt::format(", pc {:#010x}", finding.pc);
+  if (finding.pc != 0 && symbols.function_at(finding.pc) != nullptr)
+    text += fmt::format(", pc {:#010x}", finding.pc);
   text += "\n  in " + describe(session.hazard_watch().time_of(index));
   if (finding.count > 1) text += ", and " + counted(finding.count - 1, "more time");
   if (finding.address)
@@ -206,12 +207,15 @@ std::string make_diagnostics(Session& session, const Outcome& outcome) {
   const std::vector<Finding>& findings = session.findings();
   std::vector<size_t> order(findings.size());
   std::iota(order.begin(), order.end(), 0);
+  // What a missed deadline does is told with the miss.
+  std::erase_if(order, [&](size_t index) { return session.hazard_watch().follows_from_miss(index); });
+  const size_t listed = order.size();
   std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return findings[index].severity; });
   order.resize(std::min(order.size(), most_findings));
   std::string text;
   for (const size_t index : order) text += describe_finding(session, outcome, index);
-  if (findings.size() > order.size())
-    text += fmt::format("--report lists {}\n", counted(findings.size() - order.size(), "more finding"));
+  if (listed > order.size())
+    text += fmt::format("--report lists {}\n", counted(listed - order.size(), "more finding"));
   for (const std::string& failure : outcome.failed_checks)
     text += fmt::format("beamsim: check failed: {}\n", failure);
   if (!outcome.message.empty()) text += fmt::format("beamsim: {}: {}\n", session.name(), outcome.message);

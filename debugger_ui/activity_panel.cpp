@@ -79,6 +79,7 @@ class ActivityPanel : public Panel {
   static void draw_card(Workbench& bench, Meters& meters) {
     const sd::Card* card = bench.machine().board().card();
     cell("SD card", colour::accent);
+    if (!bench.session().image().board->card_slot) return hint("This console has no slot.");
     if (card == nullptr) return hint("The slot is empty. --sd fills it.");
     ImGui::SameLine();
     text(fmt::format("{}-bit bus", card->bus_width()), colour::faint);

@@ -118,7 +118,8 @@ class GlobalsPanel : public Panel {
  public:
   void draw(Workbench& bench) override {
     const std::span<const Variable> variables = bench.symbols().variables();
-    if (variables.empty()) return hint("Variables need an ELF file that was built with -g.");
+    if (variables.empty())
+      return hint("Variables need an ELF file that was built with -g, and without -gsplit-dwarf.");
     filter_.draw("Find a variable. Right-click on one to change it, or to break when it is used");
     if (!begin_table("variables", {{"Name", 11}, {"Value", 15}, {"Type", 0}})) return;
     for (const Variable& variable : variables) {

@@ -26,8 +26,11 @@ class InspectorPanel : public Panel {
     if (line == nullptr) return hint("Once there is a picture, this shows where the cycles of one line go.");
     const FrameSurvey& frame = *bench.focus.frame();
     origin_ = frame.video.line_starts[frame.index_of(bench.focus.line_number())];
-    if (std::exchange(revision_, bench.focus.revision()) != bench.focus.revision())
-      advice_ = advise(line->blame, bench.session().image());
+    if (std::exchange(revision_, bench.focus.revision()) != bench.focus.revision()) {
+      const Cycle period = frame.video.mode.line_cycles;
+      advice_ =
+          advise(line->blame, line->call ? line->call->budget(period) : period, bench.session().image());
+    }
     draw_heading(bench, frame, *line);
 
     unsigned depth = 3;

@@ -5,17 +5,83 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <sstream>
+#include <vector>
 
 #include "peripherals/core/user_error.hpp"
 #include "sim/analysis/output_file.hpp"
+#include "sim/host/paths.hpp"
 #include "sim/image/input_file.hpp"
 #include "sim/input/input_names.hpp"
 #include "sim/input/input_script.hpp"
 
 namespace beamsim::ui {
+namespace {
 
 namespace fs = std::filesystem;
+
+struct Binding {
+  unsigned pad = 0;
+  unsigned button = 0;
+  SDL_Scancode key = SDL_SCANCODE_UNKNOWN;
+};
+
+struct Line {
+  std::optional<Binding> binding;
+  std::string comment;  ///< From its # on.
+};
+
+/// A pad, a button and SDL's name for a key, if it has one: "pad1 l Left Ctrl".
+std::optional<Binding> parse_binding(const std::string& text) {
+  std::istringstream words(text);
+  std::string pad_name;
+  std::string button_name;
+  std::string key_name;
+  words >> pad_name >> button_name;
+  for (std::string word; words >> word;) key_name += key_name.empty() ? word : ' ' + word;
+  const auto pad = target_names.find(pad_name);
+  const auto button = pad_button_names.find(button_name);
+  const SDL_Scancode key = SDL_GetScancodeFromName(key_name.c_str());
+  if (!pad || *pad >= Controls::socket_count || !button || *button >= KeyMap::button_count ||
+      (key == SDL_SCANCODE_UNKNOWN && !key_name.empty()))
+    return std::nullopt;
+  return Binding{*pad, *button, key};
+}
+
+std::optional<Line> parse_line(std::string text) {
+  if (text.ends_with('\r')) text.pop_back();
+  const size_t first = std::min(text.find('#'), text.size());
+  if (text.find_first_not_of(" \t") >= first) return Line{std::nullopt, text.substr(first)};
+  // Two keys have a # in their names, so the first may not begin the comment. But ## does begin one.
+  const size_t second = std::min(text.find('#', text.find_first_not_of('#', first)), text.size());
+  for (const size_t end : {second, first}) {
+    if (const auto binding = parse_binding(text.substr(0, end))) return Line{binding, text.substr(end)};
+  }
+  return std::nullopt;
+}
+
+std::vector<Line> read_lines(const std::string& path) {
+  constexpr u64 max_bytes = 1 << 20;
+  if (std::error_code ignored; !fs::exists(path, ignored)) return {};
+  const InputFile file(path);
+  file.refuse_above(max_bytes, "a list of keys");
+  const std::string contents = file.head(file.size());
+  std::istringstream text(
+      contents.substr(contents.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  std::vector<Line> lines;
+  for (std::string words; std::getline(text, words);) {
+    std::optional<Line> line = parse_line(words);
+    if (!line) {
+      throw UserError(fmt::format("{}:{}: expected a pad, a button and a key, as in \"pad1 l Left Ctrl\"",
+                                  path, lines.size() + 1));
+    }
+    lines.push_back(std::move(*line));
+  }
+  return lines;
+}
+
+}  // namespace
 
 KeyMap::KeyMap()
     : keys_{{{SDL_SCANCODE_D, SDL_SCANCODE_F, SDL_SCANCODE_E, SDL_SCANCODE_R, SDL_SCANCODE_LCTRL,
@@ -25,58 +91,49 @@ KeyMap::KeyMap()
               SDL_SCANCODE_H, SDL_SCANCODE_P, SDL_SCANCODE_I, SDL_SCANCODE_K, SDL_SCANCODE_J,
               SDL_SCANCODE_L}}} {}
 
-std::string KeyMap::usual_path() {
-  const char* config = SDL_getenv("XDG_CONFIG_HOME");
-  if (config != nullptr && *config != '\0') return fmt::format("{}/beamsim/keys.txt", config);
-  const char* home = SDL_getenv("HOME");
-  return home == nullptr ? "" : fmt::format("{}/.config/beamsim/keys.txt", home);
-}
+std::string KeyMap::usual_path() { return settings_folder().empty() ? "" : settings_folder() + "keys.txt"; }
 
 void KeyMap::bind(unsigned pad, unsigned button, SDL_Scancode key) {
   for (auto& keys : keys_) std::ranges::replace(keys, key, SDL_SCANCODE_UNKNOWN);
   keys_[pad][button] = key;
 }
 
-// Each line is a pad, a button and SDL's name for a key, if it has one: "pad1 l Left Ctrl".
 void KeyMap::load(const std::string& path) {
-  constexpr u64 max_bytes = 1 << 20;
-  if (std::error_code ignored; !fs::exists(path, ignored)) return;
-  const InputFile file(path);
-  file.refuse_above(max_bytes, "a list of keys");
-  const std::string contents = file.head(file.size());
-  std::istringstream text(
-      contents.substr(contents.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
-  KeyMap loaded = *this;
-  unsigned number = 1;
-  for (std::string line; std::getline(text, line); ++number) {
-    std::istringstream words(line);
-    std::string pad_name;
-    std::string button_name;
-    std::string key_name;
-    if (!(words >> pad_name)) continue;
-    words >> button_name;
-    for (std::string word; words >> word;) key_name += key_name.empty() ? word : ' ' + word;
-    const auto pad = target_names.find(pad_name);
-    const auto button = pad_button_names.find(button_name);
-    const SDL_Scancode code = SDL_GetScancodeFromName(key_name.c_str());
-    if (!pad || *pad >= keys_.size() || !button || (code == SDL_SCANCODE_UNKNOWN && !key_name.empty())) {
-      throw UserError(
-          fmt::format("{}:{}: expected a pad, a button and a key, as in \"pad1 l Left Ctrl\"", path, number));
-    }
-    loaded.bind(*pad, *button, code);
+  for (const Line& line : read_lines(path)) {
+    if (line.binding) bind(line.binding->pad, line.binding->button, line.binding->key);
   }
-  *this = loaded;
 }
 
-void KeyMap::save(const std::string& path) const {
+void KeyMap::save(const std::string& path, const KeyMap& previous) const {
+  // The file may have been edited since it was loaded, so it gets only what has changed here.
+  KeyMap merged;
+  try {
+    merged.load(path);
+  } catch (const UserError& error) {
+    throw UserError(
+        fmt::format("{}. Until that is put right, changes to the keys are not saved", error.what()));
+  }
+  std::vector<Line> lines = read_lines(path);
+  for (unsigned pad = 0; pad < keys_.size(); ++pad) {
+    for (unsigned button = 0; button < button_count; ++button) {
+      if (key(pad, button) != previous.key(pad, button)) merged.bind(pad, button, key(pad, button));
+      const auto is_its_line = [&](const Line& line) {
+        return line.binding && line.binding->pad == pad && line.binding->button == button;
+      };
+      if (std::ranges::none_of(lines, is_its_line)) lines.push_back({Binding{pad, button}});
+    }
+  }
+
   std::error_code ignored;  // Opening the file says what is wrong.
   fs::create_directories(fs::path(path).parent_path(), ignored);
   OutputFile file(path);
-  for (unsigned pad = 0; pad < keys_.size(); ++pad) {
-    for (unsigned button = 0; button < button_count; ++button) {
-      file.write(fmt::format("{} {} {}\n", target_names.name(pad), pad_button_names.name(button),
-                             SDL_GetScancodeName(key(pad, button))));
+  for (const auto& [binding, comment] : lines) {
+    if (binding) {
+      file.write(fmt::format(
+          "{} {} {}{}", target_names.name(binding->pad), pad_button_names.name(binding->button),
+          SDL_GetScancodeName(merged.key(binding->pad, binding->button)), comment.empty() ? "" : "  "));
     }
+    file.write(comment + '\n');
   }
   file.commit();
 }

@@ -26,7 +26,9 @@ class KeyMap {
 
   /// A missing file changes nothing. Both throw `UserError`.
   void load(const std::string& path);
-  void save(const std::string& path) const;
+  /// Writes what has changed since `previous` into the file, and keeps its comments. It leaves alone a file
+  /// that it cannot read.
+  void save(const std::string& path, const KeyMap& previous) const;
 
   bool operator==(const KeyMap&) const = default;
 

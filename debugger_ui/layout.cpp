@@ -9,6 +9,8 @@
 
 #include "sim/analysis/wording.hpp"
 
+#include "sim/host/paths.hpp"
+
 namespace beamsim::ui {
 namespace {
 

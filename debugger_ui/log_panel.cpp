@@ -12,7 +12,11 @@ void draw_finding(Workbench& bench, const Finding& finding) {
   ImGui::PushTextWrapPos();
   text(finding.message);
   ImGui::PopTextWrapPos();
-  if (link(bench.symbols().describe(finding.pc))) bench.show_code(finding.pc);
+  if (finding.pc == 0) {
+    text("No instruction is known", colour::faint);
+  } else if (link(bench.symbols().describe(finding.pc))) {
+    bench.show_code(finding.pc);
+  }
   if (finding.time >= bench.debugger().oldest().cycle && finding.time <= bench.debugger().present().cycle) {
     ImGui::SameLine(0, em(1));
     if (link("Go to that moment")) bench.player.go_to(finding.time);

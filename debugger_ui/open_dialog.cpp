@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "debugger_ui/panels.hpp"
+#include "sim/demos/demos.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -27,7 +28,11 @@ class OpenDialog : public Panel {
       }
       ImGui::EndChild();
       std::error_code ignored;
-      if (chosen) fs::is_directory(*chosen, ignored) ? list(*chosen) : bench.open(*chosen);
+      if (chosen && fs::is_directory(*chosen, ignored)) {
+        list(*chosen);
+      } else if (chosen) {
+        bench.open(*chosen);
+      }
     }
     ImGui::End();
   }
@@ -43,11 +48,9 @@ class OpenDialog : public Panel {
     for (fs::directory_iterator entry(folder_, error);
          !error && entry != end(entry) && names_.size() < most_names; entry.increment(error)) {
       const std::string name = entry->path().filename();
-      std::string ending = entry->path().extension();
-      for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<u8>(letter)));
       if (std::error_code ignored; entry->is_directory(ignored)) {
         if (!name.starts_with('.')) names_.push_back(name + '/');
-      } else if (ending == ".elf" || ending == ".bin" || ending == ".hex" || ending == ".bmp") {
+      } else if (is_named_like_a_program(name)) {
         names_.push_back(name);
       }
     }

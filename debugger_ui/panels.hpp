@@ -34,6 +34,7 @@ std::unique_ptr<Panel> make_open_dialog();
 void draw_toolbar(Workbench& bench);
 void draw_demo_items(Workbench& bench);
 void draw_status_bar(Workbench& bench);
+void draw_banner(Workbench& bench);
 void draw_keys_panel(Workbench& bench);
 /// What is plugged in, and the keys that play the pads.
 void draw_controls_panel(Workbench& bench);

@@ -10,14 +10,12 @@ constexpr std::chrono::milliseconds most_host_time{40};
 
 }  // namespace
 
-Player::Player(std::unique_ptr<Session> first) : recent_sound_(scope_samples * Speaker::channels) {
-  open(std::move(first));
-}
+Player::Player(Session& first) : recent_sound_(scope_samples * Speaker::channels) { open(first); }
 
-void Player::open(std::unique_ptr<Session> session) {
+void Player::open(Session& session) {
   const bool was_paused = debugger_ && !playing() && !session_->ended();
   debugger_.reset();
-  session_ = std::move(session);
+  session_ = &session;
   session_->speaker().listen();
   debugger_.emplace(*session_);
   stop_ = stop_before_ = debugger_->now();

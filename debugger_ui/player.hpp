@@ -17,10 +17,10 @@ class Player : Pinned {
   /// How much `recent_sound` holds.
   static constexpr size_t scope_samples = 4800;
 
-  explicit Player(std::unique_ptr<Session> first);
+  explicit Player(Session& first);
 
-  /// Replaces the session, and stays paused or playing.
-  void open(std::unique_ptr<Session> session);
+  /// Turns to another session, and stays paused or playing. The old one must outlive this call.
+  void open(Session& session);
   /// Catches up with the host's clock, but leaves the window time to answer.
   void advance();
 
@@ -67,7 +67,7 @@ class Player : Pinned {
   void measure_speed(double simulated, double elapsed);
   void notice_stop();
 
-  std::unique_ptr<Session> session_;
+  Session* session_ = nullptr;
   std::optional<Debugger> debugger_;
   AudioOutput audio_;
   std::vector<std::int16_t> recent_sound_;

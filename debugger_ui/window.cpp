@@ -1,17 +1,14 @@
 #include "debugger_ui/window.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <csignal>
 #include <thread>
 #include <utility>
 
 #include "debugger_ui/actions.hpp"
 #include "debugger_ui/layout.hpp"
-#include "peripherals/core/user_error.hpp"
-#include "sim/debug/state_file.hpp"
+#include "sim/host/signals.hpp"
 
 namespace beamsim {
 namespace ui {
@@ -22,9 +19,10 @@ using HostClock = std::chrono::steady_clock;
 enum class Events { none, some, closing };
 
 Events handle_events(Workbench& bench) {
+  if (is_interrupted()) return Events::closing;
   Events events = Events::none;
   for (SDL_Event event; bench.display.poll(event); events = Events::some) {
-    if (event.type == SDL_QUIT) return Events::closing;
+    if (event.type == SDL_QUIT && bench.may_close()) return Events::closing;
     if (event.type != SDL_KEYDOWN || !take_key(bench, event.key)) {
       bench.input.suspended = bench.player.standing();
       bench.input.handle(event);
@@ -69,9 +67,14 @@ void draw_slot_menus(Workbench& bench) {
   for (const bool saves : {true, false}) {
     if (!ImGui::BeginMenu(saves ? "Save state" : "Load state")) continue;
     for (unsigned slot = 1; slot <= Workbench::state_slots; ++slot) {
-      const bool used = access(bench.slot_path(slot).c_str(), F_OK) == 0;
-      if (ImGui::MenuItem(fmt::format("Slot {}", slot).c_str(), used ? "" : "empty", false, saves || used))
-        saves ? bench.save_state(slot) : bench.load_state(slot);
+      const bool used = !bench.run.saved_slot(slot).empty();
+      if (!ImGui::MenuItem(fmt::format("Slot {}", slot).c_str(), used ? "" : "empty", false, saves || used))
+        continue;
+      if (saves) {
+        bench.save_state(slot);
+      } else {
+        bench.load_state(slot);
+      }
     }
     ImGui::EndMenu();
   }
@@ -112,34 +115,6 @@ void draw_notice(const Workbench::Notice& notice) {
   canvas.AddText(nullptr, 0, at, colour::text, notice.text.c_str(), nullptr, wrap + 1);
 }
 
-/// A question that can be left unanswered while the game goes on.
-void draw_offer(Workbench& bench) {
-  if (!bench.reload_offered && !bench.offered_replay) return;
-  ImGui::SetNextWindowPos({ImGui::GetMainViewport()->GetCenter().x, em(4.5F)}, ImGuiCond_Always, {0.5F, 0});
-  ImGui::PushStyleColor(ImGuiCol_WindowBg, blend(colour::panel, colour::accent, 60));
-  ImGui::Begin(
-      "offer", nullptr,
-      ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_AlwaysAutoResize | ImGuiWindowFlags_NoSavedSettings);
-  ImGui::PopStyleColor();
-  const auto choice = [](const char* label) {
-    ImGui::SameLine();
-    return ImGui::Button(label);
-  };
-  ImGui::AlignTextToFramePadding();
-  if (bench.reload_offered) {
-    text("The image or the card has changed.");
-    if (choice("Reload (F2)")) bench.reload();
-  } else {
-    text(fmt::format("The last run had input, up to frame {}.", bench.offered_replay->frames));
-  }
-  if (choice("Replay the input on the new build (Shift+F2)")) bench.reload_and_replay();
-  if (choice("Not now")) {
-    bench.reload_offered = false;
-    bench.offered_replay.reset();
-  }
-  ImGui::End();
-}
-
 void draw_clip_progress(Workbench& bench) {
   bool goes_on = true;
   if (begin_dialog("Saving a clip", goes_on)) ImGui::ProgressBar(bench.clip->progress(), {em(20), 0});
@@ -173,7 +148,7 @@ void draw(Workbench& bench, Layout& layout, Panel& open_dialog) {
   if (bench.show_controls) draw_controls_panel(bench);
   if (bench.show_open) open_dialog.draw(bench);
   if (bench.clip) draw_clip_progress(bench);
-  draw_offer(bench);
+  draw_banner(bench);
   draw_notice(bench.notice);
 }
 
@@ -214,32 +189,15 @@ void run_until_closed(Workbench& bench) {
 }  // namespace
 }  // namespace ui
 
-void run_window(SessionOptions options, const DebugOptions& debug) {
-  if (!debug.load_state.empty())
-    options.prepare = [&](Session& first) { StateFile(debug.load_state, first).load(); };
-  refuse_overwriting({{"the state", debug.load_state}}, {{"--serial", options.serial}});
-  // Losing the terminal, or the reader of a pipe, must not cost the user the files.
-  std::signal(SIGPIPE, SIG_IGN);
-  if (std::signal(SIGHUP, [](int) { std::raise(SIGTERM); }) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
-  auto session = std::make_unique<Session>(options);
-  refuse_overwriting(session->files_read(),
-                     {{"--record", options.record}, {"--save-state", debug.save_state}});
-  refuse_overwriting({{"the state", debug.load_state}}, {{"--record", options.record}});
-  std::optional<OutputFile> recording;
-  if (!options.record.empty()) recording.emplace(options.record);
-  std::optional<OutputFile> last_state;
-  if (!debug.save_state.empty()) last_state.emplace(debug.save_state);
-  ui::Workbench bench(std::move(session),
-                      debug.gdb_port ? std::make_unique<GdbServer>(*debug.gdb_port) : nullptr);
-  ui::run_until_closed(bench);
-  bench.debugger().go_to_present();
-  bool all_saved = !bench.session().card_unsaved() || bench.session().save_card();
-  if (recording) recording->write(bench.session().recording());
-  if (last_state) last_state->write(encode_state(bench.session()));
-  for (std::optional<OutputFile>* file : {&recording, &last_state}) {
-    if (*file) all_saved &= try_saving([&] { (*file)->commit(); });
-  }
-  if (!all_saved) throw UserError("not everything was saved");
+bool run_window(RunOptions options, std::optional<u16> gdb_port) {
+  options.save_card = true;
+  Run run(std::move(options));
+  {
+    ui::Workbench bench(run, gdb_port ? std::make_unique<GdbServer>(*gdb_port) : nullptr);
+    run.begin();
+    ui::run_until_closed(bench);
+  }  // The debugger leaves the session at its present.
+  return run.finish();
 }
 
 }  // namespace beamsim

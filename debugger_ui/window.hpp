@@ -1,11 +1,11 @@
 #pragma once
 
-#include "sim/analysis/session.hpp"
-#include "sim/debug/debug_options.hpp"
+#include "sim/session/run.hpp"
 
 namespace beamsim {
 
 /// Plays an image in a window until that is closed. Throws `UserError` for a bad file, or without a display.
-void run_window(SessionOptions options, const DebugOptions& debug);
+/// False if something could not be saved; the user has been told.
+bool run_window(RunOptions options, std::optional<u16> gdb_port);
 
 }  // namespace beamsim

@@ -2,25 +2,17 @@
 
 #include <fmt/core.h>
 #include <imgui.h>
-#include <unistd.h>
-
-#include <filesystem>
 
 #include "debugger_ui/actions.hpp"
 #include "peripherals/core/user_error.hpp"
 #include "sim/debug/state_file.hpp"
+#include "sim/host/paths.hpp"
+#include "sim/session/lost_video.hpp"
 
 namespace beamsim::ui {
 
-std::string settings_folder() { return std::filesystem::path(KeyMap::usual_path()).remove_filename(); }
-
-void make_settings_folder(std::string_view inner) {
-  std::error_code ignored;
-  std::filesystem::create_directories(settings_folder().append(inner), ignored);
-}
-
-Workbench::Workbench(std::unique_ptr<Session> first, std::unique_ptr<GdbServer> server)
-    : player(std::move(first)), gdb(std::move(server)) {
+Workbench::Workbench(Run& shown, std::unique_ptr<GdbServer> server)
+    : run(shown), player(shown.session()), gdb(std::move(server)) {
   if (gdb) {
     debugger().pause();
     tell_user(gdb->invitation());
@@ -32,11 +24,6 @@ Workbench::Workbench(std::unique_ptr<Session> first, std::unique_ptr<GdbServer> 
 void Workbench::connect() {
   input.connect(session().controls(), session().input());
   session().on_output = [this](std::string_view text) { add_output(text); };
-  std::vector<std::string> watched;
-  for (const FileUse& file : session().files_read()) {
-    if (file.path != session().options().serial) watched.push_back(file.path);
-  }
-  files_ = FileWatch(watched);
 }
 
 void Workbench::advance() {
@@ -45,7 +32,7 @@ void Workbench::advance() {
   input.update();
   if (gdb) gdb->poll(debugger());
   player.advance();
-  try_without_pads();
+  diagnose_lost_video();
   tend_card();
   tend_files();
   focus.advance();
@@ -55,22 +42,20 @@ bool Workbench::start(SessionOptions options, const std::optional<Replay>& repla
   for (unsigned socket = 0; socket < chosen_devices.size(); ++socket) {
     if (chosen_devices[socket]) options.usb[socket] = chosen_devices[socket];
   }
-  if (replay) options.usb = {};                         // The input plugs them in.
-  if (session().card_unsaved()) session().save_card();  // The next session reads the card afresh.
-  options.prepare = nullptr;
-  std::unique_ptr<Session> next;
-  if (!attempt([&] { next = std::make_unique<Session>(options); })) return false;
-  if (replay) next->input().play(replay->events);
+  if (replay) options.usb = {};  // The input plugs them in.
+  std::unique_ptr<Session> old;
+  if (!attempt([&] { old = run.restart(options); })) return false;
+  if (replay) run.session().input().play(replay->events);
 
   clip.reset();
   if (gdb) gdb->hang_up();
   focus.drop_survey();
-  player.open(std::move(next));
+  player.open(run.session());
   focus.restart();
   connect();
   if (replay) player.hurry_to(replay->frames, replay->seconds + 1);
   ++sessions_opened;
-  pad_trial_ = {};
+  lost_video_diagnosed_ = empty_sockets_offered = false;
   notice = {};
   output.clear();
   reload_offered = false;
@@ -101,41 +86,44 @@ Workbench::Replay Workbench::input_so_far() {
 
 void Workbench::reload_and_replay() { reload(offered_replay.value_or(input_so_far())); }
 
-void Workbench::try_without_pads() {
-  const std::optional<SessionOptions> without_pads =
-      debugger().in_past() || has_gdb() ? std::nullopt : pad_trial_.look(session());
-  if (without_pads && start(*without_pads, {}))
-    tell(fmt::format("{}: {}", session().name(), PadTrial::explanation), true);
+void Workbench::reload_with_empty_sockets() {
+  chosen_devices.fill(UsbKind::none);
+  reload();
+}
+
+bool Workbench::may_close() { return run.save_card() || std::exchange(close_refused, true); }
+
+void Workbench::diagnose_lost_video() {
+  constexpr double lost_seconds = 1;
+  const bool is_lost = session().watch().crash() || (session().monitor().frame_number() > 0 &&
+                                                     session().seconds_without_frame() > lost_seconds);
+  if (!is_lost || std::exchange(lost_video_diagnosed_, true)) return;
+  empty_sockets_offered = dies_as_usb_attaches(session());
+  if (empty_sockets_offered)
+    tell_user(fmt::format("{}: {} {}", session().name(), usb_attach_explanation, empty_sockets_advice));
 }
 
 void Workbench::tend_files() {
-  if (!files_.settled_change()) return;
-  if (!reloads_unasked || has_gdb() || (!player.playing() && !session().ended())) {
+  if (!run.inputs_have_changed()) return;
+  if (!reloads_unasked || has_gdb() || run.card_is_failing() || (!player.playing() && !session().ended())) {
     reload_offered = true;
     return;
   }
-  Replay replay = input_so_far();
+  // The offer outlasts one rebuild after another, until there is new input.
+  std::optional<Replay> replay = input_so_far();
+  if (replay->events.empty()) replay = offered_replay;
   const u64 before = sessions_opened;
   reload();
   if (sessions_opened == before) return;
   if (notice.text.empty()) tell(fmt::format("Reloaded {}.", session().name()));
-  if (!replay.events.empty()) offered_replay = std::move(replay);
+  offered_replay = std::move(replay);
 }
 
 void Workbench::tend_card() {
-  constexpr double pause_seconds = 0.5;
-  constexpr double most_unsaved_seconds = 10;
-  const double now = ImGui::GetTime();
-  const u64 revision = session().card_revision();
-  if (std::exchange(card_revision_, revision) != revision) card_written_ = now;
-  bool saved = true;
-  if (!session().card_unsaved()) {
-    card_saved_ = now;
-  } else if (now >= std::min(card_written_ + pause_seconds, card_saved_ + most_unsaved_seconds)) {
-    files_.excuse([&] { saved = session().save_card(); });
-    card_saved_ = now;
-  }
-  if (std::string message = session().take_card_message(); !message.empty()) tell(std::move(message), !saved);
+  run.autosave_card(ImGui::GetTime());
+  close_refused &= run.card_is_failing();
+  if (std::string message = session().take_card_message(); !message.empty())
+    tell(std::move(message), run.card_is_failing());
 }
 
 void Workbench::add_output(std::string_view text) {
@@ -149,22 +137,10 @@ void Workbench::add_output(std::string_view text) {
   }
 }
 
-std::string Workbench::new_file_name(std::string_view ending) {
-  const std::string name = session().name();
-  const std::string stem =
-      fmt::format("{}-{}", name.substr(0, name.rfind('.')), session().monitor().frames());
-  std::string path = fmt::format("{}{}", stem, ending);
-  for (unsigned copy = 2; access(path.c_str(), F_OK) == 0; ++copy)
-    path = fmt::format("{}-{}{}", stem, copy, ending);
-  return path;
-}
-
 void Workbench::save_file(std::string_view ending, const std::function<std::string()>& contents) {
-  const std::string path = new_file_name(ending);
+  const std::string path = run.new_output(ending);
   attempt([&] {
-    OutputFile file(path);
-    file.write(contents());
-    file.commit();
+    write_file(path, contents());
     tell(fmt::format("Saved {} in the working directory.", path));
   });
 }
@@ -175,11 +151,12 @@ void Workbench::save_screenshot() {
 }
 
 void Workbench::save_input() {
-  save_file(".input", [&] { return session().recording(); });
+  const Replay input_now = input_so_far();
+  save_file(".input", [&] { return format_recording({input_now.events, input_now.frames}); });
 }
 
 void Workbench::save_clip() {
-  attempt([&] { clip.emplace(debugger(), new_file_name("-clip.png")); });
+  attempt([&] { clip.emplace(debugger(), run.new_output("-clip.png")); });
 }
 
 void Workbench::tend_clip() {
@@ -189,17 +166,17 @@ void Workbench::tend_clip() {
   if (!goes_on) clip.reset();
 }
 
-std::string Workbench::slot_path(unsigned slot) {
-  return fmt::format("{}states/{}-{}.state", settings_folder(), session().name(), slot);
-}
-
 void Workbench::save_state(unsigned slot) {
   make_settings_folder("states");
-  if (attempt([&] { save_state_file(session(), slot_path(slot)); })) tell("Saved " + slot_path(slot));
+  if (attempt([&] { save_state_file(session(), run.slot_path(slot)); })) tell("Saved " + run.slot_path(slot));
 }
 
 void Workbench::load_state(unsigned slot) {
-  if (!attempt([&] { debugger().load_state(slot_path(slot)); })) return;
+  const auto load = [&] {
+    run.save_progress();
+    debugger().load_state(run.saved_slot(slot));
+  };
+  if (!attempt(load)) return;
   focus.restart();
   tell(fmt::format("Loaded state {}.", slot));
 }
@@ -252,8 +229,8 @@ void Workbench::capture(bool on) {
 }
 
 void Workbench::change_keys(const KeyMap& keys) {
+  attempt([&] { keys.save(KeyMap::usual_path(), input.keys); });
   input.keys = keys;
-  attempt([&] { keys.save(KeyMap::usual_path()); });
 }
 
 void Workbench::tell(std::string text, bool is_error) {

@@ -3,12 +3,11 @@
 #include <span>
 
 #include "debugger_ui/display.hpp"
-#include "debugger_ui/file_watch.hpp"
 #include "debugger_ui/focus.hpp"
 #include "debugger_ui/host_input.hpp"
-#include "sim/analysis/pad_trial.hpp"
 #include "sim/debug/clip.hpp"
 #include "sim/debug/gdb_server.hpp"
+#include "sim/session/run.hpp"
 
 namespace beamsim::ui {
 
@@ -36,7 +35,7 @@ struct Workbench : Pinned {
   static constexpr unsigned state_slots = 4;
 
   /// With a GDB server, it starts paused.
-  Workbench(std::unique_ptr<Session> first, std::unique_ptr<GdbServer> server);
+  Workbench(Run& shown, std::unique_ptr<GdbServer> server);
 
   Session& session() { return player.session(); }
   Debugger& debugger() { return player.debugger(); }
@@ -54,12 +53,14 @@ struct Workbench : Pinned {
   void reload(const std::optional<Replay>& replay = {});
   /// With the input that is on offer, or else that of this run.
   void reload_and_replay();
+  void reload_with_empty_sockets();
+  /// False the first time that the card cannot be saved, so that the user can mend that.
+  bool may_close();
 
   // Into the working directory, where they replace no file.
   void save_screenshot();
   void save_input();
   void save_clip();
-  std::string slot_path(unsigned slot);
   void save_state(unsigned slot);
   void load_state(unsigned slot);
 
@@ -81,6 +82,7 @@ struct Workbench : Pinned {
   /// Returns false, and tells the user, if `work` throws a `UserError`.
   bool attempt(const std::function<void()>& work);
 
+  Run& run;
   Display display;
   Player player;
   Focus focus{player};
@@ -94,6 +96,8 @@ struct Workbench : Pinned {
   bool reloads_unasked = true;
   bool reload_offered = false;
   std::optional<Replay> offered_replay;
+  bool empty_sockets_offered = false;
+  bool close_refused = false;
 
   bool picture_only = false;
   bool show_keys = false;
@@ -108,23 +112,13 @@ struct Workbench : Pinned {
   void connect();
   Replay input_so_far();
   void add_output(std::string_view text);
-  std::string new_file_name(std::string_view ending);
   void save_file(std::string_view ending, const std::function<std::string()>& contents);
-  void try_without_pads();
+  void diagnose_lost_video();
   void tend_card();
   void tend_files();
   void tend_clip();
 
-  PadTrial pad_trial_;
-  FileWatch files_;
-  u64 card_revision_ = 0;
-  double card_written_ = 0;  // These two are in ImGui's time.
-  double card_saved_ = 0;
+  bool lost_video_diagnosed_ = false;
 };
-
-/// Where the user's choices are kept, with a slash at its end. Empty if there is no home folder.
-std::string settings_folder();
-/// Makes it, and a folder in it. Whoever writes there learns of a failure.
-void make_settings_folder(std::string_view inner);
 
 }  // namespace beamsim::ui

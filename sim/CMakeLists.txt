@@ -3,6 +3,7 @@ pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 pkg_check_modules(png REQUIRED IMPORTED_TARGET libpng zlib)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(packing REQUIRED IMPORTED_TARGET libzstd libxxhash)
+pkg_check_modules(bmp REQUIRED sdl2)
 find_package(GIF REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
@@ -10,7 +11,7 @@ pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
 add_layer(sim)
 target_link_libraries(sim PUBLIC peripherals PRIVATE PkgConfig::unicorn PkgConfig::elfutils PkgConfig::png
                       PkgConfig::capstone PkgConfig::packing GIF::GIF PkgConfig::pugixml
-                      nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+                      nlohmann_json::nlohmann_json ${bmp_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
 
 # It runs once, and the JSON library takes long to optimise.
 set_source_files_properties(extension/outline.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -44,6 +44,7 @@ Machine::Machine(const Image& image, MachineOptions options)
     finding.pc = parts_->core.executing();
     finding.time = parts_->context.now();
   };
+  parts_->context.findings.is_replaying = [this] { return parts_->context.replaying; };
   for (const auto* segments : {&image.library, &image.segments}) {
     for (const auto& [address, bytes] : *segments) {
       const std::span<u8> room = parts_->bus.memory().bytes_from(address);
@@ -86,6 +87,9 @@ void Machine::set_watchpoint(const Watchpoint& watchpoint, bool wanted) {
 Context& Machine::context() { return parts_->context; }
 Console& Machine::board() { return parts_->board; }
 const memories::Map& Machine::memories() const { return parts_->memories; }
+bool Machine::has_flash_at_zero() const {
+  return parts_->bus.memory().window_at_zero().region == Region::flash;
+}
 Cycle Machine::now() const { return parts_->core.state().now; }
 u64 Machine::instructions() const { return parts_->core.state().instructions; }
 
@@ -139,6 +143,7 @@ bool Machine::poke(u32 address, std::span<const u8> bytes) {
   return !reply.error;
 }
 
+bool Machine::has_programmed_flash() const { return parts_->bus.accelerator().has_been_held(); }
 const std::optional<Fault>& Machine::fault() const { return parts_->core.exceptions().fault(); }
 bool Machine::locked_up() const {
   return parts_->core.exceptions().activity() == Exceptions::Activity::locked_up;

@@ -49,6 +49,8 @@ class Machine : Pinned {
   Context& context();
   Console& board();
   const memories::Map& memories() const;
+  /// False once the firmware has mapped another memory there.
+  bool has_flash_at_zero() const;
   Cycle now() const;
   u64 instructions() const;
 
@@ -75,6 +77,8 @@ class Machine : Pinned {
   /// False if they cannot be written.
   bool poke(u32 address, std::span<const u8> bytes);
 
+  /// The firmware has erased or written some of its flash since power-on.
+  bool has_programmed_flash() const;
   /// The fault whose handler has not yet returned, if any.
   const std::optional<Fault>& fault() const;
   /// The core faulted where it could take no fault, and executes nothing more. Time and devices go on.

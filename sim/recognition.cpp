@@ -61,6 +61,9 @@ std::optional<Image> as_usvc_program(Image image, const Trial& on_bitbox) {
   for (Image::Segment& segment : image.segments) {
     if (linked.flash.holds(segment.address)) segment.address -= linked.flash.start;
   }
+  for (Image::Range& gap : image.gaps) {
+    if (linked.flash.holds(gap.address)) gap.address -= linked.flash.start;
+  }
   if (misfit(image) != nullptr) return std::nullopt;
   const Trial trial = try_out(image);
   const bool runs_better = trial.video_of != nullptr || (on_bitbox.faulted && !trial.faulted);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "firmware/kernel/board.h"
 #include "firmware/kernel/sound.h"
 #include "firmware/kernel/vga.h"
 
@@ -10,10 +11,12 @@
 enum { ROW = 100, CYCLES_A_LINE = 5600, CYCLES_A_FRAME = 500 * CYCLES_A_LINE };
 
 static void (*volatile on_row)(Pixel* pixels);
+static void (*volatile on_row_before)(void);
 static Pixel* volatile last_pixels;
 volatile int* volatile null;
 
 static void draw(Pixel* pixels, int row, int half UNUSED) {
+  if (row == ROW - 1 && on_row_before) on_row_before();
   if (row == ROW && on_row) on_row(pixels);
   last_pixels = pixels;
 }
@@ -67,12 +70,60 @@ void dma_starved(void) {
   copy((void*)&TIM5->CCR1, near_buffer, 96);
 }
 
+void flags_left_set(void) {
+  DMA2->streams[0].FCR = DMA_DMDIS | DMA_FTH_FULL;
+  copy(near_buffer, near_buffer, 4);
+  DMA2->streams[0].CR |= DMA_EN;
+}
+
+// These four are made once, and their effects last.
+void fast_pixels(void) {
+  if (vga_frame == 1) TIM1->ARR = 3;
+}
+
+void no_fifo(void) {
+  pause(3 * CYCLES_A_LINE);  // The last line's pixels must have gone.
+  if (vga_frame == 1) DMA2->streams[5].FCR = 0;
+}
+
+/// The stream fails on TIM8's first request, some lines later.
+APART void dead_stream(void) {
+  if (vga_frame != 1) return;
+  clock_enable(&RCC->APB2ENR, APB2_TIM8);
+  TIM8->DIER = TIM_UDE;
+  TIM8->CR1 = TIM_CEN;
+  DmaStream* stream = &DMA2->streams[1];
+  stream->PAR = (uint32_t)&TIM8->CNT;
+  stream->M0AR = (uint32_t)far_buffer;
+  stream->NDTR = 4;
+  stream->CR = DMA_CHSEL(7) | DMA_FROM_PERIPHERAL | DMA_WORDS | DMA_MINC | DMA_CIRC | DMA_EN;
+  pause(CYCLES_A_FRAME / 10);
+  dma_clear_flags(DMA2, 1);
+}
+
+void still_timer(void) {
+  if (vga_frame != 1) return;
+  clock_enable(&RCC->APB1ENR, APB1_TIM2);
+  TIM2->CR1 = TIM_ARPE;
+  TIM2->ARR = 1000;
+  TIM2->DIER = TIM_UIE;
+  TIM2->CR1 |= TIM_CEN;
+}
+
 uint8_t level_map[55 * 1024] IN_CCM;
 APART int descend(int depth) {  // NOLINT(misc-no-recursion)
   volatile int local = depth;
   return depth == 0 ? level_map[0] : descend(depth - 1) + local;
 }
 void deep_stack(void) { descend(1000); }
+
+/// It leaps over the end of the stack, and is back before any interrupt.
+APART int use_large_array(void) {
+  volatile uint8_t array[12 * 1024];
+  array[0] = level_map[0];
+  return array[0];
+}
+void large_frame(void) { use_large_array(); }
 
 /// One frame's work takes two and a half, and one block of sound takes two.
 static void fill(Sample* samples UNUSED) {
@@ -100,15 +151,35 @@ void fading(void) {
   for (size_t i = 0; i < sizeof levels / sizeof *levels; ++i) ++levels[i];
 }
 
-/// It pre-empts the line interrupt.
-void systick_handler(void) { pause(1000); }
+static volatile uint32_t systick_cycles = 1000;
+void systick_handler(void) { pause(systick_cycles); }
 APART void pend_systick(Pixel* pixels UNUSED) {
   SCB->ICSR = ICSR_PENDSTSET;
   synchronize();
 }
+
+/// SysTick pre-empts the line interrupt.
 void preempted(void) {
   NVIC->IPR[IRQ_tim5] = PRIORITY(1);
   on_row = pend_systick;
+}
+
+/// SysTick has the line interrupt's priority, and begins 400 cycles before the line ends.
+static void pend_systick_late(void) {
+  while (2 * TIM5->CNT < CYCLES_A_LINE - 400) continue;
+  pend_systick(NULL);
+}
+void long_handler(void) {
+  systick_cycles = 2000;
+  on_row_before = pend_systick_late;
+}
+
+/// SysTick takes a few cycles from a line that is too slow by itself.
+static void draw_slowly(Pixel* pixels UNUSED) { pause(CYCLES_A_LINE + 2000); }
+void slow_row(void) {
+  systick_cycles = 500;
+  on_row_before = pend_systick_late;
+  on_row = draw_slowly;
 }
 
 static inline int read_nowhere(void) { return *(volatile int*)0x30000000; }
@@ -123,8 +194,11 @@ void wiped_stack(void) {
   memset((void*)0x10000000, 0, size);
 }
 
-APART void die(int where UNUSED, int cause UNUSED) {
-  for (;;) continue;
+APART void die(int where, int cause) {
+  for (bool lit = true;; lit = !lit) {
+    led_set(lit);
+    for (volatile int count = 0; count < 100000 * (lit ? where : cause); ++count) continue;
+  }
 }
 void gives_up(void) { die(3, 7); }
 
@@ -134,6 +208,10 @@ void logs(void) {
           -5000000000LL, 3, 1);
   message("%s %s %n%y %99999.2s", NULL, (char*)0x30000000, near_buffer, "<b>");
   message("\n");
+}
+
+void log_flood(void) {
+  for (;;) message("%999lu\n", vga_frame);
 }
 
 int main(void) {

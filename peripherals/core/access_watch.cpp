@@ -14,6 +14,7 @@ AccessWatch::AccessWatch(Context& context, std::function<Gate(u32)> gate_at)
 void AccessWatch::serialize(Archive& archive) {
   archive(lost_);
   if (!archive.loading()) return;
+  reported_.clear();  // A debugger may have taken those notes back.
   for (const LostAccess& lost : lost_) archive.require(gate_at_(lost.address).block != nullptr, "an address");
 }
 

@@ -87,6 +87,8 @@ class Chip : Pinned {
   virtual UsbSocket* usb_socket(unsigned /*controller*/) { return nullptr; }
   /// The caller owns the card and saves its state.
   virtual void insert_card(sd::Card& /*card*/, const CardWiring& /*wiring*/) {}
+  /// The board has no slot, so no finding may ask for a card.
+  virtual void leave_out_card_slot() {}
   /// `listener` gets each byte that the serial port of that number sends.
   virtual void listen_to_serial(unsigned /*number*/, const std::function<void(u8)>& /*listener*/) {}
   /// For one plug at most, which must outlive the run. The chip owns the connector.

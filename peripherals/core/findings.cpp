@@ -5,13 +5,52 @@
 namespace beamsim {
 
 Finding Findings::here() const {
+  // While a handler returns, the PC holds a code in place of an address.
+  constexpr u32 first_exception_return = 0xFFFFFFE0;
   Finding place{};
   if (locate) locate(place);
+  if (polling_ || place.pc >= first_exception_return) place.pc = 0;
   return place;
 }
 
+void Findings::hazard_from(const Finding& origin, std::string_view kind, std::string_view message,
+                           std::optional<u32> address) {
+  hazard_at({.pc = origin.pc, .time = here().time, .address = address, .pc_time = origin.time}, kind,
+            message);
+}
+
+void Findings::poll() {
+  polling_ = true;
+  for (const std::function<void()>& check : checks_) check();
+  polling_ = false;
+}
+
 void Findings::forget_after(Cycle time) {
-  for (; !list_.empty() && list_.back().time > time; list_.pop_back()) index_.erase(list_.back().message);
+  for (std::vector<Tally>& tallies : tallies_) {
+    while (!tallies.empty() && tallies.back().reported >= time) tallies.pop_back();
+  }
+  for (size_t index = list_.size(); index-- > 0;) {
+    if (!tallies_[index].empty()) {
+      list_[index].count = tallies_[index].back().count;
+      list_[index].last_time = tallies_[index].back().last_time;
+    } else if (index + 1 == list_.size()) {
+      index_.erase(list_.back().message);
+      list_.pop_back();
+      tallies_.pop_back();
+    }
+  }
+  if (last_dropped_hazard_ >= time) last_dropped_hazard_.reset();
+}
+
+/// Memory is bounded by thinning the older tallies out. So a count that is taken far back may come out low.
+void Findings::keep_tally(size_t index, Cycle reported) {
+  constexpr size_t max_tallies = 16384;
+  std::vector<Tally>& tallies = tallies_[index];
+  if (tallies.size() == max_tallies) {
+    for (size_t i = 0; i < max_tallies / 4; ++i) tallies[i] = tallies[2 * i];
+    tallies.erase(tallies.begin() + max_tallies / 4, tallies.begin() + max_tallies / 2);
+  }
+  tallies.push_back({reported, list_[index].count, list_[index].last_time});
 }
 
 size_t Findings::hazards_since(Cycle time) const {
@@ -23,10 +62,13 @@ size_t Findings::hazards_since(Cycle time) const {
 
 void Findings::add(Finding::Severity severity, std::string_view kind, std::string_view message,
                    const Finding& place) {
+  if (is_replaying && is_replaying()) return;
+  const Cycle reported = std::max(here().time, place.time);
   if (const auto known = index_.find(message); known != index_.end()) {
     Finding& finding = list_[known->second];
-    ++finding.count;
+    if (!polling_) ++finding.count;
     finding.last_time = std::max(finding.last_time, place.time);
+    if (severity == Finding::Severity::hazard) keep_tally(known->second, reported);
     return;
   }
   // Each severity has its own room, so that a flood of notes cannot hide a hazard.
@@ -36,7 +78,8 @@ void Findings::add(Finding::Severity severity, std::string_view kind, std::strin
   }
   index_.emplace(message, list_.size());
   list_.push_back({severity, std::string(kind), std::string(message), place.pc, place.time, place.address, 1,
-                   place.time});
+                   place.time, place.pc_time});
+  tallies_.push_back({{reported, 1, place.time}});
 }
 
 }  // namespace beamsim

@@ -18,13 +18,14 @@ struct Finding {
   };
 
   Severity severity;
-  std::string kind;     ///< Stable, for scripts: "dma-error", "unmodelled".
-  std::string message;  ///< What happened, and the usual cure.
-  u32 pc = 0;
+  std::string kind;            ///< Stable, for scripts: "dma-error", "unmodelled".
+  std::string message;         ///< What happened, and the usual cure.
+  u32 pc = 0;                  ///< 0 if no instruction is known to have caused it.
   Cycle time = 0;              ///< Of the first occurrence, as are `pc` and `address`.
   std::optional<u32> address;  ///< Of the data concerned.
   u64 count = 1;
   Cycle last_time = 0;
+  std::optional<Cycle> pc_time;  ///< When the instruction at `pc` ran, if that was before `time`.
 };
 
 /// What the models want the user to know. Reporting never changes the run, and is not part of its state.
@@ -34,6 +35,8 @@ class Findings : Pinned {
 
   /// Fills in `pc` and `time` of a new finding. The machine sets it.
   std::function<void(Finding&)> locate;
+  /// True while a debugger runs again what has been reported already. The machine sets it.
+  std::function<bool()> is_replaying;
 
   /// Each distinct message is kept once, so leave out of it whatever changes from one occurrence to the next.
   /// Report every occurrence of a hazard all the same: a check may begin after the first.
@@ -49,8 +52,18 @@ class Findings : Pinned {
   void hazard_at(const Finding& place, std::string_view kind, std::string_view message) {
     add(Finding::Severity::hazard, kind, message, place);
   }
+  /// For one that comes of what the firmware set up earlier, at `origin`.
+  void hazard_from(const Finding& origin, std::string_view kind, std::string_view message,
+                   std::optional<u32> address = {});
   Finding here() const;
-  /// Drops those that first occurred after `time`, as a debugger has dropped that part of the run.
+
+  /// Some hazards are states that last, such as a dead stream. `check` reports its device's, if they hold
+  /// now. It must change nothing, and stay valid for as long as this is polled.
+  void add_check(std::function<void()> check) { checks_.push_back(std::move(check)); }
+  /// Runs those checks. A hazard that still holds gets a later `last_time`, and is not counted again.
+  void poll();
+
+  /// Takes back what was reported from `time` on, as a debugger has dropped that part of the run.
   void forget_after(Cycle time);
 
   const std::vector<Finding>& all() const { return list_; }
@@ -58,11 +71,22 @@ class Findings : Pinned {
   size_t hazards_since(Cycle time) const;
 
  private:
+  /// How a finding stood once an occurrence had been reported.
+  struct Tally {
+    Cycle reported;
+    u64 count;
+    Cycle last_time;
+  };
+
+  void keep_tally(size_t index, Cycle reported);
   void add(Finding::Severity severity, std::string_view kind, std::string_view message, const Finding& place);
 
   std::vector<Finding> list_;
+  std::vector<std::vector<Tally>> tallies_;           // For each of `list_`, oldest first.
   std::map<std::string, size_t, std::less<>> index_;  // By message.
   std::optional<Cycle> last_dropped_hazard_;
+  std::vector<std::function<void()>> checks_;
+  bool polling_ = false;
 };
 
 }  // namespace beamsim

@@ -59,7 +59,9 @@ void Speaker::listen() {
 void Speaker::level_changed(unsigned channel, Cycle time, float level) {
   if (channel >= channels) return;
   const float rise = level - std::exchange(channels_[channel].level, level);
-  if (!listening_ || rise == 0) return;
+  if (rise == 0) return;
+  ++level_changes_;
+  if (!listening_) return;
 
   const double place = std::clamp(sample_at(time) - taken_, 0.0, max_samples) * phases;
   const auto slice = static_cast<size_t>(place);

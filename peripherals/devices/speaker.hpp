@@ -25,6 +25,8 @@ class Speaker : public AnalogListener {
   /// The sound since the last call, left and right in turn. The whole range of the pins spans half of the
   /// range of the samples, so that no step clips.
   std::vector<std::int16_t> take();
+  /// How often a level has changed on this machine. It is not part of the state.
+  u64 level_changes() const { return level_changes_; }
 
   void level_changed(unsigned channel, Cycle time, float level) override;
   void serialize(Archive& archive);
@@ -39,6 +41,7 @@ class Speaker : public AnalogListener {
   double sample_at(Cycle time) const { return context_.clock.seconds_at(time) * sample_rate; }
 
   Context& context_;
+  u64 level_changes_ = 0;
   bool listening_ = false;
   double taken_ = 0;  // Samples since power-on; a whole number.
   std::array<Channel, channels> channels_;

@@ -72,6 +72,7 @@ Parts::Parts(Context& context, InterruptLines& lines, SystemMemory& memory, Gclk
       dmac(context, "DMAC", dmac_registers()),
       usb(context, memory, lines.wire(7), [this] { return gclk.hz(GenericClock::usb); }) {
   port.on_functions_changed = [this] { rewire(); };
+  context.findings.add_check([this] { checked_cpu_hz(); });
   add(pm, 0x40000400);
   add(sysctrl, 0x40000800);
   add(gclk, 0x40000C00);
@@ -147,13 +148,17 @@ void Parts::settle_clocks() {
     if (!sysctrl.set_references(gclk.hz(GenericClock::dfll_reference), gclk.hz(GenericClock::dpll_reference)))
       break;
   }
+  const double hz = checked_cpu_hz();
+  if (hz >= 1 && hz != context_.clock.hz()) context_.clock.set_hz(context_.now(), hz);
+}
+
+double Parts::checked_cpu_hz() {
   const double hz = gclk.generator_hz(0) / pm.cpu_divider();
   if (hz < 1) {
     context_.findings.hazard("clock",
                              "the source of generator 0 is not running, so the CPU would stop for good");
-  } else if (hz != context_.clock.hz()) {
-    context_.clock.set_hz(context_.now(), hz);
   }
+  return hz;
 }
 
 void Parts::rewire_timers() {

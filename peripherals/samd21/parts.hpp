@@ -76,6 +76,8 @@ class Parts : Pinned {
   void add_timers();
   AccessWatch::Gate gate_at(u32 address) const;
   void settle_clocks();
+  /// Reports a CPU that has none.
+  double checked_cpu_hz();
   void rewire_timers();
 
   std::array<const Block*, bridge_count * slots_a_bridge> slots_{};

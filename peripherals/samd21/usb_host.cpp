@@ -31,7 +31,11 @@ UsbHost::UsbHost(Context& context, SystemMemory& memory, Wire interrupt, std::fu
       plugged_in_(scheduler().add([this] { update(); })),
       signal_ended_(scheduler().add([this] { end_signal(); })),
       frame_began_(scheduler().add([this] { raise(flag(INTFLAG["HSOF"])); })),
-      bus_free_(scheduler().add([this] { use_bus(); })) {}
+      bus_free_(scheduler().add([this] { use_bus(); })) {
+  context.findings.add_check([this] {
+    if (sends_frames()) check_clock();
+  });
+}
 
 u32 UsbHost::peek(u32 offset) const {
   if (offset != FNUM.word() || !sends_frames()) return Device::peek(offset);
@@ -42,6 +46,7 @@ u32 UsbHost::peek(u32 offset) const {
 void UsbHost::write(u32 offset, u32 data, u32 lanes) {
   if (offset == CTRLA.word() && CTRLA["SWRST"].of(data) != 0) return reset();
   if (offset >= PCFG.offset) {
+    origin_ = context().findings.here();
     write_pipe((offset - PCFG.offset) / PCFG.stride, offset, data, lanes);
   } else {
     Peripheral::write(offset, data, lanes);
@@ -61,11 +66,7 @@ void UsbHost::write_control(u32 data) {
     set(HSOFC, 0);
     for (unsigned pipe = 0; pipe < pipe_count; ++pipe) clear_pipe(pipe);
     if (socket_.device() != nullptr) socket_.device()->bus_reset();
-    if (!has_clock()) {
-      context().findings.hazard("usb-clock",
-                                "the USB controller's generic clock is not 48 MHz, so no device "
-                                "can understand it");
-    }
+    check_clock();
   } else if (CTRLB["RESUME"].of(data) != 0 && get(CTRLB["RESUME"]) == 0) {
     set(CTRLB["RESUME"], 1);
     scheduler().schedule(signal_ended_, now() + context().clock.cycles_in(resume_seconds));
@@ -159,6 +160,12 @@ bool UsbHost::has_clock() const {
   constexpr double needed_hz = 48e6;
   constexpr double tolerance = 0.0025;
   return std::abs(clock_hz_() / needed_hz - 1) <= tolerance;
+}
+
+void UsbHost::check_clock() {
+  if (has_clock()) return;
+  context().findings.hazard(
+      "usb-clock", "the USB controller's generic clock is not 48 MHz, so no device can understand it");
 }
 
 bool UsbHost::sends_frames() const {

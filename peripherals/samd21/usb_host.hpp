@@ -46,6 +46,7 @@ class UsbHost final : public Peripheral {
   void update_port();
   void publish();
   bool has_clock() const;
+  void check_clock();
   bool sends_frames() const;
   Cycle frame_at_or_after(Cycle time) const;
 
@@ -62,6 +63,7 @@ class UsbHost final : public Peripheral {
   void count_error(unsigned pipe, const Field& cause);
   void fail_access(unsigned pipe, u32 address);
 
+  Finding origin_{};  ///< The last store that set up a pipe. It is not state.
   SystemMemory& memory_;
   Wire interrupt_;
   std::function<double()> clock_hz_;

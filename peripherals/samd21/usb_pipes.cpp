@@ -182,7 +182,8 @@ void UsbHost::count_error(unsigned pipe, const Field& cause) {
 }
 
 void UsbHost::fail_access(unsigned pipe, u32 address) {
-  context().findings.hazard("dma-error", "a USB pipe's descriptor or buffer is not in SRAM", address);
+  context().findings.hazard_from(origin_, "dma-error", "a USB pipe's descriptor or buffer is not in SRAM",
+                                 address);
   set(PSTATUS["PFREEZE"], 1, pipe);
   raise(flag(INTFLAG["RAMACER"]));
 }

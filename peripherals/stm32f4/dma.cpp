@@ -27,6 +27,10 @@ u32 fifo_status(u32 bytes) {
   return bytes == 0 ? empty : bytes >= DmaTransfer::fifo_size ? full : bytes / 4;
 }
 
+constexpr AddressRange ccm{0x10000000, 0x10000};
+constexpr std::string_view buffer_in_ccm =
+    "its buffer is in CCM, which DMA cannot reach; move it to SRAM (the stack may be in CCM)";
+
 }  // namespace
 
 Dma::Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus& bus, bool runs)
@@ -36,6 +40,9 @@ Dma::Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus&
       runs_(runs),
       landing_event_(scheduler().add([this] { land(); })) {
   always_.demand() = {.next = 0, .period = 1};
+  context.findings.add_check([this] {
+    for (unsigned index = 0; index < stream_count; ++index) report_failure(index);
+  });
 }
 
 void Dma::connect_request(DmaRequest& request, unsigned stream, unsigned channel) {
@@ -111,6 +118,7 @@ void Dma::write_stream(unsigned index, Write write) {
     default:
       if (!running || get(SxCR["DBM"], index) == 0) return keep(0);
       if (offset != SxM0AR.offset + 4 * get(SxCR["CT"], index)) return keep(~0U);
+      streams_[index].origin = context().findings.here();
       fail(index, transfer_error, "the address of the buffer in use was written; write the other one");
   }
 }
@@ -139,10 +147,12 @@ void Dma::enable(unsigned index) {
     set(SxCR["EN"], 0, index);
     return context().findings.note(
         "dma-not-started",
-        fmt::format("{} stream {} did not start, as TCIF or TEIF was still set from its last "
-                    "transfer; a line handler does that when the one before ran late",
-                    name(), index));
+        fmt::format(
+            "{} stream {} did not start, as TCIF or TEIF had not been cleared since its last transfer",
+            name(), index));
   }
+  streams_[index].origin = context().findings.here();
+  streams_[index].failure.reset();
   force_settings(index);
   enabled_ |= 1U << index;
   if (observer_ != nullptr) observer_->stream_switched(first_stream_id_ + index, now(), true);
@@ -158,6 +168,7 @@ void Dma::disable(unsigned index) {
 }
 
 void Dma::begin_buffer(unsigned index, bool first) {
+  streams_[index].underran = streams_[index].outpaced = false;
   if (value(SxNDTR, index) == 0) value(SxNDTR, index) = streams_[index].programmed_count;
   const u32 control = value(SxCR, index);
   const unsigned buffer = SxCR["DBM"].of(control) & SxCR["CT"].of(control);
@@ -247,16 +258,37 @@ void Dma::stop(unsigned index, u32 flags) {
 
 void Dma::fail(unsigned index, u32 flags, std::string_view cause, std::optional<u32> address) {
   stop(index, flags);
-  context().findings.hazard("dma-error", fmt::format("{} stream {} stopped: {}", name(), index, cause),
-                            address);
+  streams_[index].failure = Finding{.message = std::string(cause), .address = address};
+  report_failure(index);
+}
+
+void Dma::report_failure(unsigned index) {
+  const Stream& stream = streams_[index];
+  if (!stream.failure) return;
+  context().findings.hazard_from(
+      stream.origin, "dma-error",
+      fmt::format("{} stream {} stopped: {}", name(), index, stream.failure->message),
+      stream.failure->address);
+}
+
+/// A state does not say why a stream has stopped, but its registers show whether an error did it.
+void Dma::recall_failure(unsigned index) {
+  Stream& stream = streams_[index];
+  const bool flagged = ((value(LISR, index / 4) >> flags_shift[index]) & transfer_error) != 0;
+  const u32 buffer = ccm.holds(value(SxPAR, index)) ? value(SxPAR, index) : value(SxM0AR, index);
+  const bool tried_ccm = ccm.holds(buffer) && stream.transfer.total != 0;
+  if (bit(enabled_, index) || !(flagged || tried_ccm)) return stream.failure.reset();
+  if (stream.failure) return;
+  stream.failure = tried_ccm ? Finding{.message = std::string(buffer_in_ccm), .address = buffer}
+                             : Finding{.message = "it met a transfer error before the state was saved"};
 }
 
 /// The stream goes on, and no data is lost.
 void Dma::underrun(unsigned index) {
   flag(index, fifo_error);
-  if (streams_[index].transfer.done == 0 || std::exchange(underrun_reported_, true)) return;
-  context().findings.hazard(
-      "dma-underrun",
+  if (streams_[index].transfer.done == 0 || std::exchange(streams_[index].underran, true)) return;
+  context().findings.hazard_from(
+      streams_[index].origin, "dma-underrun",
       fmt::format("{} stream {} had to wait for memory, so a pixel was late: turn its FIFO on, with "
                   "a threshold of a half and bursts of 8 bytes",
                   name(), index));
@@ -265,11 +297,10 @@ void Dma::underrun(unsigned index) {
 void Dma::check(unsigned index, DmaTransfer::Error error) {
   if (!error) return;
   constexpr u32 region_size = 0x10000;
-  constexpr u32 ccm = 0x10000000;
   const u32 region = error.address - error.address % region_size;
   fail(index, transfer_error,
-       region == ccm
-           ? "its buffer is in CCM, which DMA cannot reach; move it to SRAM (the stack may be in CCM)"
+       ccm.holds(region)
+           ? std::string(buffer_in_ccm)
            : fmt::format("it cannot make its access in {:#010x}-{:#010x}{}", region, region + region_size - 1,
                          ports_.unrestricted ? "" : "; DMA1 only moves between APB1 and memory"),
        error.address);
@@ -294,6 +325,7 @@ void Dma::reset() {
   for (unsigned index = 0; index < stream_count; ++index) {
     stop(index, 0);
     streams_[index].programmed_count = 0;
+    streams_[index].failure.reset();
   }
   arbitrate();
 }
@@ -317,6 +349,7 @@ void Dma::serialize(Archive& archive) {
     archive.require(stream.programmed_count <= SxNDTR["NDT"].mask() && archive.is_near(stream.ready) &&
                         (!bit(enabled_, index) || stream.transfer.is_possible()),
                     "a DMA transfer");
+    recall_failure(index);
   }
   archive.require(archive.is_near(ahb1_free_) && always_.demand().period == 1 &&
                       (last_booked_ == 0 || booked_stream_ != nobody) && is_possible_grant(),

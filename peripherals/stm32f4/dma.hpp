@@ -61,6 +61,12 @@ class Dma final : public Device, public Gpio::Feeder {
     Cycle ready = 0;  ///< For its next grant.
     bool interrupting = false;
     bool stopping = false;  ///< Software cleared EN while an item was on its way.
+
+    // For findings only, and so not state.
+    Finding origin{};                ///< The store that enabled it.
+    std::optional<Finding> failure;  ///< The message and address of the error that it stands stopped by.
+    bool underran = false;           ///< These two have been reported for the present buffer.
+    bool outpaced = false;
   };
 
   /// The request that has the port, or will get it unless things change before `start`.
@@ -105,6 +111,8 @@ class Dma final : public Device, public Gpio::Feeder {
   void finish(unsigned index);
   void stop(unsigned index, u32 flags);
   void fail(unsigned index, u32 flags, std::string_view cause, std::optional<u32> address = {});
+  void report_failure(unsigned index);
+  void recall_failure(unsigned index);
   void underrun(unsigned index);
   void check(unsigned index, DmaTransfer::Error error);
   void flag(unsigned index, u32 flags);
@@ -151,8 +159,7 @@ class Dma final : public Device, public Gpio::Feeder {
   bool runs_;
   Scheduler::EventId landing_event_;
   DmaObserver* observer_ = nullptr;
-  bool checks_pace_ = false;        ///< Until it has been reported.
-  bool underrun_reported_ = false;  ///< It only saves writing the message again.
+  bool checks_pace_ = false;
   bool busy_ = false;  ///< Moving items, which may come back to this controller as writes or requests.
   std::vector<Write> deferred_;
   DmaRequest always_;  ///< What a copy waits for.

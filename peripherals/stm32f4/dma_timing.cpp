@@ -1,6 +1,8 @@
 // When DMA items move: arbitration, the latencies of AN4031, and runs.
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "peripherals/core/set_bits.hpp"
 #include "peripherals/stm32f4/dac.hpp"
 #include "peripherals/stm32f4/dma.hpp"
@@ -106,9 +108,10 @@ bool Dma::starved() const {
 }
 
 void Dma::report_pace(Cycle period) {
-  checks_pace_ = false;
-  context().findings.hazard(
-      "dma-too-slow",
+  Stream& stream = streams_[grant_.stream];
+  if (std::exchange(stream.outpaced, true)) return;
+  context().findings.hazard_from(
+      stream.origin, "dma-too-slow",
       fmt::format(
           "{} stream {} is asked for an item every {} cycles but needs {}, so requests are lost and the "
           "pixels come out too wide: slow the timer down",

@@ -82,6 +82,9 @@ Rcc::Rcc(Context& context, PeripheralBus& bus, double crystal_hz, Wire interrupt
   for (unsigned source = 0; source < source_count; ++source) {
     started_[source] = scheduler().add([this, source] { become_ready(static_cast<Source>(source)); });
   }
+  context.findings.add_check([this] {
+    if (on(pll)) can_start(pll);  // It reports a PLL that cannot.
+  });
 }
 
 bool Rcc::on(Source source) const { return get(oscillators[source].on) != 0; }

@@ -39,6 +39,7 @@ Sdio::Sdio(Context& context, Wire interrupt, std::function<double()> kernel_hz)
         update_dma_request();
         update_interrupt();
       })} {
+  context.findings.add_check([this] { check_clock(); });
   dma_request_.on_acknowledge = [this] { update_dma_request(); };
 }
 
@@ -144,17 +145,23 @@ void Sdio::start_command() {
   if (get(CMD["WAITINT"]) || get(CMD["WAITPEND"]) || get(CMD["SDIOSuspend"]) || get(CMD["ATACMD"])) {
     context().findings.note("unmodelled", "SDIO.CMD: the modes for MMC, CE-ATA and I/O cards are ignored");
   }
-  if (kernel_hz_() <= 0) {
-    context().findings.hazard("sd-clock", "SDIO was given a command while the PLL, which clocks it, is off");
-  }
   command_phase_ = CommandPhase::send;
+  check_clock();
   wait(command_timer_, command_clocks);
+}
+
+void Sdio::check_clock() {
+  if (command_phase_ == CommandPhase::idle || kernel_hz_() > 0) return;
+  context().findings.hazard("sd-clock", "SDIO was given a command while the PLL, which clocks it, is off");
 }
 
 void Sdio::step_command() {
   if (std::exchange(command_phase_, CommandPhase::idle) == CommandPhase::receive) return take_response();
 
-  if (!card_) context().findings.note("no-card", "no card: use --sd FOLDER");
+  if (!card_) {
+    context().findings.note("no-card",
+                            has_slot_ ? "no card: use --sd FOLDER" : "no card: this console has no SD slot");
+  }
   response_ = card_ ? card_->command(get(CMD["CMDINDEX"]), value(ARG)) : sd::Response{};
   if (data_phase_ == DataPhase::wait_to_receive) plan_card_wait();
 

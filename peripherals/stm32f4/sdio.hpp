@@ -17,6 +17,8 @@ class Sdio : public Device {
   void insert(sd::Card* card) { card_ = card; }
   DmaRequest& dma_request() { return dma_request_; }
 
+  void leave_out_slot() { has_slot_ = false; }
+
   u32 peek(u32 offset) const override;
   u32 read(u32 offset) override;
   void write(u32 offset, u32 word, u32 lanes) override;
@@ -51,6 +53,7 @@ class Sdio : public Device {
   u32 status() const;
   void update_interrupt();
 
+  void check_clock();
   void start_command();
   void step_command();
   void take_response();
@@ -80,6 +83,8 @@ class Sdio : public Device {
   Wire interrupt_;
   std::function<double()> kernel_hz_;
   sd::Card* card_ = nullptr;
+  bool has_slot_ = true;
+  Finding data_origin_{};  // The store that enabled the data path. It is not state.
   DmaRequest dma_request_;
 
   Timer command_timer_;

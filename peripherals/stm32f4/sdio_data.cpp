@@ -43,6 +43,7 @@ void Sdio::control_data() {
     if (get(DCTRL["DTMODE"]) || get(DCTRL["RWSTART"])) {
       context().findings.note("unmodelled", "SDIO.DCTRL: stream mode and read wait are ignored");
     }
+    data_origin_ = context().findings.here();
     value(DCOUNT) = value(DLEN);
     value(FIFOCNT) = words_in(value(DLEN));
     if (!get(DCTRL["DTDIR"])) {
@@ -124,9 +125,10 @@ void Sdio::receive_words() {
   if (fifo_.size() + words_in(in_flight_) > fifo_depth) {
     paused_ = get(CLKCR["HWFC_EN"]);
     if (paused_) return;
-    context().findings.hazard("sd-data",
-                              "SDIO's FIFO overran, so a read from the SD card is lost: start DMA sooner, to "
-                              "a buffer outside CCM, or poll with interrupts off");
+    context().findings.hazard_from(
+        data_origin_, "sd-data",
+        "SDIO's FIFO overran, so a read from the SD card is lost: start DMA sooner, to "
+        "a buffer outside CCM, or poll with interrupts off");
     return fail_data(STA["RXOVERR"]);
   }
   for (u32 i = 0; i < in_flight_; ++i) {
@@ -178,8 +180,8 @@ void Sdio::send_words() {
   if (fifo_.empty()) {
     paused_ = get(CLKCR["HWFC_EN"]);
     if (paused_) return;
-    context().findings.hazard(
-        "sd-data",
+    context().findings.hazard_from(
+        data_origin_, "sd-data",
         "SDIO's FIFO ran dry, so a write to the SD card is lost: use DMA, from a buffer "
         "outside CCM, or fill it with interrupts off");
     return fail_data(STA["TXUNDERR"]);

@@ -75,6 +75,7 @@ UsbSocket* Stm32f4::usb_socket(unsigned controller) {
 }
 
 void Stm32f4::insert_card(sd::Card& card, const CardWiring& /*wiring*/) { sdio().insert(&card); }
+void Stm32f4::leave_out_card_slot() { sdio().leave_out_slot(); }
 
 void Stm32f4::listen_to_serial(unsigned number, const std::function<void(u8)>& listener) {
   usart(number).on_transmit = listener;

@@ -43,6 +43,7 @@ class Stm32f4 : public Chip {
   void listen_to_dac(AnalogListener& listener) final;
   UsbSocket* usb_socket(unsigned controller) final;
   void insert_card(sd::Card& card, const CardWiring& wiring) final;
+  void leave_out_card_slot() final;
   void listen_to_serial(unsigned number, const std::function<void(u8)>& listener) final;
   Connector* connect(Plug& plug) final;
   AddressRange usb_registers(unsigned controller) const final;

@@ -38,6 +38,10 @@ Timer::Timer(Context& context, std::string name, Kind kind)
   std::ranges::find(registers(), EGR.offset, &Register::offset)->for_each_field([&](const Field& field) {
     generated_events_ |= field.mask();
   });
+  context.findings.add_check([this] {
+    const bool has_outputs = !pins_.empty() || value(DIER) != 0;
+    if (has_outputs) check_pending_reload();
+  });
 }
 
 void Timer::connect_trigger(unsigned input, Timer& master) {
@@ -204,18 +208,20 @@ void Timer::write_channels() {
     if (CCMR1["OC1PE"].of(setup) == 0) counter_.active.compare[channel] = value(CCR1, channel);
   }
   counter_.apply_settings();
-  if (counter_.active.reload != counter_.preload.reload) check_pending_reload();
+  check_pending_reload();
 }
 
 /// A preloaded ARR waits for the counter to reach the one before, and that out of reset is the counter's top.
 void Timer::check_pending_reload() {
   if (!clocked_ || !counter_.enabled || counter_.active.reload != counter_.top ||
-      counter_.count <= counter_.preload.reload)
+      counter_.active.reload == counter_.preload.reload)
     return;
+  const u32 present_count = peek(CNT.offset);
+  if (present_count <= counter_.preload.reload) return;
   const auto seconds_to_top = [&](u32 count) {
     return static_cast<double>(u64{counter_.top - count} << shift_) / context().clock.hz();
   };
-  if (seconds_to_top(counter_.count) < 1) return;
+  if (seconds_to_top(present_count) < 1) return;
   context().findings.hazard(
       "timer-preload",
       fmt::format("{} takes its preloaded ARR only when its counter wraps, which from 0 takes {:.0f} s, and "

@@ -99,6 +99,7 @@ void UsbOtg::write(u32 offset, u32 data, u32 lanes) {
   if (offset >= DFIFO.offset) {
     push_transmit_word((offset - DFIFO.offset) / DFIFO.stride, data);
   } else if (offset >= HCCHAR.offset && offset < HCCHAR.at(max_channels)) {
+    origin_ = context().findings.here();
     write_channel(offset, data, lanes);
   } else if (offset == HPRT.offset) {
     write_port(data, lanes);

@@ -32,6 +32,9 @@ class UsbOtg : public Device {
  private:
   static constexpr size_t queue_depth = 8;
 
+  /// The last store that set up a channel. It is not state.
+  Finding origin_{};
+
   /// An entry of a request queue: one transaction to be made, with the packet if it goes out.
   struct Request {
     u8 channel = 0;

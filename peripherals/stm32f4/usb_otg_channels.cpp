@@ -232,10 +232,10 @@ void UsbOtg::start_transaction(Request request) {
                              .data1 = pid == Pid::data1,
                              .data = std::move(request.data)};
   if (phy_speed() != port_speed()) {
-    context().findings.hazard("usb-clock",
-                              name() +
-                                  ".HCFG selects the wrong PHY clock for the device's speed, so it "
-                                  "cannot answer: set FSLSPCS from HPRT.PSPD and reset the port again");
+    context().findings.hazard_from(origin_, "usb-clock",
+                                   name() +
+                                       ".HCFG selects the wrong PHY clock for the device's speed, so it "
+                                       "cannot answer: set FSLSPCS from HPRT.PSPD and reset the port again");
   } else if (socket_.device() != nullptr) {
     socket_.device()->transact(transaction, context().seconds());
   }

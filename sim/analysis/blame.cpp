@@ -189,7 +189,8 @@ Blame blame_call(const Trace& trace, const HandlerCall& call) {
   return ledger.close();
 }
 
-std::vector<std::string> advise(const Blame& blame, const Image& image) {
+std::vector<std::string> advise(const Blame& blame, Cycle budget, const Image& image) {
+  if (2 * blame.costs.total() < budget) return {};
   const Symbols& symbols = image.symbols;
   constexpr Cycle least_part = 20;  // A twentieth is worth a sentence.
   std::multimap<Cycle, std::string, std::greater<>> advice;
@@ -204,9 +205,11 @@ std::vector<std::string> advise(const Blame& blame, const Image& image) {
   };
 
   for (const Share& data : blame.by_flash_data(symbols)) {
+    const char* cure =
+        data.size < image.memories().sram.size ? "keep it in RAM" : "copy the part in use to RAM";
     offer(data.costs.total(), data.size == 0 ? "are flash misses on " + data.name
-                                             : fmt::format("are flash misses on `{}` ({}): keep it in RAM",
-                                                           data.name, describe_size(data.size)));
+                                             : fmt::format("are flash misses on `{}` ({}): {}", data.name,
+                                                           describe_size(data.size), cure));
   }
   const std::vector<Share> functions = blame.by(Grouping::function, symbols);
   offer_top(functions, Cause::flash_instruction, advice_on_flash_code(*image.board));

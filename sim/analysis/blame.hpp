@@ -94,6 +94,7 @@ struct Blame {
 Blame blame_call(const Trace& trace, const HandlerCall& call);
 
 /// What would save the most, from the measurements alone: a few sentences, the greatest saving first.
-std::vector<std::string> advise(const Blame& blame, const Image& image);
+/// A line that leaves over half of its budget needs none.
+std::vector<std::string> advise(const Blame& blame, Cycle budget, const Image& image);
 
 }  // namespace beamsim

@@ -5,21 +5,37 @@
 #include <algorithm>
 
 #include "peripherals/cortex_m/nvic.hpp"
+#include "sim/analysis/sdk_functions.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/cpu/registers.hpp"
 
 namespace beamsim {
 
+namespace {
+
+/// The compiler names its special copies of a function "die.constprop.0" and the like.
+std::string_view written_name(const Symbol& function) {
+  return std::string_view(function.name).substr(0, function.name.find('.'));
+}
+
+bool is_named_die(const Symbol& function) {
+  return written_name(function) == "die" || written_name(function) == "bitbox_die";
+}
+
+}  // namespace
+
 CrashWatch::CrashWatch(Machine& machine, const Symbols& symbols) : machine_(machine), symbols_(symbols) {
   for (const Symbol& function : symbols.functions()) {
-    // The compiler names its special copies of a function "die.constprop.0" and the like.
-    const std::string_view name = std::string_view(function.name).substr(0, function.name.find('.'));
-    if (name == "die" || name == "bitbox_die") {
-      die_functions_.emplace_back(function, machine.peek(function.address & ~3U));
-      machine.set_breakpoint(function.address, true);
-    }
+    if (is_named_die(function)) machine.set_breakpoint(function.address, true);
   }
   machine.observe(*this);
+}
+
+const Symbol* CrashWatch::die_at(u32 address) const {
+  const Symbol* function = symbols_.function_at(address);
+  if (function == nullptr || !is_named_die(*function)) return nullptr;
+  // Games have functions of their own that are called `die`, but none that is called `bitbox_die`.
+  return written_name(*function) != "die" || only_blinks_for_ever(machine_, *function) ? function : nullptr;
 }
 
 void CrashWatch::look(double patience_seconds) {
@@ -64,34 +80,31 @@ void CrashWatch::exception_entered(unsigned number, Cycle /*raised*/, Cycle /*st
 }
 
 void CrashWatch::breakpoint_reached(u32 address) {
-  for (const auto& [die, first_word] : die_functions_) {
-    // A boot loader may have flashed another program over it, and a fault's handler may call it.
-    if (address != die.address || machine_.peek(address & ~3U) != first_word || crash_) continue;
-    if (const std::optional<Fault>& fault = machine_.fault(); fault && last_fault_) {
-      crash_ = last_fault_;
-      return;
-    }
-    crash_ = {"", address, machine_.now(), "", backtrace(machine_, symbols_)};
-    // A copy that the compiler has specialised takes other arguments.
-    const bool has_codes = die.name.find(".constprop") == std::string::npos;
-    if (has_codes) crash_->die_codes = {machine_.reg(0), machine_.reg(1)};
-    crash_->cause = fmt::format("it gave up by calling {}({})", die.name,
-                                has_codes ? fmt::format("{}, {}", static_cast<i32>(machine_.reg(0)),
-                                                        static_cast<i32>(machine_.reg(1)))
-                                          : "");
+  const Symbol* die = die_at(address);
+  if (die == nullptr || address != die->address || crash_) return;
+  // A fault's handler may call it.
+  if (machine_.fault() && last_fault_) {
+    crash_ = last_fault_;
+    return;
   }
+  crash_ = {"", address, machine_.now(), "", backtrace(machine_, symbols_)};
+  std::string codes;
+  // A copy that the compiler has specialised takes other arguments.
+  if (die->name.find(".constprop") == std::string::npos) {
+    crash_->die_codes = {machine_.reg(0), machine_.reg(1)};
+    codes = fmt::format("{}, {}", static_cast<i32>(machine_.reg(0)), static_cast<i32>(machine_.reg(1)));
+  }
+  crash_->cause = fmt::format("it gave up by calling {}({})", die->name, codes);
 }
 
 /// The call of `die` may lie before the state that has been loaded.
 void CrashWatch::time_jumped() {
-  if (die_functions_.empty() || machine_.fault()) return;
+  if (machine_.fault() || std::ranges::none_of(symbols_.functions(), is_named_die)) return;
   const std::vector<StackFrame> frames = backtrace(machine_, symbols_);
   for (const StackFrame& frame : frames) {
-    for (const auto& [die, first_word] : die_functions_) {
-      if (frame.pc - die.address - 1 >= die.size - 1 || machine_.peek(die.address & ~3U) != first_word)
-        continue;
-      crash_ = {fmt::format("it gave up by calling {}()", die.name), frame.pc, machine_.now(), "", frames};
-    }
+    const Symbol* die = die_at(frame.pc);
+    if (die == nullptr || frame.pc == die->address) continue;
+    crash_ = {fmt::format("it gave up by calling {}()", die->name), frame.pc, machine_.now(), "", frames};
   }
 }
 

@@ -38,18 +38,20 @@ class CrashWatch : CpuObserver {
   u32 stuck_pc() const;
   /// The same in words: "the main program is at wait+0x4 (game.c:12), pc 0x08004b04".
   std::string whereabouts() const;
+  /// False while a handler keeps it from running.
+  bool main_program_runs() const;
 
  private:
-  bool main_program_runs() const;
   void exception_entered(unsigned number, Cycle raised, Cycle started) override;
   void breakpoint_reached(u32 address) override;
   void time_jumped() override;
+  /// The SDK's `die`, if `address` is in it.
+  const Symbol* die_at(u32 address) const;
   Crash crash_here(std::string cause, u32 address, Cycle time);
   std::string place(u32 address) const;
 
   Machine& machine_;
   const Symbols& symbols_;
-  std::vector<std::pair<Symbol, std::optional<u32>>> die_functions_;  // Each with its first word.
   std::optional<Crash> crash_;
   std::optional<Crash> last_fault_;  // As its handler began.
   u32 main_pc_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/analysis/instruction_at.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/boards/console.hpp"
 #include "sim/cpu/registers.hpp"
@@ -21,6 +22,15 @@ constexpr Cycle usual_latency = 64;
 constexpr unsigned stacked_pc = 6;
 constexpr unsigned stacked_xpsr = 7;
 
+/// That of the program which the symbols describe, and not of a boot loader before it.
+u32 program_vectors(const Image& image) {
+  const u32 reset = image.memories().without_alias(image.word_at(image.vector_table + 4).value_or(0));
+  const u32 after_loader = image.board->program_start();
+  const bool starts_in_loader = image.board->loader.holds(image.vector_table) && !image.symbols.empty() &&
+                                image.symbols.function_at(reset) == nullptr && image.word_at(after_loader);
+  return starts_in_loader ? after_loader : image.vector_table;
+}
+
 /// Such a program uses the addresses that a null pointer reaches.
 bool is_linked_at_zero(const Image& image) {
   const memories::Map memories = image.memories();
@@ -29,7 +39,7 @@ bool is_linked_at_zero(const Image& image) {
 }
 
 StackRoom find_stack(const Image& image) {
-  StackRoom room{.top = image.word_at(image.vector_table).value_or(0)};
+  StackRoom room{.top = image.word_at(program_vectors(image)).value_or(0)};
   room.memory = image.memories().holding(room.top - 1).value_or(memories::Memory{"", room.top});
   room.limit = room.memory.start;
   for (const Symbol& object : image.symbols.objects()) {
@@ -48,29 +58,64 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
       findings_(machine.context().findings),
       symbols_(image.symbols),
       timing_(timing),
-      stack_(find_stack(image)) {
+      stack_(find_stack(image)),
+      vector_reads_(machine) {
   machine.observe(*this);
-  if (!is_linked_at_zero(image)) machine.set_watchpoint(null_page, true);
-  if (stack_.neighbour != nullptr) machine.set_watchpoint({stack_.limit, stack_guard, false, true}, true);
+  if (!is_linked_at_zero(image)) {
+    machine.set_watchpoint(null_page, true);
+    machine.set_watchpoint(VectorReads::vtor, true);
+  }
+  if (stack_.neighbour != nullptr) {
+    machine.set_watchpoint({stack_.limit, stack_guard, false, true}, true);
+    watch_large_frames();
+  }
+}
+
+/// Such a frame can leap over the guard without a store to it. Watching small ones too would cost much speed.
+void Hazards::watch_large_frames() {
+  constexpr u32 least_bytes = 256;
+  constexpr u32 prologue_bytes = 48;
+  for (const Symbol& function : symbols_.functions()) {
+    const u32 end = function.address + std::min(function.size, prologue_bytes);
+    for (u32 address = function.address; address < end;) {
+      const Instruction in = instruction_at(machine_, address);
+      if (in.may_branch() || in.op == Op::undefined) break;
+      address = in.next();
+      if (in.op != Op::subtract || in.rd != sp || in.rn != sp || in.imm < least_bytes) continue;
+      if (large_frames_.emplace(in.address, in.imm).second) machine_.set_breakpoint(in.address, true);
+    }
+  }
+}
+
+void Hazards::breakpoint_reached(u32 address) {
+  const auto frame = large_frames_.find(address);
+  if (frame == large_frames_.end() || machine_.registers().process_stack) return;
+  check_stack(machine_.reg(sp) - frame->second, address, machine_.now());
 }
 
 void Hazards::watchpoint_reached(u32 address, u32 size, bool is_store) {
   const u32 here = machine_.reg(pc);
   if (null_page.sees(address, size, is_store)) {
-    // Firmware that maps other memory there, or runs there, means to use it.
-    const memories::Map& memories = machine_.memories();
-    if (memories.without_alias(here) != here || machine_.peek(0) != machine_.peek(memories.flash.start))
-      return;
-    const Symbol* function = symbols_.function_at(here);
-    findings_.hazard_at(
-        {.pc = here, .time = machine_.now(), .address = address}, "null-pointer",
-        fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
-                    is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
-                             : "read through a null pointer; address 0 is flash, so it got no fault"));
+    check_null_access(address, size, is_store);
+  } else if (VectorReads::vtor.sees(address, size, is_store)) {
+    vector_reads_.follow_vtor();
   } else if (Watchpoint{stack_.limit, stack_guard, false, true}.sees(address, size, is_store)) {
     const bool is_on_stack = address + size >= machine_.reg(sp) && stack_.may_hold(machine_.reg(sp));
     if (is_on_stack && !machine_.registers().process_stack) report_stack(here, machine_.now());
   }
+}
+
+void Hazards::check_null_access(u32 address, u32 size, bool is_store) {
+  const u32 here = machine_.reg(pc);
+  // Firmware that maps other memory there, or runs there, means to use it.
+  if (!machine_.has_flash_at_zero() || machine_.memories().without_alias(here) != here) return;
+  if (!is_store && vector_reads_.take_load(address, size)) return;
+  const Symbol* function = symbols_.function_at(here);
+  findings_.hazard_at(
+      {.pc = here, .time = machine_.now(), .address = address}, "null-pointer",
+      fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
+                  is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
+                           : "read through a null pointer; address 0 is flash, so it got no fault"));
 }
 
 void Hazards::check_stack(u32 pointer, u32 place, Cycle time) {
@@ -78,7 +123,7 @@ void Hazards::check_stack(u32 pointer, u32 place, Cycle time) {
 }
 
 void Hazards::report_stack(u32 place, Cycle time) {
-  if (stack_.neighbour == nullptr) return;
+  if (stack_.neighbour == nullptr || !symbols_.covers(stack_.neighbour->address)) return;
   findings_.hazard_at(
       {.pc = place, .time = time, .address = stack_.neighbour->address}, "stack-overflow",
       fmt::format("the stack ran into `{}`, having used up its {}: make large local variables "
@@ -101,6 +146,7 @@ void Hazards::exception_entered(unsigned number, Cycle raised, Cycle started) {
   const bool chained = started - last_return_time_ <= usual_latency;
   call_->blocker = chained ? last_returned_ : bits(interrupted(stacked_xpsr), 8, 0);
   call_->pc = chained ? machine_.handler_of(last_returned_) : interrupted(stacked_pc);
+  call_->masked = !chained;
 }
 
 void Hazards::exception_returned(unsigned number, Cycle time) {
@@ -111,6 +157,26 @@ void Hazards::exception_returned(unsigned number, Cycle time) {
   const bool notable = call_->pc != 0 || time - call_->raised > timing_.mode().line_cycles;
   if (notable && delays_.size() < Monitor::max_lines) delays_.push_back(*call_);
   call_.reset();
+}
+
+void Hazards::time_jumped() {
+  seen_.resize(std::min(seen_.size(), findings_.all().size()));
+  call_.reset();
+  std::erase_if(delays_, [&](const Delay& delay) { return delay.ended > machine_.now(); });
+  findings_.poll();
+}
+
+void Hazards::frame_began() {
+  delays_.clear();
+  findings_.poll();
+}
+
+/// Whether `time` lies in the call of the line interrupt that follows one which missed its deadline.
+bool Hazards::is_after_overrun(Cycle time) const {
+  const Cycle line_cycles = timing_.mode().line_cycles;
+  return std::ranges::any_of(delays_, [&](const Delay& delay) {
+    return delay.ended - delay.raised > line_cycles && time - delay.ended < line_cycles;
+  });
 }
 
 void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
@@ -125,8 +191,11 @@ void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
     if (frame.damage(index).kind != LineDamage::Kind::none) explain_damage(frame, index);
   }
   const std::vector<Finding>& all = findings_.all();
-  while (times_.size() < all.size())
-    times_.push_back(timing_.frame_and_line_at(all[times_.size()].time, frame));
+  while (seen_.size() < all.size()) {
+    const Finding& finding = all[seen_.size()];
+    seen_.push_back({timing_.frame_and_line_at(finding.time, frame),
+                     finding.kind == "dma-not-started" && is_after_overrun(finding.time)});
+  }
 }
 
 void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
@@ -146,11 +215,17 @@ void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
   const Cycle start = frame.line_starts[index];
   const Cycle middle = start + line_cycles / 2;
   Finding place{.pc = machine_.handler_of(timing_.exception()), .time = start};
+  // A hold-up is the cause only if it is long enough to account for most of the damage. The handler that
+  // ends a line's pixels often takes a few cycles from the next line, and does no harm by that.
+  const double least_hold_up = (is_late ? damage.column * frame.mode.pitch() : frame.mode.burst.origin) / 2;
   const Delay* held_up = nullptr;
   for (const Delay& delay : delays_) {
     // The pixels of a late line spill into the next two.
     if (delay.raised > middle || delay.ended + 2 * line_cycles < start) continue;
-    if (delay.pc != 0 && delay.blocker != timing_.exception()) {
+    // A handler that is too slow by itself is a miss, whatever else delayed it.
+    if (delay.ended - delay.started > line_cycles) return;
+    if (delay.pc != 0 && delay.blocker != timing_.exception() &&
+        static_cast<double>(delay.started - delay.raised) >= least_hold_up) {
       held_up = &delay;
     } else if (delay.ended - delay.raised > line_cycles && held_up == nullptr) {
       return;  // That is a miss, and is reported as one.
@@ -164,9 +239,11 @@ void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
     place.pc = held_up->pc;
     findings_.hazard_at(
         place, "dma-late",
-        held_up->blocker == 0
-            ? "the pixel DMA was armed late, as the main program had masked interrupts: mask only "
-              "those of lower priority, with BASEPRI"
+        held_up->masked
+            ? fmt::format("the pixel DMA was armed late, as {}{} had masked interrupts: mask only "
+                          "those of lower priority, with BASEPRI",
+                          held_up->blocker == 0 ? "the " : "the handler of ",
+                          exception_name(held_up->blocker))
             : fmt::format("the pixel DMA was armed late, as {} held up the line interrupt: give it a "
                           "lower pre-emption priority",
                           exception_name(held_up->blocker)));
@@ -182,7 +259,7 @@ void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
 }
 
 FrameAndLine Hazards::time_of(size_t finding) const {
-  if (finding < times_.size()) return times_[finding];
+  if (finding < seen_.size()) return seen_[finding].when;
   return timing_.frame_and_line_at(findings_.all().at(finding).time, machine_.board().monitor().last_frame());
 }
 

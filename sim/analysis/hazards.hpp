@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "sim/analysis/line_timing.hpp"
+#include "sim/analysis/vector_reads.hpp"
 #include "sim/machine.hpp"
 
 namespace beamsim {
@@ -23,11 +26,15 @@ class Hazards : CpuObserver, public FrameObserver {
   Hazards(Machine& machine, const Image& image, const LineTiming& timing);
 
   const StackRoom& stack() const { return stack_; }
-  /// It sees the stack pointer at each exception and at stores near the limit. Whoever traces can add the
-  /// rest.
+  /// It sees the stack pointer at each exception, at stores near the limit and at large frames. Whoever
+  /// traces can add the rest.
   void check_stack(u32 pointer, u32 place, Cycle time);
   /// Of the first occurrence of the finding with this index.
   FrameAndLine time_of(size_t finding) const;
+  /// Whether it is a note about what a late line did.
+  bool follows_from_miss(size_t finding) const {
+    return finding < seen_.size() && seen_[finding].follows_from_miss;
+  }
 
  private:
   /// A call of the line interrupt that started late or overran.
@@ -37,15 +44,25 @@ class Hazards : CpuObserver, public FrameObserver {
     Cycle ended;
     unsigned blocker;  ///< The exception that had the core.
     u32 pc;
+    bool masked;  ///< It held the line interrupt off by masking, and not by its priority.
+  };
+  /// What was learnt of a finding as its frame ended.
+  struct Circumstances {
+    FrameAndLine when;
+    bool follows_from_miss = false;
   };
 
   void watchpoint_reached(u32 address, u32 size, bool is_store) override;
+  void breakpoint_reached(u32 address) override;
   void exception_entered(unsigned number, Cycle raised, Cycle started) override;
   void exception_returned(unsigned number, Cycle time) override;
-  void time_jumped() override { times_.resize(std::min(times_.size(), findings_.all().size())); }
-  void frame_began() override { delays_.clear(); }
+  void time_jumped() override;
+  void frame_began() override;
   void frame_ended(const VideoFrame& frame, bool complete) override;
 
+  void watch_large_frames();
+  void check_null_access(u32 address, u32 size, bool is_store);
+  bool is_after_overrun(Cycle time) const;
   void report_stack(u32 place, Cycle time);
   void explain_damage(const VideoFrame& frame, size_t index);
   u32 interrupted(unsigned stacked_word) const;
@@ -55,7 +72,9 @@ class Hazards : CpuObserver, public FrameObserver {
   const Symbols& symbols_;
   const LineTiming& timing_;
   StackRoom stack_;
-  std::vector<FrameAndLine> times_;
+  std::map<u32, u32> large_frames_;  // Their sizes, by the instruction that makes room for them.
+  VectorReads vector_reads_;
+  std::vector<Circumstances> seen_;
 
   Burst usual_line_;
   u64 card_commands_ = 0;

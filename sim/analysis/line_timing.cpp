@@ -112,7 +112,7 @@ void LineTiming::end_call(Cycle time, bool returned) {
   if (call_ && calls_.size() < max_calls) {
     Call& call = calls_.emplace_back(*call_);
     call.ended = time;
-    call.vga_line = sources_.vga_line ? sources_.vga_line() : 0;
+    if (sources_.vga_line) call.vga_line = sources_.vga_line();
     call.returned = returned;
     if (!returned) call.waited = never;
   }
@@ -233,9 +233,9 @@ FrameAndLine LineTiming::frame_and_line_at(Cycle time, const VideoFrame& frame) 
   return {number, line < lines_.size() ? std::optional(name_of(line)) : std::nullopt};
 }
 
-LineName LineTiming::name_in(const VideoMode& mode, unsigned line, unsigned lag, u32 vga_line) const {
-  LineName name{.line = line, .in_picture = line < mode.height};
-  if (sources_.vga_line) name.vga_line = vga_line;
+LineName LineTiming::name_in(const VideoMode& mode, unsigned line, unsigned lag,
+                             std::optional<u32> vga_line) const {
+  LineName name{.line = line, .in_picture = line < mode.height, .vga_line = vga_line};
 
   // A kernel draws one row ahead of DMA. With doubled lines an odd height means that line 0 is a second half.
   const unsigned height = usual_height_ == 0 ? mode.height : usual_height_;

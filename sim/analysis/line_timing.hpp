@@ -81,7 +81,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
  public:
   struct Sources {
     std::function<std::optional<unsigned>()> line_interrupt;
-    std::function<u32()> vga_line;  ///< Empty without symbols.
+    std::function<std::optional<u32>()> vga_line;  ///< Empty without symbols.
     /// `Machine::waking_since`, where the CPU stores the pixels. Empty elsewhere.
     std::function<Cycle()> waking_since;
   };
@@ -92,7 +92,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
     Cycle budget = 0;  ///< In that frame.
     u64 misses = 0;
     // In the last frame:
-    u32 vga_line = 0;
+    std::optional<u32> vga_line;
     unsigned lag = 0;     ///< Interrupts lost since line 0, by which the drawing is behind.
     Cycle last_work = 0;  ///< 0 if the line had no interrupt of its own.
     Cycle last_budget = 0;
@@ -156,7 +156,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
 
  private:
   struct Call : HandlerCall {
-    u32 vga_line = 0;
+    std::optional<u32> vga_line;
     bool returned = true;
     i64 index = 0;      ///< Of its line, counted from vertical sync.
     unsigned lost = 0;  ///< Lines from there to the next call's that have none.
@@ -167,7 +167,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
   unsigned place_calls(const VideoFrame& frame);
   void end_call(Cycle time, bool returned);
   void follow_mode(const VideoMode& mode, unsigned stretch);
-  LineName name_in(const VideoMode& mode, unsigned line, unsigned lag, u32 vga_line) const;
+  LineName name_in(const VideoMode& mode, unsigned line, unsigned lag, std::optional<u32> vga_line) const;
   /// Returns whether it is a miss.
   bool add_overrun(const VideoFrame& frame, const Call& call, const LineWork& work);
   Overrun effect_of(const VideoFrame& frame, const Call& call);

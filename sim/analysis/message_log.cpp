@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cstdio>
+#include <utility>
 
+#include "sim/analysis/sdk_functions.hpp"
 #include "sim/cpu/registers.hpp"
 
 namespace beamsim {
@@ -112,16 +114,29 @@ class Formatter {
 }  // namespace
 
 MessageLog::MessageLog(Machine& machine, const Symbols& symbols, std::function<void(std::string_view)> show)
-    : machine_(machine), address_(symbols.address_of("message")), show_(std::move(show)) {
+    : machine_(machine), symbols_(symbols), address_(symbols.address_of("message")), show_(std::move(show)) {
   if (!address_ || symbols.function_at(*address_) == nullptr) return;
   machine.observe(*this);
   machine.set_breakpoint(*address_, true);
 }
 
 void MessageLog::breakpoint_reached(u32 address) {
-  if (address != address_) return;
-  if (const std::optional<std::string> format = text_at(machine_, machine_.reg(0)))
-    show_(Formatter(machine_, *format).run());
+  if (address != address_ || !symbols_.covers(address) || !is_empty_and_variadic(machine_, address)) return;
+  if (!has_room()) {
+    machine_.context().findings.note(
+        "log-limit", "message() is called for more than 64 KB of text a second, so some calls are not shown");
+  } else if (const std::optional<std::string> format = text_at(machine_, machine_.reg(0))) {
+    const std::string text = Formatter(machine_, *format).run();
+    room_ -= static_cast<double>(text.size());
+    show_(text);
+  }
+}
+
+bool MessageLog::has_room() {
+  const double seconds = machine_.context().clock.seconds_at(machine_.now());
+  const double elapsed = std::max(seconds - std::exchange(last_call_seconds_, seconds), 0.0);
+  room_ = std::min(room_ + elapsed * bytes_a_second, max_burst_bytes);
+  return room_ > 0;
 }
 
 }  // namespace beamsim

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <png.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -12,44 +11,13 @@
 #include <utility>
 
 #include "peripherals/core/user_error.hpp"
+#include "sim/analysis/wording.hpp"
 
 namespace beamsim {
 
 namespace fs = std::filesystem;
 
 namespace {
-
-constexpr const char* output_label = "user.beamsim.output";
-
-/// Follows links, even to a file that does not exist yet.
-fs::path resolve(fs::path path, std::error_code& error) {
-  constexpr int most_links = 40;
-  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links) {
-    path = path.parent_path() / fs::read_symlink(path, error);
-  }
-  return fs::weakly_canonical(fs::absolute(path, error), error);
-}
-
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
-  const fs::path resolved = resolve(a, error);
-  return !error && resolved == resolve(b, error);
-}
-
-bool is_users_file_in(const fs::path& file, const fs::path& folder) {
-  std::error_code error;
-  if (!fs::is_directory(folder, error) || !fs::is_regular_file(file, error)) return false;
-  if (getxattr(file.c_str(), output_label, nullptr, 0) >= 0) return false;
-  if (fs::hard_link_count(file, error) == 1) {
-    return *resolve(file, error).lexically_relative(resolve(folder, error)).begin() != "..";
-  }
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
-       !error && entry != end(entry); entry.increment(error)) {
-    if (is_same_file(file, *entry)) return true;
-  }
-  return false;
-}
 
 std::string draft_beside(const fs::path& target) {
   static unsigned drafts = 0;
@@ -60,7 +28,20 @@ std::string name_of(int descriptor) { return fmt::format("/proc/self/fd/{}", des
 
 }  // namespace
 
-void mark_as_output(int descriptor) { fsetxattr(descriptor, output_label, "1", 1, 0); }
+fs::path follow_links(fs::path path, std::error_code& error) {
+  constexpr int most_links = 40;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return fs::weakly_canonical(fs::absolute(path, error), error);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  const fs::path resolved = follow_links(a, error);
+  return !error && resolved == follow_links(b, error);
+}
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   constexpr mode_t everybody = 0666;  // Less the user's umask.
@@ -72,7 +53,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     return;
   }
   if (fs::exists(status) && access(path_.c_str(), W_OK) != 0) fail(std::strerror(errno));
-  const fs::path target = resolve(path_, error);
+  const fs::path target = follow_links(path_, error);
   if (error) fail(error.message());
   target_ = target;
   if (fs::exists(name_of(STDERR_FILENO), error)) {
@@ -83,7 +64,6 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, everybody);
   }
   if (descriptor_ < 0) fail(std::strerror(errno));
-  mark_as_output(descriptor_);
   if (fs::exists(status)) fchmod(descriptor_, static_cast<mode_t>(status.permissions() & fs::perms::all));
 }
 
@@ -122,9 +102,28 @@ void OutputFile::fail(std::string_view cause) const {
   throw UserError(fmt::format("{}: cannot be written: {}", path_, cause));
 }
 
-void tell_user(std::string_view message) {
-  std::fputs(fmt::format("beamsim: {}\n", message).c_str(), stderr);
+void OutputFile::require_writable(const std::string& path) {
+  // Opening a pipe and closing it again would end its reader.
+  if (std::error_code ignored; !fs::is_fifo(path, ignored)) const OutputFile draft(path);
 }
+
+void write_file(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void print_text(std::FILE* stream, std::string_view text) {
+  std::fputs(harmless(text).c_str(), stream);
+  std::fflush(stream);
+}
+
+bool standard_output_has_failed() {
+  std::fflush(stdout);
+  return std::ferror(stdout) != 0 && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
+}
+
+void tell_user(std::string_view message) { print_text(stderr, fmt::format("beamsim: {}\n", message)); }
 
 bool try_saving(const std::function<void()>& save) {
   try {
@@ -140,12 +139,8 @@ void refuse_overwriting(std::vector<FileUse> inputs, const std::vector<FileUse>&
   for (const FileUse& output : outputs) {
     if (output.path.empty()) continue;
     for (const FileUse& use : inputs) {
-      if (use.path.empty()) continue;
-      const bool is_inside = is_users_file_in(output.path, use.path);
-      if (!is_inside && !is_same_file(output.path, use.path)) continue;
-      throw UserError(fmt::format("{}: {} would overwrite {}{}{}", output.path, output.by,
-                                  is_inside ? "a file of " : "", use.by,
-                                  is_inside ? ": delete it first, or choose another name" : ""));
+      if (!use.path.empty() && is_same_file(output.path, use.path))
+        throw UserError(fmt::format("{}: {} would overwrite {}", output.path, output.by, use.by));
     }
     inputs.push_back(output);
   }

@@ -139,7 +139,8 @@ PostMortem replay(Session& session) {
 
   std::multimap<Cycle, size_t> hazards;
   for (size_t i = 0; i < findings.size() && hazards.size() < most_backtraces && !symbols.empty(); ++i) {
-    if (findings[i].severity == Finding::Severity::hazard) hazards.emplace(findings[i].time, i);
+    if (findings[i].severity == Finding::Severity::hazard && findings[i].pc != 0)
+      hazards.emplace(findings[i].pc_time.value_or(findings[i].time), i);
   }
   const std::optional<Fault>& fault = session.machine().fault();
   bool traces_fault = session.watch().crash() && fault && symbols.function_at(fault->pc) == nullptr;
@@ -148,8 +149,6 @@ PostMortem replay(Session& session) {
 
   SessionOptions options = session.options();
   options.console = nullptr;
-  options.serial.clear();
-  options.serial_file.reset();
   options.profile.reset();
   Session again(std::move(options));
   Machine& machine = again.machine();

@@ -18,6 +18,38 @@ bool is_for_sound(Machine& machine, unsigned exception) {
   return std::ranges::count(machine.board().chip().sound_interrupts(), exception - first_interrupt) != 0;
 }
 
+/// How many of the instructions, which run from `start` on, begin before `limit`.
+size_t count_before(Cycle limit, Cycle start, std::span<const Executed> instructions) {
+  size_t count = 0;
+  for (; start < limit && count < instructions.size(); ++count) start += cycles_of(instructions[count]);
+  return count;
+}
+
+/// What has been added to a running total since it was `earlier`.
+Blame without(const Blame& total, const Blame& earlier) {
+  std::map<u32, Costs> costs;
+  for (const auto& [pc, added] : total.instructions) costs[pc] += added;
+  for (const auto& [pc, taken] : earlier.instructions) {
+    for (const Cause cause : all_causes) costs[pc][cause] -= taken[cause];
+  }
+  Blame rest;
+  for (const auto& [pc, left] : costs) {
+    rest.costs += left;
+    if (left.total() != 0) rest.instructions.push_back({pc, left});
+  }
+  return rest;
+}
+
+std::vector<FunctionCost> function_costs(const Blame& all, const Blame& in_lines, const Symbols& symbols) {
+  std::map<std::string, Cycle> line_cycles;
+  for (const Share& share : in_lines.by(Grouping::function, symbols))
+    line_cycles[share.name] = share.costs.total();
+  std::vector<FunctionCost> list;
+  for (const Share& share : all.by(Grouping::function, symbols))
+    list.push_back({share, line_cycles[share.name]});
+  return list;
+}
+
 }  // namespace
 
 Profile::Profile(Machine& machine, LineTiming& timing, Hazards& hazards, u64 first_frame,
@@ -27,11 +59,13 @@ Profile::Profile(Machine& machine, LineTiming& timing, Hazards& hazards, u64 fir
       first_frame_(first_frame),
       lines_(machine, timing, first_frame, std::move(wanted)),
       game_frames_(machine),
+      created_(machine.now()),
       start_(machine.board().monitor().frame_number() >= first_frame ? machine.now() : never),
       lowest_sp_(hazards.stack().top) {
   machine.observe(*this);
   machine.board().monitor().observe(*this);
   game_frames_.on_frame = [this](const GameFrame& frame) { game_frame_ended(frame); };
+  if (start_ != never && machine.board().monitor().frame_number() > 0) begin_frames(start_);
 }
 
 Blame Profile::instructions() const {
@@ -44,13 +78,23 @@ Blame Profile::instructions() const {
 }
 
 std::vector<FunctionCost> Profile::functions(const Symbols& symbols) const {
-  std::map<std::string, Cycle> in_lines;
-  for (const Share& share : in_lines_.blame().by(Grouping::function, symbols))
-    in_lines[share.name] = share.costs.total();
-  std::vector<FunctionCost> list;
-  for (const Share& share : instructions().by(Grouping::function, symbols))
-    list.push_back({share, in_lines[share.name]});
-  return list;
+  return function_costs(instructions(), in_lines_.blame(), symbols);
+}
+
+std::vector<FunctionCost> Profile::functions_in_frames(const Symbols& symbols) const {
+  if (frames() == 0 || start_up_is_open_) return {};
+  return function_costs(without(instructions(), start_up_), without(in_lines_.blame(), start_up_in_lines_),
+                        symbols);
+}
+
+double Profile::per_frame(Cycle cycles) const {
+  if (frames() == 0 || cycles == 0) return 0;
+  return static_cast<double>(cycles) * frame_lengths_.mean() / static_cast<double>(cycles_in_frames());
+}
+
+void Profile::begin_frames(Cycle time) {
+  frames_start_ = time;
+  start_up_is_open_ = true;
 }
 
 void Profile::executed(Cycle start, std::span<const Executed> instructions) {
@@ -62,11 +106,19 @@ void Profile::executed(Cycle start, std::span<const Executed> instructions) {
     if (exception == 0) free_ += batch.cycles;
     if (batch.lowest_sp < lowest_sp_) note_stack(start, instructions);
   };
-  size_t early = 0;
-  for (Cycle time = start; time < start_ && early < instructions.size(); ++early)
-    time += cycles_of(instructions[early]);
-  if (early != 0) add(uncounted_, instructions.first(early));
-  add(exception != 0 && exception == line_exception_ ? in_lines_ : elsewhere_, instructions.subspan(early));
+  CostTable& table = exception != 0 && exception == line_exception_ ? in_lines_ : elsewhere_;
+  size_t done = count_before(start_, start, instructions);
+  if (done != 0) add(uncounted_, instructions.first(done));
+  if (start_up_is_open_) {
+    const size_t end = count_before(frames_start_, start, instructions);
+    add(table, instructions.subspan(done, end - done));
+    done = end;
+    if (done == instructions.size()) return;
+    start_up_ = this->instructions();
+    start_up_in_lines_ = in_lines_.blame();
+    start_up_is_open_ = false;
+  }
+  add(table, instructions.subspan(done));
 }
 
 void Profile::note_stack(Cycle start, std::span<const Executed> instructions) {
@@ -123,12 +175,21 @@ void Profile::frame_began() {
   free_ = 0;
   if (const std::optional<unsigned> interrupt = machine_.board().line_interrupt())
     line_exception_ = *interrupt + first_interrupt;
-  if (machine_.board().monitor().frame_number() >= first_frame_)
-    start_ = std::min(start_, machine_.context().now());
+  if (machine_.board().monitor().frame_number() < first_frame_) return;
+  const Cycle now = machine_.context().now();
+  start_ = std::min(start_, now);
+  // A frame that was never completed was still start-up. Closing that takes time, so not at every stray
+  // pulse.
+  constexpr Cycle least_frame = 100'000;
+  if (frames() == 0 && (frames_start_ == never || now > frames_start_ + least_frame))
+    begin_frames(std::max(now, start_));
 }
 
 void Profile::frame_ended(const VideoFrame& frame, bool complete) {
-  if (complete && frame.number >= first_frame_) add_one(game_.free, free_);
+  if (!complete || frame.number < first_frame_) return;
+  add_one(frame_lengths_, Cycle{frame.mode.lines} * frame.mode.line_cycles);
+  // After a state has been loaded, only the rest of its frame is seen.
+  if (frame.line_starts.front() + frame.mode.line_cycles >= created_) add_one(game_.free, free_);
 }
 
 void Profile::game_frame_ended(const GameFrame& frame) {

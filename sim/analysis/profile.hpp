@@ -48,6 +48,15 @@ class Profile : CpuObserver, FrameObserver {
   Blame instructions() const;
   /// The costliest first.
   std::vector<FunctionCost> functions(const Symbols& symbols) const;
+  /// The same without start-up, which lasts until the first complete frame begins. Empty without such a
+  /// frame.
+  std::vector<FunctionCost> functions_in_frames(const Symbols& symbols) const;
+  /// The time that those share.
+  Cycle cycles_in_frames() const { return machine_.now() - std::min(frames_start_, machine_.now()); }
+  /// What `cycles` of that time come to in a frame. A part of a frame counts as a part.
+  double per_frame(Cycle cycles) const;
+  /// The complete frames that count.
+  u64 frames() const { return frame_lengths_.count; }
   Cycle asleep() const { return asleep_; }
   /// Since counting began: instructions, sleep, and entering and leaving exceptions.
   Cycle cycles() const { return machine_.now() - std::min(start_, machine_.now()); }
@@ -71,6 +80,7 @@ class Profile : CpuObserver, FrameObserver {
   void frame_began() override;
   void frame_ended(const VideoFrame& frame, bool complete) override;
 
+  void begin_frames(Cycle time);
   void note_stack(Cycle start, std::span<const Executed> instructions);
   void note_sound(SoundCall& last, Cycle raised);
   void game_frame_ended(const GameFrame& frame);
@@ -81,11 +91,17 @@ class Profile : CpuObserver, FrameObserver {
   LineBlames lines_;
   GameFrames game_frames_;
 
+  Cycle created_;
   Cycle start_;  // Of counting.
   unsigned line_exception_ = 0;
   CostTable in_lines_;
   CostTable elsewhere_;
   CostTable uncounted_;
+  Cycle frames_start_ = never;
+  bool start_up_is_open_ = false;  // Its last instructions may not have been heard of yet.
+  Blame start_up_;
+  Blame start_up_in_lines_;
+  WorkStatistics frame_lengths_;
   Cycle asleep_ = 0;
   u32 lowest_sp_;
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "peripherals/core/user_error.hpp"
+#include "sim/analysis/loaded_program.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/demos/picture_game.hpp"
 #include "sim/extension/extension.hpp"
@@ -21,6 +21,7 @@ constexpr double slice_seconds = 0.000997;
 
 Image load_flash(const Program& program, const SessionOptions& options) {
   Image image = load_for_board(program.image, options.load);
+  if (!image.why_no_symbols.empty() && options.console != nullptr) tell_user(image.why_no_symbols);
   if (options.boot_loader.empty()) {
     add_library(image, demo_folder());
   } else {
@@ -35,8 +36,8 @@ LineTiming::Sources timing_sources(Machine& machine, const Symbols& symbols) {
     sources.waking_since = [&machine] { return machine.waking_since(); };
   const std::optional<u32> address = symbols.address_of("vga_line");
   if (const Symbol* variable = address ? symbols.object_at(*address) : nullptr) {
-    sources.vga_line = [&machine, at = *address, size = std::min(variable->size, 4U)] {
-      return machine.peek_part(at, size);
+    sources.vga_line = [&machine, &symbols, at = *address, size = std::min(variable->size, 4U)] {
+      return symbols.covers(at) ? std::optional(machine.peek_part(at, size)) : std::nullopt;
     };
   }
   return sources;
@@ -53,6 +54,7 @@ Session::Session(SessionOptions options)
       watch_(machine_, image_.symbols),
       hazards_(machine_, image_, timing_),
       checks_start_(options_.first_frame == 0 ? 0 : never) {
+  if (!options_.boot_loader.empty()) image_.symbols.restrict_to(LoadedProgram(machine_, image_));
   machine_.observe(*this);
   machine_.observe(timing_);
   monitor().observe(*this);
@@ -63,7 +65,11 @@ Session::Session(SessionOptions options)
   if (options_.log)
     log_.emplace(machine_, image_.symbols, [this](std::string_view text) { semihosting_output(text); });
   if (!options_.extension.empty()) plug_extension_in();
-  if (!options_.input.empty()) input().play(read_input_script(options_.input));
+  if (!options_.input.empty()) {
+    Recording script = read_recording(options_.input);
+    script_frames_ = script.frames;
+    input().play(std::move(script.events));
+  }
   for (unsigned socket = 0; socket < options_.usb.size(); ++socket) {
     if (const auto kind = options_.usb[socket]) input().send(InputEvent::plug(socket, *kind));
   }
@@ -96,10 +102,12 @@ void Session::insert_card() {
     card_message_ = message;
   };
   const bool plays_picture = !program_.picture.empty();
-  card_ = plays_picture ? picture_card(program_.picture) : card::HostCard::open(options_.card, tell);
+  card_ = plays_picture ? picture_card(program_.picture, tell)
+                        : card::HostCard::open(options_.card, tell, options_.left_off_card);
   if (plays_picture && !options_.card.empty())
     tell("the picture is on a card of its own, so --sd is not used");
   machine_.board().insert_card(card_reads_.emplace(*card_));
+  card_contents_ = machine_.board().card_contents();
 }
 
 void Session::plug_extension_in() {
@@ -123,44 +131,44 @@ std::unique_ptr<Machine> Session::make_twin() {
   return twin;
 }
 
-u64 Session::card_revision() { return card_ ? machine_.board().card_contents()->revision() : 0; }
-
-bool Session::card_unsaved() {
-  if (card_revision() == saved_revision_ || machine_.context().replaying) return false;
-  // Loading a state counts as a revision, even one from before any write.
-  return saved_revision_ != 0 || !machine_.board().card_contents()->written().empty();
+void Session::set_replaying(bool replaying) {
+  if (replaying) {
+    std::optional<sd::Overlay> unsaved;
+    if (card_unsaved()) unsaved.emplace(*card_contents_);
+    present_.emplace(
+        Present{input().history().size(), monitor().frames(), std::move(unsaved), card_digest()});
+  } else {
+    present_.reset();
+  }
+  machine_.set_replaying(replaying);
 }
 
-bool Session::save_card() {
-  saved_revision_ = card_revision();
-  return !card_ || card_->save(*machine_.board().card_contents()) == card::SaveResult::saved;
+u64 Session::card_digest() const {
+  if (present_) return present_->card_digest;
+  return card_contents_ != nullptr ? card_contents_->digest() : 0;
+}
+
+card::SaveResult Session::save_card() {
+  if (!card_unsaved()) return card::SaveResult::saved;
+  const card::SaveResult result = card_->save(present_ ? *present_->unsaved_card : *card_contents_);
+  saved_digest_ = result == card::SaveResult::failed ? std::nullopt : std::optional(card_digest());
+  return result;
 }
 
 void Session::connect_serial() {
-  if (!options_.serial.empty() && !image_.board->usart) {
-    throw UserError(fmt::format("the {} has no serial port: leave out --serial", image_.board->name));
-  }
-  if (!options_.serial.empty() && options_.serial != "-" && !options_.serial_file) {
-    refuse_overwriting(files_read(), {{"--serial", options_.serial}});
-    std::FILE* file = std::fopen(options_.serial.c_str(), "we");
-    if (file == nullptr)
-      throw UserError(fmt::format("{}: cannot be written: {}", options_.serial, std::strerror(errno)));
-    mark_as_output(fileno(file));
-    std::setvbuf(file, nullptr, _IOLBF, 0);  // So that it can be followed as it grows.
-    options_.serial_file.reset(file, [](std::FILE* open) { std::fclose(open); });
-  }
   machine_.board().listen_to_serial([this](u8 byte) {
-    if (!options_.serial_file) return semihosting_output(std::string(1, static_cast<char>(byte)));
-    if (std::fputc(byte, options_.serial_file.get()) == EOF) {
-      machine_.context().findings.note("serial",
-                                       options_.serial + ": cannot be written, so serial output is lost");
+    if (on_serial) {
+      on_serial(byte);
+    } else {
+      semihosting_output(std::string(1, static_cast<char>(byte)));
     }
   });
 }
 
-std::string Session::recording() {
-  return fmt::format("# The run ended after frame {}.\n{}", monitor().frames(),
-                     format_input_script(input().history()));
+Recording Session::recording() {
+  const InputScript& events = input().events();
+  const auto applied = static_cast<std::ptrdiff_t>(present_ ? present_->inputs : input().history().size());
+  return {{events.begin(), events.begin() + applied}, present_ ? present_->frames : monitor().frames()};
 }
 
 std::vector<FileUse> Session::files_read() const {
@@ -169,8 +177,7 @@ std::vector<FileUse> Session::files_read() const {
                              {"the symbol file", std::string(image_.symbols.path())},
                              {"the input script", options_.input},
                              {"the boot loader", options_.boot_loader},
-                             {"the SD card", options_.card},
-                             {"the serial output", options_.serial_file ? options_.serial : ""}};
+                             {"the SD card", options_.card}};
   if (extension_) {
     for (const std::string& path : extension_->files()) files.push_back({"the extension", path});
   }

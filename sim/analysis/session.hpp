@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdio>
+#include <filesystem>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -26,16 +28,13 @@ struct SessionOptions {
   MachineOptions machine;
   std::array<std::optional<UsbKind>, Controls::socket_count> usb;  ///< In place of the gamepads.
   std::string input;                                               ///< An input script to play.
-  std::string record;  ///< Where the front end is to save `recording()`.
   std::string boot_loader;
-  std::string extension;  ///< A Verilog file for the extension port.
-  std::string card;       ///< A folder or an image for the SD slot.
-  std::string serial;     ///< Gets what the serial port sends, in place of the console.
-  std::shared_ptr<std::FILE>
-      serial_file;              ///< The first session opens it, and those that follow go on with it.
-  u64 first_frame = 0;          ///< Statistics and checks start there.
-  std::FILE* console = stdout;  ///< Gets semihosting text, unless it is null.
-  bool log = true;              ///< It gets the calls of `message()` too.
+  std::string extension;                            ///< A Verilog file for the extension port.
+  std::string card;                                 ///< A folder or an image for the SD slot.
+  std::set<std::filesystem::path> left_off_card;    ///< Files in that folder that are no part of the card.
+  u64 first_frame = 0;                              ///< Statistics and checks start there.
+  std::FILE* console = stdout;                      ///< Gets semihosting text, unless it is null.
+  bool log = true;                                  ///< It gets the calls of `message()` too.
   std::optional<std::vector<LineAddress>> profile;  ///< With the lines to blame besides the worst.
   std::function<void(Session&)> prepare;            ///< Called before anything is counted, to load a state.
 };
@@ -53,6 +52,8 @@ class Session : CpuObserver, FrameObserver {
 
   /// The machine goes on from another moment than the one it had reached.
   void resume_elsewhere();
+  /// A debugger has put the machine into its past, or brought it back. Call it while at the present.
+  void set_replaying(bool replaying);
   /// A second console with the same image and card, unobserved, to load states into.
   std::unique_ptr<Machine> make_twin();
 
@@ -74,20 +75,24 @@ class Session : CpuObserver, FrameObserver {
   Speaker& speaker() { return machine_.board().speaker(); }
   const Controls& controls() { return machine_.board().controls(); }
   InputTimeline& input() { return machine_.board().input(); }
-  /// A script that repeats the run so far.
-  std::string recording();
+  /// What repeats the run up to its present, even while a debugger is in the past.
+  Recording recording();
+  /// The frame with which the script of `--input` ends, or 0.
+  u64 script_frames() const { return script_frames_; }
   std::vector<FileUse> files_read() const;
 
   /// Null without an extension.
   const extension::Design* extension() const { return extension_.get(); }
   /// Null without a card.
   card::ReadLog* card_reads() { return card_reads_ ? &*card_reads_ : nullptr; }
-  /// Goes up when firmware writes to the card.
-  u64 card_revision();
-  /// False while a debugger is in the past: the card on the host follows the present alone.
-  bool card_unsaved();
-  /// Puts firmware's writes into the image or folder. False if some could not be saved.
-  bool save_card();
+  // The card on the host follows the present, even while a debugger is in the past.
+  /// Changes with the firmware's writes to the card.
+  u64 card_digest() const;
+  bool card_unsaved() const { return card_digest() != saved_digest_; }
+  /// Puts firmware's writes into the image or folder.
+  card::SaveResult save_card();
+  /// Lets the writes so far count as saved, as the user has chosen to do without them.
+  void abandon_card_writes() { saved_digest_ = card_digest(); }
   /// The latest of the card's messages, all of which go to standard error. Empty once taken.
   std::string take_card_message() { return std::exchange(card_message_, {}); }
 
@@ -108,6 +113,8 @@ class Session : CpuObserver, FrameObserver {
   std::function<void()> on_console_text;
   /// Gets a copy of that text.
   std::function<void(std::string_view)> on_output;
+  /// If it is set, it gets what the serial port sends, in place of the console.
+  std::function<void(u8 byte)> on_serial;
   bool console_mid_line() const { return console_mid_line_; }
 
   double cpu_hz() { return machine_.context().clock.hz(); }
@@ -120,6 +127,14 @@ class Session : CpuObserver, FrameObserver {
   size_t hazards();
 
  private:
+  /// What outlives the machine's visit to the past.
+  struct Present {
+    size_t inputs;
+    u64 frames;
+    std::optional<sd::Overlay> unsaved_card;
+    u64 card_digest;
+  };
+
   void insert_card();
   void connect_serial();
   void plug_extension_in();
@@ -132,7 +147,10 @@ class Session : CpuObserver, FrameObserver {
   Image image_;
   std::unique_ptr<card::HostCard> card_;
   std::optional<card::ReadLog> card_reads_;
-  u64 saved_revision_ = 0;
+  const sd::Overlay* card_contents_ = nullptr;
+  std::optional<u64> saved_digest_ = 0;  // Nothing after a save that failed half-way.
+  std::optional<Present> present_;
+  u64 script_frames_ = 0;
   std::string card_message_;
   std::shared_ptr<const extension::Design> extension_;
   Machine machine_;

@@ -40,9 +40,14 @@ std::string percent(double part, double whole) {
 }
 
 std::string harmless(std::string_view text) {
-  std::string shown(text);
-  std::ranges::replace_if(
-      shown, [](u8 byte) { return std::iscntrl(byte) != 0 && std::isspace(byte) == 0; }, '?');
+  std::string shown;
+  for (const u8 byte : text) {
+    // In UTF-8, the control characters from U+0080 to U+009F follow this byte.
+    const bool is_upper_control = shown.ends_with('\xc2') && byte >= 0x80 && byte <= 0x9F;
+    if (is_upper_control) shown.pop_back();
+    const bool is_control = is_upper_control || (std::iscntrl(byte) != 0 && std::isspace(byte) == 0);
+    shown += is_control ? '?' : static_cast<char>(byte);
+  }
   return shown;
 }
 

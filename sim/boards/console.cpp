@@ -26,6 +26,7 @@ Console::Console(const Board& board, Context& context, InterruptLines& interrupt
                           .reset = std::move(press_reset)}),
       input_(context, monitor_, controls_) {
   connect_sound();
+  if (!board.card_slot) chip_->leave_out_card_slot();
   // The slot's switch grounds its pin until a card is pushed in.
   if (const auto pin = board.card_detect) port_of(*pin).drive(pin->first, false);
 }

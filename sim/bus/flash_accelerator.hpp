@@ -38,6 +38,7 @@ class FlashAccelerator : Pinned {
   void clear_instruction_cache();
   void clear_data_cache() { data_.fill(~0U); }
   void hold_until(Cycle time) { busy_until_ = time; }
+  bool has_been_held() const { return busy_until_ != 0; }
   /// Whether a request, even one made ahead of `now`, may have to wait for programming to end.
   bool is_busy(Cycle now) const { return busy_until_ != 0 && now < busy_until_ + LineFetch::longest_lead; }
 

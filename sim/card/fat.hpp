@@ -28,6 +28,7 @@ void store(std::span<u8> bytes, size_t offset, const Value& value) {
   std::memcpy(&bytes[offset], &value, sizeof value);
 }
 
+constexpr size_t partition_table_offset = 446;
 constexpr size_t signature_offset = 510;
 constexpr u16 signature = 0xAA55;
 

@@ -7,9 +7,10 @@
 #include <numeric>
 #include <utility>
 
-#include "peripherals/core/user_error.hpp"
 #include "sim/card/folder_step.hpp"
 #include "sim/card/folder_volume.hpp"
+#include "sim/card/messages.hpp"
+#include "sim/card/sectors.hpp"
 #include "sim/card/volume_reader.hpp"
 
 namespace beamsim::card {
@@ -18,51 +19,35 @@ namespace {
 using fat::Geometry;
 using Found = VolumeReader::Found;
 
-/// Runs one item's change, so that its failure does not stop the others.
-bool attempt(const Tell& tell, const std::function<void()>& change) {
-  try {
-    change();
-    return true;
-  } catch (const fs::filesystem_error& error) {
-    tell("could not write " + describe(error));
-    return false;
-  }
-}
-
 class FolderCard : public HostCard {
  public:
   FolderCard(const Path& root, const Tell& tell, const std::set<Path>& left_off)
-      : root_(root), tell_(tell), left_off_(left_off), volume_(root, tell, left_off), step_(root) {}
+      : root_(root),
+        messages_(tell),
+        left_off_(left_off),
+        history_(root, root / history_suffix),
+        volume_(
+            root, [this](const std::string& message) { messages_.tell(message); }, left_off) {
+    if (history_.exists()) const History::Lock clear_away_drafts(history_);
+  }
 
   u32 sector_count() const override { return volume_.sector_count(); }
   bool read(u32 index, sd::Sector& sector) override { return volume_.read(index, sector); }
 
   SaveResult save(const sd::Overlay& contents) override {
     if (contents.written().empty() && !listed_) return SaveResult::saved;
-    if (!has_our_layout(contents)) {
-      tell_(root_.string() +
-            ": not saved: the firmware has overwritten the volume's boot sector. To keep a "
-            "card that firmware formats, use an image");
-      return SaveResult::failed;
-    }
-    if (!std::exchange(listed_, true)) list_originals();
-    VolumeReader reader(contents, volume_.geometry(),
-                        [&](const std::string& text) { tell_(root_.string() + "/" + text); });
-    result_ = reader.damaged() ? SaveResult::failed : SaveResult::saved;
-
-    // Every new file is complete before anything is touched, so that a file being renamed is never missing.
-    std::map<std::string, Known> staged;
-    for (const auto& [path, item] : reader.items()) {
-      if (!item.is_folder) try_to([&, &path = path, &item = item] { stage(path, item, contents, staged); });
-    }
-    remove_vanished(reader);
-    for (const auto& [path, item] : reader.items()) {
-      try_to([&, &path = path, &item = item] {
-        if (item.is_folder) make_folder(path, item);
-        if (const auto found = staged.find(path); found != staged.end()) install(path, found->second);
-      });
-    }
-    if (const auto summary = step_.finish()) tell_(*summary);
+    result_ = SaveResult::saved;
+    attempt([&] {
+      const History::Lock lock(history_);
+      if (has_our_layout(contents)) {
+        save_files(contents);
+      } else {
+        set_sectors_aside(contents,
+                          "not saved: the firmware has overwritten the volume's boot sector. To keep a card "
+                          "that firmware formats, use an image");
+      }
+    });
+    if (result_ != SaveResult::failed) messages_.clear_failures();
     return result_;
   }
 
@@ -76,12 +61,55 @@ class FolderCard : public HostCard {
     std::optional<size_t> original;  ///< The item of the volume that is still read from it.
   };
 
-  void try_to(const std::function<void()>& change) {
-    if (!attempt(tell_, change)) result_ = SaveResult::failed;
+  /// The new version of a file, on its way to the folder.
+  struct Staged {
+    Known known;
+    std::unique_ptr<DraftFile> draft;
+  };
+
+  void save_files(const sd::Overlay& contents) {
+    if (!std::exchange(listed_, true)) list_originals();
+    VolumeReader reader(contents, volume_.geometry(),
+                        [&](const std::string& text) { messages_.tell(root_.string() + "/" + text); });
+    if (reader.damaged()) attempt([&] { set_sectors_aside(contents, "the volume is damaged"); });
+
+    // Every new file is complete before anything is touched, so that a file being renamed is never missing.
+    std::map<std::string, Staged> staged;
+    for (const auto& [path, item] : reader.items()) {
+      if (!item.is_folder) attempt([&, &path = path, &item = item] { stage(path, item, contents, staged); });
+    }
+    FolderStep step(root_, history_);
+    remove_vanished(reader, step);
+    for (const auto& [path, item] : reader.items()) {
+      attempt([&, &path = path, &item = item] {
+        if (item.is_folder) make_folder(path, item, step);
+        if (const auto found = staged.find(path); found != staged.end()) install(path, found->second, step);
+      });
+    }
+    if (const auto summary = step.finish()) {
+      messages_.tell(*summary);
+      history_.prune();
+    }
+  }
+
+  /// Runs one item's change, so that its failure does not stop the others.
+  void attempt(const std::function<void()>& change) {
+    try {
+      change();
+    } catch (const fs::filesystem_error& error) {
+      messages_.tell_failure(root_.string() + ": not saved: " + error.code().message());
+      result_ = SaveResult::failed;
+    }
+  }
+
+  void set_sectors_aside(const sd::Overlay& contents, const std::string& reason) {
+    const Path place = history_.set_aside(*draft_records(history_, contents.written()), "unsaved");
+    messages_.tell(root_.string() + ": " + reason + "; the sectors meant for it are in " + place.string());
+    result_ = std::max(result_, SaveResult::set_aside);
   }
 
   void leave_alone(const std::string& path, const std::string& reason) {
-    tell_((root_ / path).string() + ": left alone, since " + reason);
+    messages_.tell((root_ / path).string() + ": left alone, since " + reason);
     result_ = std::max(result_, SaveResult::set_aside);
   }
 
@@ -160,7 +188,7 @@ class FolderCard : public HostCard {
   }
 
   void stage(const std::string& path, const Found& item, const sd::Overlay& contents,
-             std::map<std::string, Known>& staged) {
+             std::map<std::string, Staged>& staged) {
     const Known wanted = describe_item(item, contents);
     if (const auto known = on_host_.find(path); known != on_host_.end() && !known->second.is_folder) {
       if (known->second.signature == wanted.signature || host_has_same_bytes(path, item, contents)) {
@@ -169,14 +197,14 @@ class FolderCard : public HostCard {
         return;
       }
     }
-    step_.stage(path, [&](File& file) {
+    auto draft = history_.draft([&](File& file) {
       read_through(path, item, contents, [&](u64 offset, std::span<const u8> bytes) {
         if (std::ranges::any_of(bytes, std::identity{})) file.write(offset, bytes);  // Zeros take no room.
         return true;
       });
       file.resize(item.size);
     });
-    staged.emplace(path, wanted);
+    staged.emplace(path, Staged{wanted, std::move(draft)});
   }
 
   /// Why the host's file must stay as it is, if it must.
@@ -189,32 +217,39 @@ class FolderCard : public HostCard {
     return std::nullopt;
   }
 
-  void follow_original(Known& known, const std::optional<Path>& kept) {
-    if (const auto original = std::exchange(known.original, std::nullopt); original && kept) {
-      volume_.relocate(*original, *kept);
-    }
+  /// The volume still reads a file's original contents, so those must outlive a change to the file.
+  void hold_original(const std::string& path) {
+    Known& known = on_host_[path];
+    if (known.original && is_ours(path)) volume_.relocate(*known.original, history_.hold(root_ / path));
+    known.original.reset();
   }
 
-  void install(const std::string& path, const Known& wanted) {
+  void install(const std::string& path, const Staged& staged, FolderStep& step) {
     if (const auto reason = protection_of(path)) {
-      leave_alone(path, *reason + "; the firmware's version is " + step_.staged(path).string());
+      const Path place = history_.set_aside(*staged.draft, Path("new") / path);
+      leave_alone(path, *reason + "; the firmware's version is " + place.string());
     } else {
-      const std::optional<Path> kept = step_.install(path);
-      follow_original(on_host_[path], kept);
+      hold_original(path);
+      step.install(path, *staged.draft);
       on_host_[path].stamp = stamp_of(root_ / path);
     }
     Known& known = on_host_[path];
-    known = {false, wanted.first_cluster, wanted.signature, known.stamp, known.original};
+    known.is_folder = false;
+    known.first_cluster = staged.known.first_cluster;
+    known.signature = staged.known.signature;
   }
 
-  void make_folder(const std::string& path, const Found& item) {
+  void make_folder(const std::string& path, const Found& item, FolderStep& step) {
     const auto known = on_host_.find(path);
     if (known != on_host_.end() && known->second.is_folder) return;
-    step_.make_folder(path);
+    const fs::file_status present = fs::symlink_status(root_ / path);
+    if (!stays_inside(root_, path) || (fs::exists(present) && !fs::is_directory(present)))
+      return leave_alone(path, "a link or a file stands where the firmware has made a folder");
+    step.make_folder(path);
     on_host_[path] = {.is_folder = true, .first_cluster = item.clusters.front()};
   }
 
-  void remove_vanished(VolumeReader& reader) {
+  void remove_vanished(VolumeReader& reader, FolderStep& step) {
     std::vector<std::string> vanished;
     bool orderly = result_ == SaveResult::saved;
     for (const auto& [path, known] : on_host_) {
@@ -228,22 +263,23 @@ class FolderCard : public HostCard {
     }
     std::ranges::reverse(vanished);  // What a folder holds goes first.
     for (const std::string& path : vanished) {
-      try_to([&] {
-        Known& known = on_host_[path];
+      attempt([&] {
+        const Known& known = on_host_[path];
         if (const auto reason = known.is_folder ? std::nullopt : protection_of(path)) {
           return leave_alone(path, *reason);
         }
-        if (!known.is_folder || fs::is_directory(root_ / path)) follow_original(known, step_.remove(path));
+        if (!known.is_folder) hold_original(path);
+        if (!known.is_folder || fs::is_directory(fs::symlink_status(root_ / path))) step.remove(path);
         on_host_.erase(path);
       });
     }
   }
 
   Path root_;
-  Tell tell_;
+  Messages messages_;
   std::set<Path> left_off_;
+  History history_;
   FolderVolume volume_;
-  FolderStep step_;
   std::map<std::string, Known> on_host_;
   bool listed_ = false;  // `on_host_` is filled in at the first save, since most runs have none.
   SaveResult result_ = SaveResult::saved;  // Of the save under way.
@@ -253,28 +289,6 @@ class FolderCard : public HostCard {
 
 std::unique_ptr<HostCard> open_folder(const Path& folder, const Tell& tell, const std::set<Path>& left_off) {
   return std::make_unique<FolderCard>(folder, tell, left_off);
-}
-
-void restore_folder(const Path& folder, std::optional<unsigned> step, const Tell& tell) {
-  FolderStep undo(folder);
-  const auto wanted = undo.before(step);
-  bool complete = true;
-  for (auto item = wanted.rbegin(); item != wanted.rend(); ++item) {
-    const fs::file_status present = fs::symlink_status(folder / item->first);
-    if (!fs::exists(present) || present.type() == item->second.type) continue;
-    complete = attempt(tell, [&] { undo.remove(item->first); }) && complete;
-  }
-  for (const auto& item : wanted) {
-    const auto put_back = [&, &path = item.first, &before = item.second] {
-      if (before.type == fs::file_type::directory) undo.make_folder(path);
-      if (before.type != fs::file_type::regular) return;
-      undo.stage(path, [&](File& file) { file.copy_from(File(before.kept, O_RDONLY)); });
-      undo.install(path);
-    };
-    complete = attempt(tell, put_back) && complete;
-  }
-  tell(undo.finish().value_or(folder.string() + ": nothing changed"));
-  if (!complete) throw UserError(folder.string() + ": not all of it could be restored");
 }
 
 }  // namespace beamsim::card

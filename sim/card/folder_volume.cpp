@@ -31,7 +31,6 @@ struct [[gnu::packed]] Partition {
   u32 first_sector = Geometry::boot_sector;
   u32 sectors = 0;
 };
-constexpr size_t partition_offset = 446;
 
 struct [[gnu::packed]] BootSector {
   std::array<u8, 3> jump{0xEB, 0x58, 0x90};
@@ -157,7 +156,7 @@ FolderVolume::Placed* FolderVolume::owner_of(u32 cluster) {
 void FolderVolume::make_system_sector(u32 index, Sector& sector) const {
   const u32 sectors = geometry_.end_sector() - Geometry::boot_sector;
   switch (index) {
-    case 0: fat::store(sector, partition_offset, Partition{.sectors = sectors}); break;
+    case 0: fat::store(sector, fat::partition_table_offset, Partition{.sectors = sectors}); break;
     case Geometry::boot_sector:
     case Geometry::boot_sector + backup_boot_sector:
       fat::store(sector, 0, BootSector{.sectors = sectors, .table_sectors = geometry_.table_sectors()});

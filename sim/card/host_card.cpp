@@ -8,7 +8,9 @@
 #include "peripherals/core/user_error.hpp"
 #include "sim/card/fat_names.hpp"
 #include "sim/card/folder_card.hpp"
+#include "sim/card/folder_restore.hpp"
 #include "sim/card/image_card.hpp"
+#include "sim/card/image_restore.hpp"
 
 namespace beamsim::card {
 namespace {
@@ -26,11 +28,8 @@ std::string printable(const std::string& text) {
   return shown;
 }
 
-Tell once_and_printable(Tell tell) {
-  return
-      [tell = std::move(tell), told = std::make_shared<std::set<std::string>>()](const std::string& message) {
-        if (told->insert(message).second) tell(printable(message));
-      };
+Tell with_printable_text(Tell tell) {
+  return [tell = std::move(tell)](const std::string& message) { tell(printable(message)); };
 }
 
 /// Calls `action` with the card's real location and whether it is a folder.
@@ -44,6 +43,8 @@ auto with_card(const std::string& path, Action action) {
     return action(real, fs::is_directory(real));
   } catch (const fs::filesystem_error& error) {
     throw UserError(printable(describe(error)));
+  } catch (const UserError& error) {
+    throw UserError(printable(error.what()));
   }
 }
 
@@ -51,14 +52,14 @@ auto with_card(const std::string& path, Action action) {
 
 std::unique_ptr<HostCard> HostCard::open(const std::string& path, Tell tell, const std::set<Path>& left_off) {
   return with_card(path, [&](const Path& real, bool is_folder) {
-    const Tell filtered = once_and_printable(std::move(tell));
+    const Tell filtered = with_printable_text(std::move(tell));
     return is_folder ? open_folder(real, filtered, left_off) : open_image(real, filtered);
   });
 }
 
 void restore(const std::string& path, std::optional<unsigned> step, Tell tell) {
   with_card(path, [&](const Path& real, bool is_folder) {
-    (is_folder ? restore_folder : restore_image)(real, step, once_and_printable(std::move(tell)));
+    (is_folder ? restore_folder : restore_image)(real, step, with_printable_text(std::move(tell)));
   });
 }
 

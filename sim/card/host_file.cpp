@@ -1,10 +1,14 @@
 #include "sim/card/host_file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <vector>
 
 namespace beamsim::card {
@@ -27,6 +31,14 @@ std::optional<Stamp> stamp_of(const Path& path) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return stamp_from(status);
+}
+
+i64 date_of(const Path& path) { return File(path, O_RDONLY).stamp().modified; }
+
+std::string text_in(const Path& path) {
+  std::string text(stamp_of(path).value_or(Stamp{}).size, '\0');
+  if (!text.empty()) File(path, O_RDONLY).read(0, {reinterpret_cast<u8*>(text.data()), text.size()});
+  return text;
 }
 
 bool is_write_protected(const Path& path) {
@@ -89,20 +101,53 @@ void File::resize(u64 size) {
   if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw_errno(path_);
 }
 
-void File::copy_from(const File& source) {
-  const struct stat status = status_of(source.descriptor_, source.path_);
+void File::append(std::string_view text) {
+  const u64 size = stamp().size;
+  try {
+    write(size, {reinterpret_cast<const u8*>(text.data()), text.size()});
+  } catch (const fs::filesystem_error&) {
+    resize(size);
+    throw;
+  }
+}
+
+void File::read_data(const std::function<void(u64 offset, std::span<const u8>)>& take) const {
   std::vector<u8> buffer;
-  for (off_t at = 0; (at = lseek(source.descriptor_, at, SEEK_DATA)) >= 0;) {
-    const off_t length = std::clamp<off_t>(lseek(source.descriptor_, at, SEEK_HOLE) - at, 1, 1 << 20);
+  for (off_t at = 0; (at = lseek(descriptor_, at, SEEK_DATA)) >= 0;) {
+    const off_t length = std::clamp<off_t>(lseek(descriptor_, at, SEEK_HOLE) - at, 1, 1 << 20);
     buffer.resize(length);
-    source.read(at, buffer);
-    write(at, buffer);
+    read(at, buffer);
+    take(at, buffer);
     at += length;
   }
-  if (errno != ENXIO) throw_errno(source.path_);  // ENXIO means that no data is left.
+  if (errno != ENXIO) throw_errno(path_);  // ENXIO means that no data is left.
+}
+
+u64 File::hash() const {
+  static constexpr std::array<u8, 512> zeros{};  // A hole begins and ends at a multiple of this size.
+  u64 hash = stamp().size;
+  read_data([&](u64 offset, std::span<const u8> bytes) {
+    for (size_t at = 0; at < bytes.size(); at += zeros.size()) {
+      const size_t length = std::min(zeros.size(), bytes.size() - at);
+      if (std::memcmp(&bytes[at], zeros.data(), length) == 0) continue;
+      hash = XXH3_64bits_withSeed(&bytes[at], length, hash + offset + at);
+    }
+  });
+  return hash;
+}
+
+void File::copy_from(const File& source) {
+  const struct stat status = status_of(source.descriptor_, source.path_);
+  source.read_data([&](u64 offset, std::span<const u8> bytes) { write(offset, bytes); });
   resize(status.st_size);
   fchmod(descriptor_, status.st_mode & ACCESSPERMS);  // Some file systems have no permissions to set.
 }
+
+void File::lock() {
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) continue;
+}
+
+bool File::try_lock() { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
 
 void File::flush() {
   if (fsync(descriptor_) != 0) throw_errno(path_);

@@ -7,6 +7,5 @@ namespace beamsim::card {
 
 /// An image is served sector for sector, so it can hold any partitions and file systems, or none.
 std::unique_ptr<HostCard> open_image(const Path& image, const Tell& tell);
-void restore_image(const Path& image, std::optional<unsigned> step, const Tell& tell);
 
 }  // namespace beamsim::card

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <cereal/types/map.hpp>
@@ -12,37 +11,15 @@
 
 #include "peripherals/core/archive.hpp"
 #include "peripherals/core/user_error.hpp"
+#include "sim/debug/state_identity.hpp"
 #include "sim/extension/design.hpp"
 #include "sim/image/input_file.hpp"
 
 namespace beamsim {
 namespace {
 
-/// The same for an ELF file and for the raw image made from it, which fills the gaps and may be padded.
-u64 fingerprint(const Image& image) {
-  u64 sum = image.vector_table;
-  for (const auto& [address, bytes] : image.segments) {
-    for (u32 offset = 0; offset < bytes.size(); ++offset) {
-      const std::array<u32, 2> place{address + offset, bytes[offset]};
-      if (bytes[offset] != 0 && bytes[offset] != UINT8_MAX) sum += XXH3_64bits(place.data(), sizeof place);
-    }
-  }
-  return sum;
-}
-
-template <class... Values>
-state_format::Section section(const char* name, Values... values) {
-  return {name, state_format::version_of(name), save_state(values...)};
-}
-
-/// A name from the file, made fit for a terminal.
-std::string shown(std::string name) {
-  constexpr size_t longest = 100;
-  name.resize(std::min(name.size(), longest));
-  std::ranges::replace_if(
-      name, [](u8 byte) { return std::isprint(byte) == 0; }, '?');
-  return name;
-}
+using state_format::section;
+using state_format::shown;
 
 /// The checksum catches accidents, but a state may have been made by hand, and the parts cannot check all
 /// that they rely on. So it is first loaded and run for some frames in a process that may crash or hang.
@@ -77,7 +54,7 @@ bool survives_trial(const state_format::Sections& sections, Machine& spare) {
 
 std::string encode_state(Session& session) {
   state_format::Sections sections = state_format::sections_of(session.machine());
-  sections.push_back(section("image", session.name(), fingerprint(session.image())));
+  state_identity::add_sections(sections, session);
   sections.push_back({"input_history", state_format::version_of("input_history"),
                       format_input_script(session.input().history())});
   if (const extension::Design* design = session.extension())
@@ -90,9 +67,7 @@ std::string encode_state(Session& session) {
 
 void save_state_file(Session& session, const std::string& path) {
   refuse_overwriting(session.files_read(), {{"the state", path}});
-  OutputFile file(path);
-  file.write(encode_state(session));
-  file.commit();
+  write_file(path, encode_state(session));
 }
 
 StateFile::StateFile(const std::string& path, Session& session) : session_(session) {
@@ -101,12 +76,14 @@ StateFile::StateFile(const std::string& path, Session& session) : session_(sessi
   const std::string bytes = file.head(file.size());
   try {
     sections_ = state_format::decode(bytes);
-    check_image();
+    state_identity::check_image(sections_, session);
     check_extension();
     input_ = parse_input_script(state_format::find(sections_, "input_history").bytes, "its input");
+    state_identity::check_options(sections_, session, input_);
     const std::unique_ptr<Machine> spare = session.make_twin();
     if (!survives_trial(sections_, *spare)) throw std::runtime_error("it holds values that no run can reach");
     state_format::load(sections_, *spare);
+    state_identity::check_flash(sections_, session, *spare);
     check_card(spare->board().card_contents());
   } catch (const UserError& error) {
     file.refuse(error.what());
@@ -115,26 +92,16 @@ StateFile::StateFile(const std::string& path, Session& session) : session_(sessi
   }
 }
 
-void StateFile::check_image() const {
-  std::string name;
-  u64 saved = 0;
-  load_state(state_format::find(sections_, "image").bytes, name, saved);
-  if (saved == fingerprint(session_.image())) return;
-  throw UserError(name == session_.name()
-                      ? fmt::format("the state was saved with another build of {}", shown(name))
-                      : fmt::format("the state was saved with {}, not {}", shown(name), session_.name()));
-}
-
 void StateFile::check_extension() const {
   const extension::Design* design = session_.extension();
-  const auto section = std::ranges::find(sections_, "extension_design", &state_format::Section::name);
-  if (section == sections_.end()) {
+  const state_format::Section* record = state_format::find_optional(sections_, "extension_design");
+  if (record == nullptr) {
     if (design == nullptr) return;
     throw UserError(fmt::format("the state was saved without {}: leave out --extension", design->name()));
   }
   std::string name;
   u64 saved = 0;
-  load_state(section->bytes, name, saved);
+  load_state(record->bytes, name, saved);
   if (design != nullptr && design->fingerprint() == saved) return;
   const std::string fault = design == nullptr        ? ": give it with --extension"
                             : design->name() == name ? " as it was then, or as another Verilator built it"
@@ -155,6 +122,9 @@ void StateFile::check_card(const sd::Overlay* contents) {
            (index < sector_count && medium.read(index, sector) && sd::hash_of(sector) == hash);
   };
   if (sector_count == medium.sector_count() && std::ranges::all_of(card_reads_, agrees)) return;
+  if (const std::string picture = find_program(session_.options().path).picture; !picture.empty())
+    throw UserError(
+        fmt::format("the state was saved with another picture than {}, or it has changed since", picture));
   throw UserError(
       fmt::format("the state was saved with another SD card than {}, or the card has changed since",
                   session_.options().card));

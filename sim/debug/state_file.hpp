@@ -14,14 +14,14 @@ void save_state_file(Session& session, const std::string& path);
 /// A state that has been read, and tried on a spare machine.
 class StateFile {
  public:
-  /// Throws a `UserError` that names the file, if it is damaged or was saved with another image or card.
+  /// Throws a `UserError` that names the file, if it is damaged or was saved with another image, card or
+  /// option.
   StateFile(const std::string& path, Session& session);
 
   /// Resumes the session from it. Input that is still to come, and later than the state, is kept.
   void load() const;
 
  private:
-  void check_image() const;
   void check_extension() const;
   void check_card(const sd::Overlay* contents);
 

@@ -82,9 +82,22 @@ Sections sections_of(Machine& machine) {
   return sections;
 }
 
-const Section& find(const Sections& sections, std::string_view name) {
+std::string shown(std::string name) {
+  constexpr size_t longest = 100;
+  name.resize(std::min(name.size(), longest));
+  std::ranges::replace_if(
+      name, [](u8 byte) { return std::isprint(byte) == 0; }, '?');
+  return name;
+}
+
+const Section* find_optional(const Sections& sections, std::string_view name) {
   const auto found = std::ranges::find(sections, name, &Section::name);
-  if (found == sections.end()) throw std::runtime_error(fmt::format("it has no section {}", name));
+  return found != sections.end() ? &*found : nullptr;
+}
+
+const Section& find(const Sections& sections, std::string_view name) {
+  const Section* found = find_optional(sections, name);
+  if (found == nullptr) throw std::runtime_error(fmt::format("it has no section {}", name));
   return *found;
 }
 

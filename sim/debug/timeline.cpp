@@ -52,7 +52,7 @@ void Timeline::restore(Moment moment) {
     if (present_.bytes.empty()) present_.save(machine());
     present_inputs_ = session_.input().history().size();
     in_past_ = true;
-    machine().set_replaying(true);
+    session_.set_replaying(true);
   }
   Playhead::restore(moment);
   if (now() >= present_.at) return_to_present();
@@ -77,7 +77,7 @@ void Timeline::become_present() {
   hold_input_back();
   for (const InputEvent& event : std::exchange(held_back_, {})) session_.input().send(event);
   in_past_ = false;
-  machine().set_replaying(false);
+  session_.set_replaying(false);
 }
 
 void Timeline::drop_future() {

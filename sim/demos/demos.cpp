@@ -6,7 +6,7 @@
 #include <array>
 #include <filesystem>
 
-#include "sim/demos/bmp.hpp"
+#include "sim/demos/bitmap.hpp"
 
 namespace beamsim {
 
@@ -47,6 +47,12 @@ std::string list_demos() {
                     "To paint a game of your own, copy blank.bmp or ember.bmp, and the GIMP palette "
                     "bitbox.gpl, from\n{}\n",
                     demo_folder());
+}
+
+bool is_named_like_a_program(const std::string& path) {
+  constexpr std::array<std::string_view, 9> endings{".elf", ".axf", ".bin", ".hex", ".ihex",
+                                                    ".ihx", ".usc", ".bmp", ".png"};
+  return std::ranges::count(endings, ending_of(path)) != 0;
 }
 
 Program find_program(const std::string& wanted) {

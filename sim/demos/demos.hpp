@@ -27,6 +27,9 @@ struct Program {
   std::string picture;  ///< A game for the SD card, if `image` is the engine that plays it.
 };
 
+/// Its ending is a usual one for an image or a picture.
+bool is_named_like_a_program(const std::string& path);
+
 /// `wanted` is the path of an image or a picture, or a demo's name if no file has it. Reads no more than the
 /// file's first bytes, and leaves any complaint about it to whoever loads it.
 Program find_program(const std::string& wanted);

@@ -7,19 +7,19 @@
 #include <utility>
 
 #include "sim/card/fat.hpp"
-#include "sim/demos/bmp.hpp"
+#include "sim/demos/bitmap.hpp"
 #include "sim/demos/demos.hpp"
+#include "sim/demos/picture_layout.hpp"
 
 namespace beamsim {
 namespace {
 
 using card::fat::store;
+using picture_layout::has_level, picture_layout::minimap_top, picture_layout::Pixels, picture_layout::side,
+    picture_layout::tile, picture_layout::transparent;
 
-// The layout of docs/making-a-game.md.
-constexpr u32 side = 256, banner_height = 128, tile = 16, levels = 4, minimap_top = side - tile;
-constexpr u8 transparent = 230, empty_terrain = 87, obstacle_terrain = 104;
-
-using Pixels = std::vector<u8>;  ///< `side` rows of `side`, from the top.
+constexpr u32 banner_height = 128;
+constexpr u8 half_opaque = 128;
 
 /// An index's bits are RRRGGBBL, where L is the lowest bit of both green and blue.
 Rgba colour_of(unsigned index) {
@@ -33,7 +33,7 @@ struct Match {
 };
 
 Match nearest(const Rgba& colour) {
-  constexpr int half_opaque = 128, close_enough = 3 * 10 * 10;
+  constexpr int close_enough = 3 * 10 * 10;
   if (colour[3] < half_opaque) return {transparent, true};
   std::pair best{INT32_MAX, 0};
   for (int index = 0; index < 256; ++index) {
@@ -47,21 +47,6 @@ Match nearest(const Rgba& colour) {
   return {static_cast<u8>(best.second), best.first <= close_enough};
 }
 
-bool has_level(const Pixels& pixels) {
-  const auto on_minimap = [&](u8 colour) {
-    for (u32 i = 0; i < tile * (tile - 1); ++i) {
-      if (pixels[(minimap_top + i / tile) * side + i % tile] == colour) return true;
-    }
-    return false;
-  };
-  if (!on_minimap(empty_terrain) && !on_minimap(obstacle_terrain)) return false;
-  for (u32 level = 0; level < levels; ++level) {
-    const u8 colour = pixels[(minimap_top + level) * side + tile];
-    if (colour != transparent && on_minimap(colour)) return true;
-  }
-  return false;
-}
-
 void check_size(const InputFile& file, const Bitmap& bitmap) {
   if (bitmap.width == side && (bitmap.height == side || bitmap.height == side + banner_height)) return;
   file.refuse(
@@ -71,24 +56,34 @@ void check_size(const InputFile& file, const Bitmap& bitmap) {
                   bitmap.width, bitmap.height));
 }
 
+struct Game {
+  Pixels pixels;
+  picture_layout::Strays strays;
+  u32 banner = 0;  ///< Rows above it in the file.
+};
+
 /// Editors drop, sort and merge a colour table's entries, so colours count for more than indices. The indices
 /// count only under a table that is not ours, since the console ignores the table.
-Pixels read_game(const InputFile& file) {
-  const Bitmap bitmap = read_bmp(file, check_size);
-  const size_t banner = (bitmap.height - side) * side;
+Game read_game(const InputFile& file) {
+  const Bitmap bitmap = read_bitmap(file, check_size);
+  const u32 banner = bitmap.height - side;
+  const size_t start = size_t{banner} * side;
   std::map<Rgba, Match> matches;
   Pixels pixels(side * side);
-  bool all_ours = true, minimap_ours = true;
+  picture_layout::Strays strays;
+  bool minimap_ours = true;
   for (size_t i = 0; i < pixels.size(); ++i) {
-    const Rgba& colour = bitmap.colours[banner + i];
+    const Rgba& colour = bitmap.colours[start + i];
     const Match match = matches.contains(colour) ? matches[colour] : matches[colour] = nearest(colour);
     pixels[i] = match.index;
-    all_ours &= match.close;
+    strays[i] = !match.close;
     if (i / side >= minimap_top && i % side < tile) minimap_ours &= match.close;
   }
-  if (!all_ours && !bitmap.indices.empty()) {
-    Pixels indices(bitmap.indices.begin() + static_cast<ptrdiff_t>(banner), bitmap.indices.end());
-    if (has_level(indices)) return indices;
+  if (strays.any() && !bitmap.indices.empty()) {
+    Pixels indices(pixels.size());
+    for (size_t i = 0; i < indices.size(); ++i)
+      indices[i] = bitmap.colours[start + i][3] < half_opaque ? transparent : bitmap.indices[start + i];
+    if (has_level(indices)) return {indices, {}, banner};
   }
   if (!minimap_ours) {
     file.refuse(
@@ -101,10 +96,10 @@ Pixels read_game(const InputFile& file) {
     file.refuse(
         fmt::format("there is no game in this picture: the mini-map at its bottom left must have sky or "
                     "ground, and a level's colour, "
-                    "which is the pixel at 16,240. Paint on a copy of {}/blank.bmp, and export that",
-                    demo_folder()));
+                    "which is the pixel at 16,{}. Paint on a copy of {}/blank.bmp, and export that",
+                    minimap_top + banner, demo_folder()));
   }
-  return pixels;
+  return {pixels, strays, banner};
 }
 
 std::vector<u8> encode_bmp(const Pixels& pixels) {
@@ -186,8 +181,11 @@ class PictureCard final : public card::HostCard {
 
 }  // namespace
 
-std::unique_ptr<card::HostCard> picture_card(const std::string& path) {
-  return std::make_unique<PictureCard>(encode_bmp(read_game(InputFile(path))));
+std::unique_ptr<card::HostCard> picture_card(const std::string& path, const card::Tell& tell) {
+  const Game game = read_game(InputFile(path));
+  for (const std::string& mistake : picture_layout::find_mistakes(game.pixels, game.strays, game.banner))
+    tell(fmt::format("{}: {}", path, mistake));
+  return std::make_unique<PictureCard>(encode_bmp(game.pixels));
 }
 
 }  // namespace beamsim

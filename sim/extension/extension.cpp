@@ -31,6 +31,7 @@ Extension::Extension(Context& context, Chip& chip, std::shared_ptr<const extensi
       power_event_(context.scheduler.add([this] { power_on(); })),
       clock_event_(context.scheduler.add([this] { clock_due(); })) {
   context.scheduler.schedule(power_event_, context.now());
+  context.findings.add_check([this] { report_shorts(shorted_); });
 }
 
 std::vector<ChipPin> Extension::pins() const {
@@ -140,9 +141,12 @@ void Extension::drive(u32 high, u32 driven) {
 /// Where both drive a pin, it has the chip's level.
 void Extension::look_for_shorts() {
   const u32 shorted = driven_ & (high_ ^ connector_.levels());
-  const u32 begun = shorted & ~std::exchange(shorted_, shorted);
+  report_shorts(shorted & ~std::exchange(shorted_, shorted));
+}
+
+void Extension::report_shorts(u32 pins) {
   for (unsigned index = 0; index < ports_.pins.size(); ++index) {
-    if (!bit(begun, index)) continue;
+    if (!bit(pins, index)) continue;
     context_.findings.hazard(
         "pin-short",
         fmt::format(

@@ -36,6 +36,7 @@ class Extension final : Plug {
   void evaluate();
   void drive(u32 high, u32 driven);
   void look_for_shorts();
+  void report_shorts(u32 pins);
 
   Context& context_;
   Chip& chip_;

@@ -11,7 +11,7 @@ namespace {
 
 memories::Memory loader_room(const Board& board) { return {"loader", board.loader.base, board.loader.size}; }
 
-std::vector<Image::Segment> read_loader(const Board& board, const std::string& path) {
+Image read_loader(const Board& board, const std::string& path) {
   const memories::Memory room = loader_room(board);
   Image loader = load_image(path, {.board = &board});
   const auto fits = [&](const Image::Segment& part) { return room.holds(part.address, part.bytes.size()); };
@@ -19,7 +19,7 @@ std::vector<Image::Segment> read_loader(const Board& board, const std::string& p
     throw UserError(fmt::format("{}: is no boot loader: it must start at {:#010x} and fit in {} KiB", path,
                                 room.start, room.size / memories::kib));
   }
-  return std::move(loader.segments);
+  return loader;
 }
 
 bool leaves_room_for_loader(const Image& image) {
@@ -33,13 +33,14 @@ bool leaves_room_for_loader(const Image& image) {
 }  // namespace
 
 void add_boot_loader(Image& image, const std::string& path) {
-  const std::vector<Image::Segment> loader = read_loader(*image.board, path);
+  const Image loader = read_loader(*image.board, path);
   if (!leaves_room_for_loader(image)) {
     throw UserError(
         fmt::format("{}: a boot loader needs an image in flash from {:#010x} on, and this one is at {:#010x}",
                     path, image.board->program_start(), image.vector_table));
   }
-  image.segments.insert(image.segments.begin(), loader.begin(), loader.end());
+  image.segments.insert(image.segments.begin(), loader.segments.begin(), loader.segments.end());
+  image.gaps.insert(image.gaps.begin(), loader.gaps.begin(), loader.gaps.end());
   image.vector_table = image.board->loader.base;
 }
 
@@ -50,7 +51,7 @@ bool needs_library(const Image& image) {
 void add_library(Image& image, const std::string& folder) {
   if (!needs_library(image)) return;
   try {
-    image.library = read_loader(*image.board, fmt::format("{}/{}", folder, image.board->library));
+    image.library = read_loader(*image.board, fmt::format("{}/{}", folder, image.board->library)).segments;
   } catch (const UserError& error) {
     throw UserError(
         fmt::format("{}. Programs for the {} call that library: install beamsim again, or give a "

@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 #include <fmt/core.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -50,6 +51,34 @@ Inlined describe_inlined(Dwarf_Die& root, Dwarf_Die& die) {
   return inlined;
 }
 
+/// libdw unpacks sections that zlib has compressed, but before version 0.189 not those of zstd. This puts
+/// their plain bytes in their place, and returns the buffers, which must outlive any use of them.
+std::vector<std::vector<u8>> unpack_zstd_sections(const ElfHandle& elf) {
+  constexpr unsigned zstd_compression = 2;  // ELFCOMPRESS_ZSTD
+  u64 room = u64{256} << 20;
+  std::vector<std::vector<u8>> buffers;
+  for (auto [handle, header] : elf.sections()) {
+    GElf_Chdr packing{};
+    if (gelf_getchdr(handle, &packing) == nullptr || packing.ch_type != zstd_compression ||
+        packing.ch_size > room)
+      continue;
+    Elf_Data* data = elf_getdata(handle, nullptr);
+    if (data == nullptr || data->d_size < sizeof(Elf32_Chdr)) continue;
+    room -= packing.ch_size;
+    std::vector<u8>& plain = buffers.emplace_back(packing.ch_size);
+    const u8* packed = static_cast<const u8*>(data->d_buf) + sizeof(Elf32_Chdr);
+    if (ZSTD_decompress(plain.data(), plain.size(), packed, data->d_size - sizeof(Elf32_Chdr)) !=
+        plain.size())
+      continue;
+    data->d_buf = plain.data();
+    data->d_size = plain.size();
+    data->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+    gelf_update_shdr(handle, &header);
+  }
+  return buffers;
+}
+
 }  // namespace
 
 std::string readable_name(const char* name) { return printable(demangled(name)); }
@@ -57,10 +86,13 @@ std::string readable_name(const char* name) { return printable(demangled(name));
 DebugInfo::DebugInfo(std::vector<u8> elf_bytes)
     : bytes_(std::move(elf_bytes)),
       elf_(bytes_),
+      unpacked_sections_(unpack_zstd_sections(elf_)),
       dwarf_(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end) {
   Dwarf_CU* unit = nullptr;
   Dwarf_Die root{};
-  while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
+  u8 unit_type = 0;
+  while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &unit_type, &root, nullptr) == 0) {
+    is_split_ |= unit_type == DW_UT_skeleton;
     read_lines(root);
     read_inlined(root, root, 0);
   }

@@ -31,6 +31,7 @@ class DebugInfo : Pinned {
   std::span<const LineSpan> lines() const { return lines_; }
   /// Where a statement begins whose line is not that of the one before. They have no size.
   std::span<const LineSpan> statements() const { return statements_; }
+  bool is_split() const { return is_split_; }
   /// `function_start` bounds the search.
   std::vector<Inlined> inlined_at(u32 address, u32 function_start) const;
   std::optional<CallFrame> call_frame_at(u32 address);
@@ -49,8 +50,10 @@ class DebugInfo : Pinned {
 
   std::vector<u8> bytes_;
   ElfHandle elf_;
+  std::vector<std::vector<u8>> unpacked_sections_;
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
   std::mutex dwarf_in_use_;
+  bool is_split_ = false;
   std::set<std::string> files_;
   std::vector<LineSpan> statements_;
   std::vector<LineSpan> lines_;

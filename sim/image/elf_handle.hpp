@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "peripherals/core/types.hpp"
@@ -37,6 +38,13 @@ class ElfHandle {
       if (gelf_getshdr(section.handle, &section.header) != nullptr) all.push_back(section);
     }
     return all;
+  }
+
+  std::string_view name_of(const GElf_Shdr& section) const {
+    size_t names = 0;
+    elf_getshdrstrndx(get(), &names);
+    const char* name = elf_strptr(get(), names, section.sh_name);
+    return name != nullptr ? name : "";
   }
 
   std::vector<GElf_Phdr> loaded_segments() const {

@@ -15,6 +15,8 @@ constexpr u64 head_size = 1024;
 bool is_elf(std::string_view head);
 Image read_elf(const InputFile& file, const Board* board);
 
+/// Records are ASCII, so UTF-8 and UTF-16 add only a byte order mark and zero bytes.
+std::string ascii_of(std::string text);
 bool is_intel_hex(std::string_view head);
 Image read_intel_hex(const InputFile& file, const Board* board);
 
@@ -22,6 +24,9 @@ bool is_package(std::string_view head);
 Image read_package(const InputFile& file, const Board* chosen);
 
 Image read_raw(const InputFile& file, const LoadOptions& options);
+
+/// For a file without a vector table: names what it is instead, if that can be told, and what to do with it.
+void refuse_if_foreign(const InputFile& file);
 
 /// Makes an image of pieces that come in any order: joins them, checks that they fit the console, and finds
 /// the vector table.

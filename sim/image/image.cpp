@@ -24,7 +24,7 @@ std::span<const u8> bytes_from(const Image& image, u32 address) {
 
 /// The first byte of `elf` that `image` does not have. It may have more: padding, or data put after it.
 std::optional<u32> first_difference(const Image& image, const Image& elf) {
-  for (const Image::Segment& segment : elf.segments) {
+  for (const Image::Segment& segment : elf.without_gaps()) {
     const auto differing = std::ranges::mismatch(segment.bytes, bytes_from(image, segment.address)).in1;
     if (differing != segment.bytes.end()) return segment.address + (differing - segment.bytes.begin());
   }
@@ -33,7 +33,7 @@ std::optional<u32> first_difference(const Image& image, const Image& elf) {
 
 Symbols symbols_of(const InputFile& elf_file) { return {elf_file.path(), elf_file.read(0, elf_file.size())}; }
 
-void take_named_elf(Image& image, const InputFile& file, const InputFile& elf_file) {
+void take_elf(Image& image, const InputFile& file, const InputFile& elf_file) {
   if (!formats::is_elf(elf_file.head(formats::head_size)))
     elf_file.refuse("is not an ELF file, as --elf needs");
   Image elf = formats::read_elf(elf_file, image.board);
@@ -61,22 +61,29 @@ std::vector<std::string> neighbours(const fs::path& path) {
   return names;
 }
 
+/// As game.elf and game.elf.debug are for game.bin.
+bool is_named_as_symbols_of(const fs::path& path, const fs::path& image) {
+  const std::string ending = ending_of(path);
+  return (ending == ".elf" || ending == ".debug" || ending == ".dbg") &&
+         path.filename().string().starts_with(image.stem().string() + '.');
+}
+
 void find_elf_beside(Image& image, const InputFile& file) {
+  std::string first_refusal;
   for (const std::string& path : neighbours(file.path())) {
     std::error_code error;
     if (!fs::is_regular_file(path, error)) continue;
     try {
       const InputFile elf_file(path);
       if (!formats::is_elf(elf_file.head(formats::head_size))) continue;
-      Image elf = formats::read_elf(elf_file, image.board);
-      if (first_difference(image, elf)) continue;
-      image.run_time_ranges = std::move(elf.run_time_ranges);
-      image.symbols = symbols_of(elf_file);
+      take_elf(image, file, elf_file);
       if (!image.symbols.empty()) return;
-    } catch (const UserError&) {
-      continue;  // Nobody asked for this file, so whatever is wrong with it is no error.
+    } catch (const UserError& refusal) {
+      // Nobody asked for this file, so whatever is wrong with it is no error.
+      if (first_refusal.empty() && is_named_as_symbols_of(path, file.path())) first_refusal = refusal.what();
     }
   }
+  if (!first_refusal.empty()) image.why_no_symbols = "no symbols are taken from " + first_refusal;
 }
 
 Image read_any_format(const InputFile& file, const LoadOptions& options) {
@@ -109,6 +116,21 @@ std::string_view format_name(ImageFormat format) {
   return {};
 }
 
+std::vector<Image::Segment> Image::without_gaps() const {
+  std::vector<Segment> parts;
+  for (const auto& [address, bytes] : segments) {
+    u32 from = 0;
+    for (const Range& gap : gaps) {
+      const u32 offset = gap.address - address;
+      if (offset < from || u64{offset} + gap.size > bytes.size()) continue;
+      parts.push_back({address + from, {bytes.begin() + from, bytes.begin() + offset}});
+      from = offset + gap.size;
+    }
+    parts.push_back({address + from, {bytes.begin() + from, bytes.end()}});
+  }
+  return parts;
+}
+
 std::optional<u32> Image::word_at(u32 address) const {
   const std::span<const u8> bytes = bytes_from(*this, address);
   if (bytes.size() < sizeof(u32)) return std::nullopt;
@@ -119,7 +141,7 @@ Image load_image(const std::string& path, const LoadOptions& options) {
   const InputFile file(path);
   Image image = read_any_format(file, options);
   if (!options.elf.empty()) {
-    take_named_elf(image, file, InputFile(options.elf));
+    take_elf(image, file, InputFile(options.elf));
   } else if (image.symbols.empty()) {
     find_elf_beside(image, file);
   }

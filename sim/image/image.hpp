@@ -44,9 +44,14 @@ struct Image {
   ImageFormat format = ImageFormat::raw;
   Label label;
   std::vector<Range> run_time_ranges;  ///< Where code and variables are as it runs. Only an ELF file says.
+  std::vector<Range>
+      gaps;  ///< Padding between an ELF file's sections, in order. `objcopy` may fill it otherwise.
   Symbols symbols;
+  std::string why_no_symbols;  ///< If a file beside the image looked like its ELF file, but was of no use.
 
   memories::Map memories() const { return memories::Map(board->memory()); }
+  /// The segments, cut into the parts between `gaps`.
+  std::vector<Segment> without_gaps() const;
   /// The little-endian word at `address`, if the image holds it.
   std::optional<u32> word_at(u32 address) const;
 };

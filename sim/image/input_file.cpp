@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cctype>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 #include "peripherals/core/user_error.hpp"
 #include "sim/image/memories.hpp"
@@ -53,6 +55,12 @@ void InputFile::refuse_above(u64 limit, std::string_view kind) const {
   if (size_ <= limit) return;
   refuse(fmt::format("is too large: it has {} bytes, and the limit for {} is {} MiB", size_, kind,
                      limit / memories::mib));
+}
+
+std::string ending_of(const std::string& path) {
+  std::string ending = std::filesystem::path(path).extension();
+  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<u8>(letter)));
+  return ending;
 }
 
 }  // namespace beamsim

@@ -34,4 +34,7 @@ class InputFile : Pinned {
   u64 size_ = 0;
 };
 
+/// The extension of a file's name, in lower case: ".bmp".
+std::string ending_of(const std::string& path);
+
 }  // namespace beamsim

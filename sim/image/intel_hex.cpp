@@ -27,16 +27,6 @@ struct Record {
 
 u32 big_endian16(std::span<const u8> bytes) { return u32{bytes[0]} << 8 | bytes[1]; }
 
-/// Records are ASCII, so UTF-8 and UTF-16 add only a byte order mark and zero bytes.
-std::string ascii_of(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    std::erase(text, '\0');
-    return text.substr(2);
-  }
-  return text;
-}
-
 class RecordReader {
  public:
   explicit RecordReader(const InputFile& file) : file_(file), text_(ascii_of(file.head(file.size()))) {}
@@ -84,6 +74,15 @@ class RecordReader {
 };
 
 }  // namespace
+
+std::string ascii_of(std::string text) {
+  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    std::erase(text, '\0');
+    return text.substr(2);
+  }
+  return text;
+}
 
 bool is_intel_hex(std::string_view head) {
   const std::string text = ascii_of(std::string(head));

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "sim/image/formats.hpp"
@@ -15,41 +14,14 @@ using memories::kib;
 using memories::largest;
 constexpr memories::Memory flash = largest.flash;
 constexpr memories::Memory sram = largest.sram;
+constexpr std::string_view size_limit_name = "a raw image, the size of flash,";
 
 /// The starts of the flash sectors (RM0090, table 5), and the end of the last.
 constexpr std::array<u32, 13> sector_bounds_kib{0, 16, 32, 48, 64, 128, 256, 384, 512, 640, 768, 896, 1024};
 
-/// Files that get mistaken for an image, by how they start.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 11> signatures{{
-    {"\x89PNG", "a PNG picture"},
-    {"\xFF\xD8\xFF", "a JPEG picture"},
-    {"GIF8", "a GIF picture"},
-    {"BM", "a BMP picture"},
-    {"%PDF", "a PDF document"},
-    {"PK\x03\x04", "a ZIP archive"},
-    {"\x1F\x8B", "a gzip archive"},
-    {"!<arch>", "a static library"},
-    {"MZ", "a Windows program"},
-    {"DfuSe", "a DfuSe package"},
-    {"version https://git-lfs", "a Git LFS pointer"},
-}};
-
-bool is_text(std::string_view head) {
-  const auto is_text_byte = [](u8 byte) { return std::iscntrl(byte) == 0 || std::isspace(byte) != 0; };
-  const bool has_utf16_mark = head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF");
-  return has_utf16_mark || (!head.starts_with('\xFF') && std::ranges::all_of(head, is_text_byte));
-}
-
 [[noreturn]] void refuse_foreign(const InputFile& file, std::span<const u8> start) {
-  const std::string head(start.begin(), start.end());
-  const auto refuse_as = [&](std::string_view kind) {
-    file.refuse(fmt::format("is {}, not a firmware image (.bin, .elf, .hex or .usc)", kind));
-  };
-  for (const auto& [signature, kind] : signatures) {
-    if (head.starts_with(signature)) refuse_as(kind);
-  }
-  file.require_size(2 * sizeof(u32));
-  if (is_text(head)) refuse_as("text");
+  refuse_if_foreign(file);
+  file.refuse_above(flash.size, size_limit_name);
   file.refuse(fmt::format(
       "is not firmware for this console: it should start with a stack pointer and a reset vector, but "
       "starts with {:#010x} and {:#010x}",
@@ -136,8 +108,8 @@ Image read_raw(const InputFile& file, const LoadOptions& options) {
   const std::optional<u32> load_address = options.load_address;
   const std::vector<u8> start = file.read(0, std::min(head_size, file.size()));
   const bool is_program = vector_table::is_at_start_of(start);
-  if (!is_program && file.size() <= flash.size) refuse_foreign(file, start);
-  file.refuse_above(flash.size, "a raw image, the size of flash,");
+  if (!is_program) refuse_foreign(file, start);
+  file.refuse_above(flash.size, size_limit_name);
 
   std::vector<u8> bytes = file.read(0, file.size());
   const u32 base = load_address ? *load_address : find_base(file, bytes);

@@ -135,9 +135,13 @@ std::span<const Symbol> Symbols::objects() const {
   return tables_ ? tables_->objects : std::span<const Symbol>();
 }
 
-const Symbol* Symbols::function_at(u32 address) const { return holder_of(functions(), address); }
+const Symbol* Symbols::function_at(u32 address) const {
+  return covers(address) ? holder_of(functions(), address) : nullptr;
+}
 
-const Symbol* Symbols::object_at(u32 address) const { return holder_of(objects(), address); }
+const Symbol* Symbols::object_at(u32 address) const {
+  return covers(address) ? holder_of(objects(), address) : nullptr;
+}
 
 std::optional<u32> Symbols::address_of(std::string_view name) const {
   if (!tables_) return std::nullopt;
@@ -147,7 +151,7 @@ std::optional<u32> Symbols::address_of(std::string_view name) const {
 }
 
 std::optional<SourceLine> Symbols::line_at(u32 address) const {
-  const DebugInfo::LineSpan* span = tables_ ? holder_of(tables_->debug().lines(), address) : nullptr;
+  const DebugInfo::LineSpan* span = covers(address) ? holder_of(tables_->debug().lines(), address) : nullptr;
   if (span == nullptr) return std::nullopt;
   return SourceLine{*span->file, span->line};
 }
@@ -166,6 +170,8 @@ std::vector<u32> Symbols::addresses_of(const SourceLine& source) const {
 }
 
 bool Symbols::has_lines() const { return tables_ && !tables_->debug().lines().empty(); }
+
+bool Symbols::has_split_dwarf() const { return tables_ && tables_->debug().is_split(); }
 
 std::vector<Inlined> Symbols::inlined_at(u32 address) const {
   const Symbol* function = function_at(address);

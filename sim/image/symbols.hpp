@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,6 +51,9 @@ class Symbols {
   Symbols(std::string path, std::vector<u8> elf_bytes);
 
   bool empty() const { return functions().empty() && objects().empty(); }
+  /// From now on, a query by address finds nothing while `applies` is false for that address.
+  void restrict_to(std::function<bool(u32 address)> applies) { applies_ = std::move(applies); }
+  bool covers(u32 address) const { return tables_ && (!applies_ || applies_(address)); }
   /// The file they came from.
   std::string_view path() const;
 
@@ -65,6 +69,8 @@ class Symbols {
   /// The line that the instruction at `address` came from. The first call reads the debug information.
   std::optional<SourceLine> line_at(u32 address) const;
   bool has_lines() const;
+  /// It was built with -gsplit-dwarf, which leaves out variables and inlined functions.
+  bool has_split_dwarf() const;
   /// Where the code of that line begins, in each copy of it; or that of the next line that has code. The file
   /// may be given by the end of its path.
   std::vector<u32> addresses_of(const SourceLine& source) const;
@@ -79,7 +85,9 @@ class Symbols {
 
  private:
   struct Tables;
+
   std::shared_ptr<Tables> tables_;
+  std::function<bool(u32)> applies_;
 };
 
 }  // namespace beamsim

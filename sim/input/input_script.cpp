@@ -17,6 +17,7 @@ using Action = InputEvent::Action;
 using Target = InputEvent::Target;
 
 constexpr u64 max_script_bytes = u64{32} << 20;
+constexpr std::string_view recording_header = "# The run ended after frame ";
 constexpr size_t max_line_length = 1000;  // Before any comment.
 
 std::vector<Action> actions_of(Target target) {
@@ -185,10 +186,27 @@ InputScript parse_input_script(std::string_view text, std::string_view file) {
   return script;
 }
 
-InputScript read_input_script(const std::string& path) {
+Recording read_recording(const std::string& path) {
+  constexpr u64 answer_frames = 60;
+  constexpr u64 max_frames = UINT32_MAX;
   const InputFile file(path);
   file.refuse_above(max_script_bytes, "an input script");
-  return parse_input_script(file.head(file.size()), path);
+  const std::string text = file.head(file.size());
+  Recording recording{parse_input_script(text, path)};
+  if (const size_t header = text.find(recording_header); header != std::string::npos)
+    std::from_chars(&text[header + recording_header.size()], text.data() + text.size(), recording.frames);
+  recording.frames = std::min(recording.frames, max_frames);
+  if (recording.events.empty()) return recording;
+
+  // A recording may end in the middle of a frame, after that frame's events.
+  const u64 last = std::min(recording.events.back().at.frame, max_frames);
+  const bool is_recorded = recording.frames > 0 && last <= recording.frames + 1;
+  recording.frames = is_recorded ? std::max(recording.frames, last) : last + answer_frames;
+  return recording;
+}
+
+std::string format_recording(const Recording& recording) {
+  return fmt::format("{}{}.\n{}", recording_header, recording.frames, format_input_script(recording.events));
 }
 
 std::string format_input_script(std::span<const TimedInput> script) {

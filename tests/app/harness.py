@@ -7,6 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from PIL import Image
 
@@ -43,6 +44,8 @@ class ProgramTest(unittest.TestCase):
 
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        settings = self.enterContext(tempfile.TemporaryDirectory())
+        self.enterContext(mock.patch.dict(os.environ, XDG_CONFIG_HOME=settings))
 
     def beamsim(self, *arguments: object, status: int = 0,
                 env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:

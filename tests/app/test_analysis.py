@@ -111,6 +111,11 @@ class Profile(ProgramTest):
         self.assertGreater(game["frames"], 6)
         self.assertEqual(game["overrun_count"], 0)
 
+    def test_a_line_with_time_to_spare_gets_no_advice(self) -> None:
+        report = self.report(firmware("burn.elf"), "--frames", 2, "--blame", "2:10", "--blame", "2:470")
+        lines = report["profile"]["lines"]
+        self.assertEqual([bool(line["blame"]["advice"]) for line in lines[:2]], [False, True])
+
     def test_the_walkthrough(self) -> None:
         run = ["--frames", 5, "--profile", "--check", "--report"]
         summary = self.beamsim("run", firmware("rainbow.elf"), *run, "a.json", status=1).stdout
@@ -123,6 +128,35 @@ class Profile(ProgramTest):
         backwards = self.beamsim("compare", "b.json", "a.json").stdout
         self.assertRegex(backwards, r"lines slower.*\n  line 2[345]\d ")
         self.assertNotIn("slower", self.beamsim("compare", "a.json", "a.json").stdout)
+
+    def test_figures_for_a_frame_add_up_to_one_however_the_run_is_cut(self) -> None:
+        image = firmware("rainbow_fixed.elf")
+        self.beamsim("run", image, "--frames", 6, "--save-state", "edge")
+        self.beamsim("run", image, "--load-state", "edge", "--seconds", 0.008, "--save-state", "middle")
+        steady = self.report(image, "--from-frame", 3, "--frames", 4, "--profile")
+        draw = next(one["self_cycles"] / 2 for one in steady["functions"] if one["name"] == "draw")
+        awake = sum(one["self_cycles"] for one in steady["functions"]) / 2
+        free = steady["profile"]["game"]["free_cycles"]["min"]
+        for frames, run in ((2, "--frames 2"), (2, "--load-state edge --frames 2"),
+                            (2, "--load-state edge --from-frame 8 --frames 3"),
+                            (3, "--load-state edge --from-frame 2 --frames 3"),
+                            (3, "--load-state middle --frames 3")):
+            with self.subTest(run):
+                summary = self.beamsim("run", image, *run.split(), "--html", "a.html", "--report", "a.json")
+                report = json.loads((self.folder / "a.json").read_text())
+                costs = {one["name"]: one["cycles_per_frame"] for one in report["functions"]}
+                self.assertAlmostEqual(sum(costs.values()) / awake, 1, delta=0.01)
+                self.assertAlmostEqual(costs["draw"] / draw, 1, delta=0.01)
+                self.assertAlmostEqual(report["profile"]["game"]["free_cycles"]["min"] / free, 1, delta=0.01)
+                self.assertRegex(summary.stdout, rf"Share of a frame.*\n  draw +{draw / FRAME:.0%}")
+                shown = f"{int(costs['draw']):,}"[:-2]
+                self.assertIn(f"<td>draw</td>\n<td>{shown}", (self.folder / "a.html").read_text())
+                comparison = self.beamsim("compare", "a.json", "a.json").stdout
+                self.assertRegex(comparison, rf"frames +{frames} +{frames} ")
+                del report["profile"], report["functions"]
+                (self.folder / "b.json").write_text(json.dumps(report))
+                comparison = self.beamsim("compare", "a.json", "b.json").stdout
+                self.assertRegex(comparison, rf"frames +{frames} +{frames} ")
 
     def test_bad_input_is_refused_by_name(self) -> None:
         for text in "", "[" * 100000, '{"format": 2}', '{"format": 1, "frames": "x"}':
@@ -159,10 +193,46 @@ class Hazards(ProgramTest):
 
     def test_the_stack_running_into_data(self) -> None:
         self.assertEqual(self.hazard("deep_stack", "stack-overflow")["function"], "descend")
+        self.assertEqual(self.hazard("large_frame", "stack-overflow")["function"], "use_large_array")
 
     def test_one_that_recurs_fails_a_check_that_starts_later(self) -> None:
         for name, kind in ("clock_off", "clock-off"), ("dma_to_ccm", "dma-error"):
             self.assertEqual(self.hazard(name, kind, "--from-frame", 3)["frame"], 1)
+
+    def test_one_that_lasts_fails_a_check_that_starts_later_or_from_a_state(self) -> None:
+        for name, kind in (("fast_pixels", "dma-too-slow"), ("no_fifo", "dma-underrun"),
+                           ("dead_stream", "dma-error"), ("still_timer", "timer-preload")):
+            with self.subTest(name):
+                found = self.hazard(name, kind, "--from-frame", 4, "--save-state", "a.state")
+                self.assertLessEqual(found["frame"], 2)
+                self.assertGreater(found["last_cycle"], found["cycle"] + 1.5 * FRAME)
+                resumed = self.hazard(name, kind, "--load-state", "a.state")
+                self.assertEqual(resumed["message"], found["message"])
+
+    def test_a_stream_that_fails_later_is_placed_where_it_was_started(self) -> None:
+        found = self.hazard("dead_stream", "dma-error")
+        self.assertEqual((found["function"], found["variable"], found["count"]),
+                         ("dead_stream", "far_buffer", 1))
+        self.assertEqual(functions(found["backtrace"])[:2], ["dead_stream", "main"])
+
+    def test_another_handler_is_blamed_only_if_it_made_the_line_late(self) -> None:
+        found = self.hazard("long_handler", "dma-late")
+        self.assertEqual(found["function"], "systick_handler")
+        self.assertIn("SysTick held up", found["message"])
+        report = self.report(mistake("slow_row"), "--frames", 4)
+        self.assertEqual((report["deadlines"]["misses"][0]["row"], report["findings"]), (100, []))
+
+    def test_a_stream_that_does_not_start_blames_no_line(self) -> None:
+        text = self.beamsim("run", mistake("flags_left_set"), "--frames", 2).stderr
+        self.assertRegex(text, r"did not start, as TCIF or TEIF had not been cleared.*\n  at .*mistakes.c:76")
+        self.assertNotIn("late", text)
+
+    def test_what_only_looks_like_a_mistake(self) -> None:
+        result = self.beamsim("run", firmware("look_alikes.elf"), "--report", "a.json")
+        self.assertEqual(result.stdout, "game over\n")
+        findings = json.loads((self.folder / "a.json").read_text())["findings"]
+        self.assertEqual([(found["kind"], found["function"], found["count"]) for found in findings],
+                         [("null-pointer", "read_null", 1)])
 
     def test_a_miss_is_no_hazard(self) -> None:
         for name in "late_line.elf", "rainbow.elf", "lighthouse.elf":
@@ -199,6 +269,24 @@ class Crashes(ProgramTest):
         logged = self.report(mistake("logs"), "--frames", 2)
         silent = self.report(mistake("logs"), "--frames", 2, "--no-log")
         self.assertEqual(logged | {"host_seconds": 0}, silent | {"host_seconds": 0})
+
+    def test_a_flood_of_messages_is_bounded_and_not_silenced(self) -> None:
+        result = self.beamsim("run", mistake("log_flood"), "--frames", 6, "--report", "-")
+        frames = [int(line) for line in result.stderr.splitlines() if len(line) == 999]
+        self.assertAlmostEqual(1000 * len(frames), 2 ** 20 + 5 / 60 * 2 ** 16, delta=2000)
+        self.assertGreaterEqual(frames[-1], 5)
+        self.assertEqual([found["kind"] for found in json.loads(result.stdout)["findings"]], ["log-limit"])
+
+    def test_another_programs_code_gets_none_of_the_images_symbols(self) -> None:
+        def end_of(image: Path, loader: str) -> Any:
+            return self.report(image, "--bootloader", firmware(f"{loader}.bin"), status=3)["end"]
+
+        for loader, start in ("loader_in_ram", 0x20000000), ("loader_that_erases", 0x08004000):
+            end = end_of(firmware("run_in_sram.elf"), loader)
+            self.assertIn(end["pc"], range(start, start + 512))
+            self.assertFalse({"function", "source"} & set(end))
+        end = end_of(mistake("handler_crash"), "boot_loader")
+        self.assertEqual((end["function"], end["vga_line"]), ("draw_nowhere", 100))
 
 
 class Outputs(ProgramTest):

@@ -30,13 +30,36 @@ class Input(ProgramTest):
             "button pressed", "usb1 mouse 0 0 0", "usb2 keyboard 0", "usb2 keyboard 2 4", "usb2 keyboard 0",
             "usb1 mouse 0 127 -3", "usb1 mouse 0 200 -3", "usb1 mouse 2 200 -3", "button released"])
 
-    def test_default_pads_are_left_out_only_if_nobody_asked_for_them(self) -> None:
+    def test_a_picture_that_dies_as_a_device_attaches_is_a_failure_with_its_cause(self) -> None:
         program = firmware("dies_of_pads.elf")
-        result = self.beamsim("run", program, "--frames", 2, "--screenshot", "last.png")
-        self.assertIn("both sockets empty", result.stderr)
-        self.assertTrue((self.folder / "last.png").exists())
-        for options in (["--usb1", "gamepad"], ["--check"]):
-            self.beamsim("run", program, "--frames", 2, "--timeout", 1, *options, status=3)
+        for options in [], ["--usb1", "gamepad"], ["--check"]:
+            result = self.beamsim("run", program, "--frames", 2, "--timeout", 1, *options, status=3)
+            self.assertRegex(result.stderr, r"(?s)USB device attaches.*--usb1 none --usb2 none")
+            self.assertNotIn("--board", result.stderr)
+        self.beamsim("run", program, "--frames", 2, "--usb1", "none", "--usb2", "none", "--check")
+        other_cause = self.beamsim("run", firmware("lost_sync.elf"), "--timeout", 0.1, status=3)
+        self.assertNotIn("USB", other_cause.stderr)
+        gave_up = self.beamsim("run", firmware("mistake_gives_up.elf"), status=3)
+        self.assertNotIn("USB", gave_up.stderr)
+
+    def test_a_script_is_played_to_its_end_or_the_run_says_what_was_cut(self) -> None:
+        script = self.folder / "play.input"
+        script.write_text("40 pad1 press a\n610 pad1 press start\n")
+        result = self.beamsim("run", PROGRAM, "--input", script)
+        self.assertIn("usb1 gamepad 129 ", result.stdout)
+        self.assertNotIn("did not happen", result.stderr)
+        for limit in ["--frames", "50"], ["--seconds", "0.9"]:
+            result = self.beamsim("run", PROGRAM, "--input", script, *limit)
+            self.assertRegex(result.stderr, "1 event of .*play.input did not happen, from frame 610")
+
+    def test_a_recording_is_played_as_long_as_its_run_was(self) -> None:
+        (self.folder / "play.input").write_text("# The run ended after frame 605.\r\n40 pad1 press a\r\n")
+        self.assertEqual(self.report(PROGRAM, "--input", "play.input")["frames"], 605)
+
+    def test_a_script_outlasts_the_default_timeout_of_a_program_without_video(self) -> None:
+        (self.folder / "play.input").write_text("0+11500 button press\n")
+        report = self.report(firmware("no_picture.elf"), "--input", "play.input", status=3)
+        self.assertGreater(report["simulated_seconds"], 11.5)
 
     def test_hot_plugging(self) -> None:
         script = "20 usb1 plug keyboard\n21 keyboard press enter\n55 usb1 plug gamepad\n56 pad1 stick 9 -20\n"
@@ -51,6 +74,7 @@ class Input(ProgramTest):
         self.assertEqual((self.folder / "copy").read_text().splitlines()[1:],
                          ["0 usb2 plug keyboard", "30 keyboard press lctrl"])
         second = self.report(PROGRAM, "--frames", 35, "--input", "copy")
+        self.assertEqual(first["findings"].pop()["kind"], "input-cut")
         self.assertEqual({**first, "host_seconds": 0}, {**second, "host_seconds": 0})
 
     def test_mistakes_are_named_and_harm_no_file(self) -> None:

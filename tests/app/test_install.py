@@ -1,5 +1,6 @@
 """An installed copy, used from another folder."""
 
+import json
 import os
 import re
 import shutil
@@ -60,23 +61,33 @@ class Installed(ProgramTest):
 
     def test_a_game_builds_from_the_template_and_ctest_plays_it_as_the_manual_says(self) -> None:
         kit = self.prefix / "share/beamsim/firmware"
-        shutil.copytree(kit / "template", self.folder / "game")
-        self.command("cmake", "-S", "game", "-B", "game/build", "-G", "Ninja", f"-DBEAMSIM_FIRMWARE={kit}")
-        self.command("cmake", "--build", "game/build")
-
         manual = (SOURCE / "docs/making-a-game.md").read_text()
-        (self.folder / "ci").mkdir()
-        recipe = manual.split("```cmake\n")[1].split("```")[0].replace("--frames 300", "--frames 20")
-        (self.folder / "ci/CMakeLists.txt").write_text(recipe)
-        for name in "left", "right":
-            (self.folder / f"ci/{name}.input").write_text(f"15 pad1 press {name}\n")
-        shutil.copy(self.folder / "game/build/firmware/game.elf", self.folder)
-        shutil.copy(BEAMSIM.parent / "firmware/late_line.elf", self.folder)
-        self.command("cmake", "-S", "ci", "-B", "ci/build", "-G", "Ninja")
-        output = self.command("ctest", "--test-dir", "ci/build", "--parallel", 2, status=8)
-        passed = re.findall(r"(\S+) \.+ +Passed", output)
-        self.assertEqual(sorted(passed), ["game.elf-left", "game.elf-right"])
-        self.assertIn("2 tests failed out of 4", output)
+        recipe, after = manual.split("```cmake\n")[1].split("```", 1)
+        game = self.folder / "my game"
+        shutil.copytree(kit / "template", game)
+        (game / "ci").mkdir()
+        (game / "ci/CMakeLists.txt").write_text(recipe)
+
+        def check(status: int) -> str:
+            commands = after.split("```sh\n")[1].split("```")[0]
+            return self.command("sh", "-ec", f'cd "$0"\n{commands}', game, status=status)
+
+        self.assertIn("There is no image", check(1))
+        self.command("cmake", "-S", game, "-B", game / "build", "-G", "Ninja", f"-DBEAMSIM_FIRMWARE={kit}")
+        self.command("cmake", "--build", game / "build")
+        (game / "play.input").unlink()
+        self.assertIn("There is no input script", check(1))
+
+        (game / "play.input").write_text("# The run ended after frame 610.\n605 pad1 press left\n")
+        self.assertRegex(check(0), r"game.elf-play \.+ +Passed")
+        self.assertEqual(json.loads((game / "ci/build/game.elf-play.json").read_text())["frames"], 610)
+
+        (game / "play.input").unlink()
+        (game / "ci/short.input").write_text("# The run ended after frame 5.\n")
+        shutil.copy(BEAMSIM.parent / "firmware/late_line.elf", game)
+        output = check(8)
+        self.assertEqual(re.findall(r"(\S+) \.+ +Passed", output), ["game.elf-short"])
+        self.assertIn("1 tests failed out of 2", output)
 
     def test_without_apt_the_scripts_list_their_needs_and_stop(self) -> None:
         for tool in "bash", "dirname", "readlink", "nproc", "awk":

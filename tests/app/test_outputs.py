@@ -3,9 +3,11 @@
 import json
 import os
 import resource
+import select
 import shutil
 import signal
 import subprocess
+import time
 import wave
 from pathlib import Path
 from typing import Any
@@ -83,8 +85,37 @@ class FullDisk(OutputTest):
     def test_a_card_keeps_its_old_file(self) -> None:
         card = make_card(self.folder)
         errors = self.with_room_for(3, firmware("sd_card.bin"), "--sd", card, "--sd-write")
-        self.assertIn("could not write", errors)
+        self.assertIn("card: not saved: File too large", errors)
         self.assertEqual((card / "save.dat").read_text(), "0 runs")
+
+    def test_the_report_has_the_status_of_a_run_that_could_not_save(self) -> None:
+        (self.folder / "script").write_text("30 pad1 press start\n")  # It answers on the serial port.
+        for option in "--screenshot", "--save-state", "--serial":
+            report = self.report(firmware("tiles.bin"), "--input", "script", "--frames", 40, option, "/dev/full",
+                                 status=2)
+            self.assertEqual(report["end"]["status"], 2)
+        with open("/dev/full", "w") as full:
+            self.assertEqual(self.start(self.image, "--frames=1", "--report=report", stdout=full).wait(), 2)
+        self.assertEqual(json.loads((self.folder / "report").read_text())["end"]["status"], 2)
+
+    def test_saves_that_the_card_cannot_take_are_kept_in_a_state(self) -> None:
+        card = make_card(self.folder)
+        (card / ".beamsim-undo").touch()  # No save is made without its history.
+        arguments = "run", firmware("sd_card.bin"), "--sd", card, "--sd-write"
+        errors = self.beamsim(*arguments, status=2).stderr
+        self.assertEqual((card / "save.dat").read_text(), "0 runs")
+        (card / ".beamsim-undo").unlink()
+        self.beamsim(*arguments[:-1], *errors.partition("card, and: ")[2].partition("\n")[0].split())
+        self.assertEqual((card / "save.dat").read_text(), "1 runs")
+
+    def test_a_refused_run_leaves_the_serial_file(self) -> None:
+        (self.folder / "log").write_text("old")
+        (self.folder / "bad").write_text("neither a state nor a script")
+        no_display = {**os.environ, "SDL_VIDEODRIVER": "none"}
+        for options in (["run", "--load-state=bad"], ["run", "--input=bad"], ["run", "--wav=absent/a"],
+                        ["run", "--from-frame=700"], ["run", "--report=log"], []):
+            self.beamsim(*options, self.image, "--serial=log", status=2, env=no_display)
+            self.assertEqual((self.folder / "log").read_text(), "old")
 
     def test_standard_output(self) -> None:
         for arguments in ([str(self.image), "--frames=1", "--report=-"], [str(self.image), "--frames=1"],
@@ -105,24 +136,49 @@ class FullDisk(OutputTest):
 
 
 class Interruptions(OutputTest):
-    def start_a_long_run(self) -> "subprocess.Popen[str]":
+    def start_a_long_run(self, **options: Any) -> "subprocess.Popen[str]":
         """Returns once the firmware has been heard, by when every file is open."""
         self.image = firmware("tiles.bin")
         (self.folder / "script").write_text("30 pad1 press start\n")  # It answers on the serial port.
         run = self.start(self.image, "--input", "script", "--serial", "/dev/stdout", "--frames", 10**6,
-                         "--vcd-frames", 2, *ALL)
+                         "--vcd-frames", 2, *ALL, **options)
         assert run.stdout
         self.assertTrue(run.stdout.readline())
         return run
 
-    def test_ctrl_c_ends_the_run_with_every_file_whole(self) -> None:
-        run = self.start_a_long_run()
+    def test_a_signal_that_comes_twice_ends_the_run_with_every_file_whole(self) -> None:
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            run = self.start_a_long_run(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+            run.send_signal(number)
+            time.sleep(0.002)  # Or the kernel would merge the two.
+            run.send_signal(number)
+            run.communicate()
+            self.assertEqual(run.returncode, 130)
+            self.assertIn('"reason": "interrupted"', (self.folder / "report.json").read_text())
+            for name in OUTPUTS.values():
+                self.assert_whole(name)
+                (self.folder / name).unlink()
+
+    def test_only_a_deliberate_second_ctrl_c_ends_a_run_that_cannot_finish(self) -> None:
+        os.mkfifo(self.folder / "pipe")
+        reader = os.open(self.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        run = self.start(self.image, "--frames", 3, "--vcd", "pipe")
+        select.select([reader], [], [])  # The pipe fills up, as nobody reads it.
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGTERM, signal.SIGHUP:
+            run.send_signal(number)
+            time.sleep(0.2)
+        self.assertIsNone(run.poll())
         run.send_signal(signal.SIGINT)
-        run.communicate()
-        self.assertEqual(run.returncode, 130)
-        self.assertIn('"reason": "interrupted"', (self.folder / "report.json").read_text())
-        for name in OUTPUTS.values():
-            self.assert_whole(name)
+        self.assertEqual(run.wait(), -signal.SIGINT)
+
+    def test_under_nohup_a_hangup_is_ignored(self) -> None:
+        run = self.start(firmware("usb_input.bin"), "--frames", 200, "--report", "out",
+                         preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        while run.poll() is None:
+            run.send_signal(signal.SIGHUP)
+            time.sleep(0.01)
+        self.assertEqual(json.loads((self.folder / "out").read_text())["frames"], 200)
 
     def test_a_killed_run_leaves_nothing(self) -> None:
         run = self.start_a_long_run()
@@ -180,13 +236,22 @@ class Overwriting(ProgramTest):
         self.assertEqual(json.loads((self.folder / "new").read_text())["format"], 1)
 
     def test_a_run_may_be_repeated_with_its_outputs_in_the_cards_folder(self) -> None:
-        (self.folder / "probe").touch()
-        try:
-            os.setxattr(self.folder / "probe", "user.probe", b"")
-        except OSError:
-            self.skipTest("this file system has no extended attributes")
-        for _ in range(2):
-            self.beamsim("run", firmware("hello.bin"), "--sd", ".", "--report", "report", "--serial", "log")
+        arguments = "run", firmware("hello.bin"), "--sd", ".", "--report", "report", "--serial", "log"
+        self.beamsim(*arguments)
+        self.beamsim(*arguments)
+        (self.folder / "report").write_text("now the user's")
+        self.assertIn("would overwrite a file of the SD card", self.beamsim(*arguments, status=2).stderr)
+
+    def test_outputs_are_no_part_of_the_card(self) -> None:
+        make_card(self.folder)
+        arguments = firmware("sd_card.bin"), "--sd", "card"
+        straight = self.report(*arguments)
+        self.beamsim("run", *arguments, "--frames", 10, "--save-state", "card/a.state", "--screenshot", "card/a.png")
+        self.beamsim("run", *arguments, "--frames", 1, "--wav", "card/data/b.wav", "--record", "card/b.input")
+        resumed = self.report(*arguments, "--load-state", "card/a.state")
+        self.assertEqual(resumed["cycles"], straight["cycles"])
+        (self.folder / "card/a.state").rename(self.folder / "card/renamed.state")
+        self.assertEqual(self.report(*arguments, "--load-state", "card/renamed.state")["cycles"], straight["cycles"])
 
     def test_a_replaced_file_keeps_its_permissions_and_a_long_name_will_do(self) -> None:
         path = self.folder / ("x" * 255)

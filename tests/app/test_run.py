@@ -131,6 +131,33 @@ class Endings(ProgramTest):
         self.assertAlmostEqual(report["simulated_seconds"], 0.05, places=5)
         self.assertIsNone(report["video"])
 
+    def test_a_check_fails_if_the_run_ends_without_a_picture(self) -> None:
+        for check in ["--check"], ["--min-slack", "0"], ["--check", "--frames", "600"]:
+            result = self.beamsim("run", firmware("lost_sync.elf"), "--seconds", 0.3, *check, status=3)
+            self.assertRegex(result.stderr, r"no video .* after frame \d.*\n  the main program is asleep at")
+        result = self.beamsim("run", firmware("no_picture.elf"), "--seconds", 0.1, "--check", status=3)
+        self.assertIn("wait_for_timer", result.stderr)
+        self.beamsim("run", firmware("pattern_640x480.elf"), "--seconds", 0.1, "--check")
+        self.beamsim("run", firmware("tone_dma.elf"), "--seconds", 0.1, "--check")
+
+    def test_another_board_is_suggested_only_if_none_was_named(self) -> None:
+        arguments = "run", firmware("no_picture.elf"), "--timeout", 0.01
+        self.assertIn("--board", self.beamsim(*arguments, status=3).stderr)
+        self.assertNotIn("--board", self.beamsim(*arguments, "--board", "bitbox", status=3).stderr)
+
+    def test_control_characters_in_a_name_do_not_reach_the_terminal(self) -> None:
+        name = "a\x1b[2J\u009bb.elf"
+        outputs = [self.beamsim("run", name, status=2)]
+        shutil.copy(firmware("crash.elf"), self.folder / name)
+        outputs += [self.beamsim("info", name), self.beamsim("run", name, "--report", f"{name}.json", status=3),
+                    self.beamsim("compare", f"{name}.json", f"{name}.json"),
+                    self.beamsim("run", name, "--wav", f"{name}/x", status=2),
+                    self.beamsim("restore", name, status=2), self.beamsim("run", f"--{name}", status=2)]
+        for result in outputs:
+            self.assertIn("a?[2J?b.elf", (result.stdout + result.stderr).replace("\\x1b", "?")
+                          .replace("\\xc2\\x9b", "?"))
+            self.assertNotRegex(result.stdout + result.stderr, "[\x1b\u009b]")
+
 
 class Files(ProgramTest):
     def test_a_bad_image_is_refused_by_name(self) -> None:
@@ -184,6 +211,12 @@ class Usage(ProgramTest):
 
     def test_a_leading_zero_is_not_octal(self) -> None:
         self.assertEqual(self.report(firmware("burn.elf"), "--frames", "010")["frames"], 10)
+
+    def test_running_out_of_memory_is_not_blamed_on_the_file(self) -> None:
+        (self.folder / "large.json").write_bytes(bytes(60 << 20))
+        result = subprocess.run(["prlimit", f"--data={48 << 20}", BEAMSIM, "compare", "large.json", "large.json"],
+                                cwd=self.folder, capture_output=True, text=True)
+        self.assertEqual((result.returncode, result.stderr), (70, "beamsim: the host has run out of memory\n"))
 
     def test_version(self) -> None:
         self.assertRegex(self.beamsim("--version").stdout, r"^beamsim \d+\.\d+\.\d+\n$")

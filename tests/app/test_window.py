@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from PIL import Image, ImageGrab
@@ -46,8 +47,7 @@ class Window(ProgramTest):
                             "-screen", "0", "1440x968x24")
         assert server.stdout
         self.display = ":" + server.stdout.readline().strip()
-        self.env = {**os.environ, "DISPLAY": self.display, "SDL_VIDEODRIVER": "x11", "SDL_AUDIODRIVER": audio,
-                    "XDG_CONFIG_HOME": str(self.folder)}
+        self.env = {**os.environ, "DISPLAY": self.display, "SDL_VIDEODRIVER": "x11", "SDL_AUDIODRIVER": audio}
         path = self.folder / image if (self.folder / image).exists() else firmware(image)
         self.program = self.start(str(BEAMSIM), str(path), *options, env=self.env)
         self.window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", image))
@@ -198,7 +198,7 @@ class Window(ProgramTest):
         self.title("^tiles ")
 
     def test_every_panel_draws_and_a_clip_holds_every_frame(self) -> None:
-        settings = self.folder / "beamsim/window.ini"
+        settings = Path(os.environ["XDG_CONFIG_HOME"]) / "beamsim/window.ini"
         settings.parent.mkdir()
         floating = [f"{panel}=3," for panel in PANELS]
         settings.write_text("[Layout][beamsim]\n" + "".join(line + "0\n" for line in floating))
@@ -273,6 +273,28 @@ class Window(ProgramTest):
         (card / "data/text.txt").write_text("edited\n")
         self.hear("edited")
         wait_for(lambda: (card / "save.dat").read_text() == "2 runs")
+
+    def test_a_save_that_fails_holds_a_reload_back_and_is_tried_again(self) -> None:
+        card = make_card(self.folder, text="")
+        (card / ".beamsim-undo").touch()  # No save is made without its history.
+        self.open("sd_card.elf", "--sd", str(card))
+        self.title("exited")
+        self.work("key", "F2")
+        (card / ".beamsim-undo").unlink()
+        wait_for(lambda: (card / "save.dat").read_text() == "1 runs")
+        self.close()
+
+    def test_a_reload_keeps_the_recording_and_a_screenshot_on_the_card_causes_none(self) -> None:
+        self.open("usb_input.elf", "--sd", ".", "--record", "play.input")
+        self.hear("usb2 gamepad 0 0 0")
+        self.xdotool("key", "Return")
+        self.hear("usb1 gamepad 128 0 0")
+        self.xdotool("key", "F9", "sleep", "1.5", "key", "d")
+        self.hear("usb1 gamepad 1 0 0")
+        self.xdotool("key", "F2")
+        self.hear("usb2 gamepad 0 0 0")
+        self.close()
+        self.assertRegex((self.folder / "play.input").read_text(), r"(?s)press start.*press a")
 
     def test_a_crash_leaves_the_window_open_even_without_a_sound_device(self) -> None:
         self.open("crash.elf", audio="none")

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "peripherals/core/user_error.hpp"
+#include "sim/demos/demos.hpp"
 #include "tests/peripherals/devices/video_source.hpp"
 
 namespace beamsim::ui {
@@ -99,7 +101,7 @@ TEST(KeyMap, IsKeptInAFile) {
   KeyMap changed;
   changed.bind(1, 0, SDL_SCANCODE_LCTRL);
   EXPECT_EQ(changed.key(0, 4), SDL_SCANCODE_UNKNOWN);
-  changed.save(path);
+  changed.save(path, KeyMap());
   KeyMap loaded;
   loaded.load(path);
   EXPECT_EQ(loaded, changed);
@@ -112,6 +114,42 @@ TEST(KeyMap, IsKeptInAFile) {
               testing::ThrowsMessage<UserError>(testing::HasSubstr(":2: expected")));
   EXPECT_EQ(loaded.key(0, 0), SDL_SCANCODE_LSHIFT);
   unlink(path.c_str());
+}
+
+TEST(KeyMap, AFileKeepsWhatItsOwnerTyped) {
+  const std::string path = testing::TempDir() + "beamsim-typed-keys-" + std::to_string(getpid());
+  const auto contents = [&] { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); };
+  std::ofstream(path) << "\xef\xbb\xbf# Mine\r\n\r\n\t## pad1\r\nPAD1\tA\tz#jump\r\npad1 b # unused\r\n"
+                         "pad1 x #\npad1 y Keypad # # odd\npad2 a ##";
+  KeyMap keys;
+  keys.load(path);
+  EXPECT_EQ(keys.key(0, 0), SDL_SCANCODE_Z);
+  EXPECT_EQ(keys.key(0, 1), SDL_SCANCODE_UNKNOWN);
+  EXPECT_EQ(keys.key(0, 2), SDL_SCANCODE_NONUSHASH);
+  EXPECT_EQ(keys.key(0, 3), SDL_SCANCODE_KP_HASH);
+  EXPECT_EQ(keys.key(1, 0), SDL_SCANCODE_UNKNOWN);
+
+  // As in a window that was opened before the file was written.
+  KeyMap changed;
+  changed.bind(0, 1, SDL_SCANCODE_Q);
+  changed.save(path, KeyMap());
+  EXPECT_THAT(contents(), testing::StartsWith("# Mine\n\n## pad1\npad1 a Z  #jump\npad1 b Q  # unused\n"));
+  KeyMap loaded;
+  loaded.load(path);
+  keys.bind(0, 1, SDL_SCANCODE_Q);
+  EXPECT_EQ(loaded, keys);
+
+  std::ofstream(path) << "pad1 a Z\nnonsense\n";
+  EXPECT_THAT([&] { changed.save(path, KeyMap()); },
+              testing::ThrowsMessage<UserError>(testing::ContainsRegex(":2: expected.*not saved")));
+  EXPECT_EQ(contents(), "pad1 a Z\nnonsense\n");
+  unlink(path.c_str());
+}
+
+TEST(OpenDialog, ListsEveryKindOfProgram) {
+  for (const char* name : {"a.elf", "a.bin", "a.hex", "a.usc", "A.USC", "a.bmp", "a.b.Png"})
+    EXPECT_TRUE(is_named_like_a_program(name)) << name;
+  for (const char* name : {"usc", "main.c", "a.bin.txt"}) EXPECT_FALSE(is_named_like_a_program(name)) << name;
 }
 
 }  // namespace

@@ -173,10 +173,6 @@ std::string read_file(const std::string& path) {
   return bytes;
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
-}
-
 std::string firmware(const std::string& name) { return demo_folder() + "/" + name; }
 
 void make_card(const std::string& folder) {

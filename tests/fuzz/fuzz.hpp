@@ -7,6 +7,7 @@
 
 #include "peripherals/core/types.hpp"
 #include "peripherals/core/user_error.hpp"
+#include "sim/analysis/output_file.hpp"
 
 /// A target is a function that makes one case from random numbers and runs it in an empty working folder. It
 /// fails by throwing, or by whatever the sanitizers and the driver's limits catch. See docs/robustness.md.
@@ -39,7 +40,7 @@ class Random {
 };
 
 std::string read_file(const std::string& path);
-void write_file(const std::string& path, std::string_view bytes);
+
 /// One of the programs that the build has made.
 std::string firmware(const std::string& name);
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -7,6 +8,7 @@
 
 #include "app/commands.hpp"
 #include "sim/card/fat.hpp"
+#include "sim/card/history.hpp"
 #include "sim/debug/gdb_stub.hpp"
 #include "sim/demos/picture_game.hpp"
 #include "sim/image/variables.hpp"
@@ -147,6 +149,33 @@ void symbols(Random& random) {
   });
 }
 
+/// Its chunks have the right checksums, or nothing beyond them would be tried.
+std::string random_png(Random& random) {
+  const auto big_endian = [](u32 number) {
+    return std::string{char(number >> 24), char(number >> 16), char(number >> 8), char(number)};
+  };
+  std::string png = "\x89PNG\r\n\x1A\n";
+  const auto add_chunk = [&](const std::string& type, std::string data) {
+    if (random.one_in(6)) mutate(random, data);
+    const std::string body = type + data;
+    png += big_endian(data.size()) + body +
+           big_endian(crc32(0, reinterpret_cast<const u8*>(body.data()), body.size()));
+  };
+  add_chunk("IHDR", big_endian(256) + big_endian(256) +
+                        std::string{random.pick<char>({1, 2, 4, 8, 8, 16}),
+                                    random.pick<char>({0, 2, 3, 3, 4, 6}), 0, 0, random.pick<char>({0, 1})});
+  add_chunk("PLTE", std::string(size_t{3} * (1 + random.below(256)), 'p'));
+  add_chunk("tRNS", std::string(random.pick<size_t>({0, 2, 6, 200}), '\1'));
+  std::vector<u8> rows(600'000);  // Enough for any depth. Each byte is a valid filter too.
+  for (size_t i = 0; i < 1000; ++i) rows[random.below(rows.size())] = random.below(5);
+  uLongf size = compressBound(rows.size());
+  std::string packed(size, '\0');
+  compress(reinterpret_cast<u8*>(packed.data()), &size, rows.data(), rows.size());
+  add_chunk("IDAT", packed.substr(0, size));
+  add_chunk("IEND", "");
+  return png;
+}
+
 void picture(Random& random) {
   constexpr size_t header_size = 70, bits_field = 28, compression_field = 30;
   std::string bytes = read_file(firmware("ember.bmp"));
@@ -156,9 +185,10 @@ void picture(Random& random) {
     for (int i = 0; i < 2; ++i) bytes += bytes;
   }
   if (random.one_in(2)) mutate_number(random, bytes, 2 + 4 * random.below(header_size / 4), 4);
+  if (random.one_in(4)) bytes = random_png(random);
   if (random.one_in(2)) mutate(random, bytes);
   write_file("game.bmp", bytes);
-  accepts([] { picture_card("game.bmp"); });
+  accepts([] { picture_card("game.bmp", [](const std::string&) {}); });
 }
 
 void input_script(Random& random) {
@@ -248,7 +278,8 @@ void card_write_back(Random& random) {
     }
     card->save(contents);
   }
-  if (fs::exists("slot/card/.beamsim-undo/1")) card::restore("slot/card", 1, ignore);
+  const std::vector<unsigned> steps = card::History("slot/card", "slot/card/.beamsim-undo").steps();
+  if (!steps.empty()) card::restore("slot/card", steps.back(), ignore);
   check(files_here() == before, "the folder is as it was");
 }
 

@@ -107,7 +107,7 @@ void state_file(Random& random) {
   state_format::Sections sections = state_format::decode(encode_state(*session));
   // The last few are not the machine's.
   state_format::Section& section =
-      sections[sections.size() - 1 - random.below(random.pick<size_t>({3, sections.size()}))];
+      sections[sections.size() - 1 - random.below(random.pick<size_t>({5, sections.size()}))];
   switch (random.below(6)) {
     case 0: mutate(random, section.name); break;
     case 1: section.version = random.of_bits(2); break;

@@ -9,5 +9,5 @@ function(add_game_tests file)
 endfunction()
 
 add_game_tests(test_play Platformer Runner Shooter Tiles Arena Lighthouse Template Names)
-add_game_tests(test_pictures Rules Limits Exports Cards)
+add_game_tests(test_pictures Rules Mistakes Limits Exports Cards)
 add_game_tests(test_random_play RandomPlay)

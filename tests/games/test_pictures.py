@@ -1,11 +1,12 @@
 """Pictures that users paint and export, made here by Pillow from the blank template."""
 
 import itertools
+import os
 import random
 import re
 import struct
 
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from harness import firmware
 from playing import GameTest, taps
@@ -118,6 +119,48 @@ class Rules(PaintedGame):
         self.assertEqual([screen[200, y] for y in (191, 192, 208)], [(0, 4, 31), (31, 0, 0), (31, 31, 31)])
 
 
+class Mistakes(PaintedGame):
+    def advice(self) -> str:
+        self.game.save(self.folder / "game.png")
+        return self.beamsim("info", "game.png").stderr
+
+    def test_sound_pictures_get_no_advice(self) -> None:
+        self.assertEqual(self.advice(), "")
+        for name in "blank.bmp", "ember.bmp":
+            self.assertEqual(self.beamsim("info", firmware(name)).stderr, "")
+
+    def test_a_level_needs_one_player(self) -> None:
+        player = self.game.getpixel((17, 240))
+        self.put(5, 12, player)
+        self.assertIn(f"level 1 has 2 players in its map, the first two at {self.left + 2},{self.top + 12} ",
+                      self.advice())
+        self.put(2, 12, *[self.sky] * 4)
+        message = f"game.png: level 1 has no player.*colour {player}, that of the pixel at 17,240"
+        self.assertRegex(self.advice(), message)
+        self.assertRegex(self.beamsim("run", "game.png", "--frames", 1).stderr, message)
+        paint(self.game, 17, 240, TRANSPARENT)
+        tall = self.game.resize((256, 384))
+        tall.paste(self.game, (0, 128))
+        self.game = tall
+        self.assertRegex(self.advice(), "level 1 has no player. .* at 17,368")
+
+    def test_what_the_engine_would_pass_over_is_named(self) -> None:
+        paint(self.game, 18, 240, 1)
+        paint(self.game, 16, 241, 28)
+        paint(self.game, 16, 242, self.game.getpixel((16, 240)))
+        paint(self.game, 17, 247, 1, 2)
+        for y in range(6):
+            self.put(0, y, *[self.spark] * 48)
+        self.game = self.game.convert("RGB")
+        self.game.putpixel((self.left + 1, self.top + 8), (18, 18, 18))
+        advice = self.advice()
+        for part in ("level 1 has the classic .* 18,240", "level 1 has 288 objects.* 32 of them",
+                     f"level 1 .* not in the palette, at {self.left + 1},{self.top + 8}",
+                     "level 2 is left out.* not on the mini-map", "level 3 is left out.* colour of level 1",
+                     "object type 3 stands still.* 17,247", "object type 3 collides with nothing.* 18,247"):
+            self.assertRegex(advice, part)
+
+
 class Limits(PaintedGame):
     def test_a_crowd_of_sprites_misses_no_line(self) -> None:
         self.game.paste(255, tile_box(self.spark, 4))
@@ -163,6 +206,42 @@ class Exports(GameTest):
         for name in *saved, *written:
             self.assertEqual(self.frame(name), expected, name)
 
+    def test_transparency_is_kept_and_png_does_as_well_as_bmp(self) -> None:
+        picture = blank()
+        holes = picture.convert("RGBA")
+        holes.putdata([(0, 0, 0, 0) if index == TRANSPARENT else colour
+                       for index, colour in zip(picture.tobytes(), holes.getdata())])
+        unused = picture.convert("RGBA")
+        unused.putalpha(0)
+        keyed = blank()
+        palette = keyed.getpalette() or []
+        keyed.putpalette(palette[:3 * TRANSPARENT] + [0, 0, 0] + palette[3 * TRANSPARENT + 3:])
+        keyed.info["transparency"] = TRANSPARENT
+        other_table = blank()
+        other_table.putpalette([index // 3 for index in range(768)])
+        saved = {"alpha.bmp": holes, "unused.bmp": unused, "alpha.png": holes, "indexed.PNG": picture,
+                 "rgb.png": picture.convert("RGB"), "keyed.png": keyed, "other table.png": other_table,
+                 "sorted.png": picture.remap_palette(list(range(255, -1, -1)))}
+        for name, image in saved.items():
+            image.save(self.folder / name)
+        linear = PngImagePlugin.PngInfo()
+        linear.add(b"gAMA", struct.pack(">I", 100000))
+        picture.convert("RGB").save(self.folder / "gamma.png", pnginfo=linear)
+        zeros = unused.tobytes("raw", "BGRA")
+        (self.folder / "masked.bmp").write_bytes(with_masks(32, (0xff0000, 0xff00, 0xff, 0xff000000), zeros))
+        (self.folder / "24.bmp").write_bytes(with_masks(24, (0xff0000, 0xff00, 0xff, 0),
+                                                        picture.convert("RGB").tobytes("raw", "BGR")))
+        # A state opens only with the card that it has read, so this compares every pixel.
+        self.beamsim("run", firmware("blank.bmp"), "--frames", 1, "--save-state", "state")
+        run = "--load-state", "state", "--seconds", 0.001
+        for name in *saved, "gamma.png", "masked.bmp", "24.bmp":
+            with self.subTest(name):
+                self.beamsim("run", name, *run)
+        paint(picture, 100, 100, 1)
+        picture.save(self.folder / "changed.png")
+        self.assertIn("another picture than changed.png",
+                      self.beamsim("run", "changed.png", *run, status=2).stderr)
+
     def test_a_picture_of_few_colours_has_four_bits_a_pixel(self) -> None:
         used = [87, 24, 7, TRANSPARENT]
         picture = blank()
@@ -179,14 +258,18 @@ class Exports(GameTest):
         self.assertEqual(self.frame("few.bmp"), self.frame("full.bmp"))
 
     def test_a_picture_that_cannot_work_is_told_how_to_export(self) -> None:
-        blank().save(self.folder / "a.png")
+        blank().save(self.folder / "a.gif")
+        blank().resize((4000, 4000)).save(self.folder / "large.png")
+        blank().save(self.folder / "short.png")
+        os.truncate(self.folder / "short.png", 1500)
         blank().resize((512, 512)).save(self.folder / "large.bmp")
         blank().convert("RGB").convert("L").save(self.folder / "grey.bmp")
         Image.new("RGB", (256, 256), "white").save(self.folder / "white.bmp")
         (self.folder / "short.bmp").write_bytes(firmware("blank.bmp").read_bytes()[:30000])
         (self.folder / "empty.bmp").touch()
         (self.folder / "a.xcf").write_bytes(b"gimp xcf v011\0")
-        for name, advice in {"a.png": "PNG.*Export As", "a.xcf": "XCF.*Export As",
+        for name, advice in {"a.gif": "GIF.*Export As", "a.xcf": "XCF.*Export As",
+                             "large.png": "4000x4000.*Canvas Size", "short.png": "cut short.*Export As",
                              "large.bmp": "512x512.*Canvas Size",
                              "grey.bmp": "bitbox.gpl.*Indexed", "white.bmp": "no game.*blank.bmp",
                              "short.bmp": "cut short.*Export As", "empty.bmp": "Export As"}.items():

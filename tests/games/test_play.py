@@ -123,6 +123,9 @@ class Template(GameTest):
         result = self.check("--frames", "150")
         self.assertEqual((result.returncode, result.stdout.splitlines()[:1]), (0, ["score 1"]), result.stderr)
 
+        (self.folder / "my game/play.input").write_text("610 pad1 press right\n")
+        self.assertGreaterEqual(json.loads(self.check("--report", "-").stdout)["frames"], 610)
+
         source = self.folder / "my game/main.c"
         slow = "if (half == 0) { for (volatile int i = 0; row == 100 && i < 1000; ++i) continue;"
         source.write_text(source.read_text().replace("if (half == 0) {", slow))

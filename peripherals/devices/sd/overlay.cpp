@@ -9,6 +9,14 @@
 
 namespace beamsim::sd {
 
+namespace {
+
+u64 share_of_digest(u32 index, const Sector& sector) {
+  return XXH3_64bits_withSeed(sector.data(), sector.size(), index);
+}
+
+}  // namespace
+
 u64 hash_of(const Sector& sector) { return XXH3_64bits(sector.data(), sector.size()); }
 
 bool Overlay::read(u32 index, Sector& sector) const {
@@ -20,12 +28,14 @@ bool Overlay::read(u32 index, Sector& sector) const {
 }
 
 bool Overlay::write(u32 index, const Sector& sector) {
-  if (!written_.contains(index)) {
+  if (const auto old = written_.find(index); old != written_.end()) {
+    digest_ -= share_of_digest(index, old->second);
+  } else {
     if (written_.size() >= max_sectors) return false;
     beneath_[index] = hash_beneath(index);
   }
   written_[index] = sector;
-  ++revision_;
+  digest_ += share_of_digest(index, sector);
   return true;
 }
 
@@ -51,7 +61,8 @@ void Overlay::serialize(Archive& archive) {
   }
   written_ = std::move(written);
   beneath_ = std::move(beneath);
-  ++revision_;
+  digest_ = 0;
+  for (const auto& [index, sector] : written_) digest_ += share_of_digest(index, sector);
 }
 
 }  // namespace beamsim::sd

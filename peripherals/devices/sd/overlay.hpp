@@ -14,7 +14,7 @@ u64 hash_of(const Sector& sector);
 
 /// A medium with the sectors that firmware has written laid over it. Those sectors are machine state, so
 /// going back to a saved state takes later writes back too.
-class Overlay : Pinned {
+class Overlay {
  public:
   static constexpr u32 max_sectors = (256 << 20) / sector_size;
 
@@ -26,8 +26,8 @@ class Overlay : Pinned {
   bool write(u32 index, const Sector& sector);
 
   const std::map<u32, Sector>& written() const { return written_; }
-  /// Goes up whenever the contents may have changed, by a write or by loading a state.
-  u64 revision() const { return revision_; }
+  /// A hash of all the written sectors, which is 0 while there is none.
+  u64 digest() const { return digest_; }
 
   /// Loading throws `UserError` if the state's writes were made over other contents, which they would
   /// corrupt.
@@ -39,7 +39,7 @@ class Overlay : Pinned {
   Medium& medium_;
   std::map<u32, Sector> written_;
   std::map<u32, u64> beneath_;  // A hash of what each written sector covers.
-  u64 revision_ = 0;
+  u64 digest_ = 0;
 };
 
 }  // namespace beamsim::sd

@@ -75,5 +75,35 @@ TEST(Findings, KeepsEachMessageOnce) {
   EXPECT_EQ(findings.all().size(), 1);
 }
 
+TEST(Findings, TakesBackOccurrencesAndNeverCountsTooMany) {
+  Findings findings;
+  constexpr Cycle last = 100'000;
+  for (Cycle time = 1; time <= last; ++time) findings.hazard_at({.time = time}, "kind", "often");
+  findings.hazard_at({.time = last}, "kind", "once");
+  findings.forget_after(last - 1000);
+  ASSERT_EQ(findings.all().size(), 1);
+  EXPECT_EQ(findings.all()[0].count, last - 1001);
+  EXPECT_EQ(findings.hazards_since(last - 1000), 0);
+  findings.forget_after(500);
+  EXPECT_LE(findings.all().at(0).count, 499);
+}
+
+TEST(Findings, AStateThatLastsIsCountedOnce) {
+  Findings findings;
+  Cycle now = 10;
+  findings.locate = [&](Finding& finding) { finding.time = now; };
+  findings.add_check([&] { findings.hazard("kind", "still so"); });
+  for (; now <= 30; now += 10) findings.poll();
+  EXPECT_EQ(findings.all().at(0).count, 1);
+  EXPECT_EQ(findings.hazards_since(30), 1);
+}
+
+TEST(Findings, AnExceptionReturnIsNoPlace) {
+  Findings findings;
+  findings.locate = [](Finding& finding) { finding.pc = 0xFFFFFFF8; };
+  findings.hazard("kind", "in between");
+  EXPECT_EQ(findings.all().at(0).pc, 0);
+}
+
 }  // namespace
 }  // namespace beamsim

@@ -205,6 +205,14 @@ TEST(Sdio, AnEmptySlotTimesOutAndSaysWhatToDo) {
   EXPECT_EQ(rig.findings(), "no card: use --sd FOLDER\n");
 }
 
+TEST(Sdio, AConsoleWithoutASlotIsNotToldToFillIt) {
+  Rig rig;
+  rig.sdio.insert(nullptr);
+  rig.sdio.leave_out_slot();
+  rig.send(8, 0x1AA);
+  EXPECT_EQ(rig.findings(), "no card: this console has no SD slot\n");
+}
+
 TEST(Sdio, ACommandWaitsForTheClock) {
   Rig rig;
   rig.put(CLKCR, 118);

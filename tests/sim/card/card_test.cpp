@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include "peripherals/core/archive.hpp"
 #include "peripherals/core/user_error.hpp"
 #include "sim/card/fat.hpp"
+#include "sim/card/history.hpp"
 #include "sim/card/host_card.hpp"
 #include "sim/card/host_file.hpp"
 
@@ -249,17 +251,100 @@ TEST_F(CardTest, SavesReachTheFolderAndEachCanBeUndone) {
   EXPECT_EQ(tree_of(folder), second);
 }
 
-TEST_F(CardTest, EndlessSavesShareTheLastStep) {
+TEST_F(CardTest, TheHistoryKeepsOnlyTheLatestSteps) {
   insert(folder);
   const auto place = find("first save");
-  for (int generation = 1001; generation <= 2005; ++generation) {
+  for (int generation = 1001; generation <= 1210; ++generation) {
     patch(place, 0, std::to_string(generation));
     ASSERT_TRUE(save());
   }
-  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "2005t save");
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder / ".beamsim-undo"), {}), 1000);
-  restore(folder, {}, tell);
-  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "1999t save");
+  Sector original;
+  ASSERT_TRUE(card->read(place.first, original));
+  EXPECT_EQ(original[0], 'f');
+  insert(folder);
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / history_suffix), {}), History::max_steps);
+  for (const char* expected : {"1209t save", "1208t save", "1207t save"}) {
+    restore(folder, {}, tell);
+    EXPECT_EQ(text_of(folder / "SAVE.DAT"), expected);
+  }
+}
+
+TEST_F(CardTest, TheHistoryOfALargeFileIsBounded) {
+  constexpr u64 size = 24 << 20;
+  put(folder / "LARGE", "large file");
+  fs::resize_file(folder / "LARGE", size);
+  insert(folder);
+  const auto place = find("large file");
+  for (const char* generation : {"1", "2", "3", "4", "5"}) {
+    patch(place, 0, generation);
+    ASSERT_TRUE(save());
+  }
+  EXPECT_EQ(History(folder, folder / history_suffix).steps().size(), History::max_bytes / size);
+}
+
+TEST_F(CardTest, RestoringKeepsAFileThatWasEditedSince) {
+  insert(folder);
+  as_firmware("echo ours | mcopy -o -i v - ::SAVE.DAT && echo new | mcopy -i v - ::NEW && mdel -i v ::empty");
+  ASSERT_TRUE(save());
+  put(folder / "SAVE.DAT", "the user's");
+  EXPECT_THROW(restore(folder, {}, tell), UserError);
+  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "the user's");
+  EXPECT_THAT(told, HasSubstr("SAVE.DAT: kept"));
+  EXPECT_FALSE(fs::exists(folder / "NEW"));
+  EXPECT_TRUE(fs::exists(folder / "empty"));
+}
+
+/// While it lives, no file can grow past a few bytes.
+class FullDisk {
+ public:
+  FullDisk() {
+    std::signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limit{4, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  FullDisk(const FullDisk&) = delete;
+  FullDisk& operator=(const FullDisk&) = delete;
+  ~FullDisk() { setrlimit(RLIMIT_FSIZE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+TEST_F(CardTest, AFailedSaveIsTriedAgainAndLeavesNoSteps) {
+  insert(folder);
+  patch(find("first save"), 0, "FIRST");
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const FullDisk full;
+    ASSERT_EQ(card->save(*contents), SaveResult::failed);
+  }
+  EXPECT_EQ(std::ranges::count(told, '\n'), 1) << told;
+  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "first save");
+  EXPECT_TRUE(save());
+  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "FIRST save");
+  EXPECT_THAT(told, HasSubstr("beamsim restore " + folder.string() + " 1"));
+}
+
+TEST_F(CardTest, TwoRunsThatSaveAtOnceLoseNothing) {
+  for (int round = 0; round < 10; ++round) {
+    put(folder / "SAVE.DAT", "first save");
+    insert(folder);
+    const auto place = find("first save");
+    const pid_t child = fork();
+    patch(place, 0, child == 0 ? "A" : "B");
+    card->save(*contents);
+    if (child == 0) _exit(0);
+    waitpid(child, nullptr, 0);
+
+    std::set<std::string> versions;
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+      const Path& path = entry.path();
+      if (path.filename() == "SAVE.DAT" && path.parent_path().filename() != "old")
+        versions.insert(text_of(path));
+    }
+    ASSERT_EQ(versions, (std::set<std::string>{"Airst save", "Birst save"}));
+    fs::remove_all(folder / history_suffix);
+  }
 }
 
 TEST_F(CardTest, GoingBackToAStateTakesSavesBack) {
@@ -320,7 +405,7 @@ TEST_F(CardTest, NoNameOrLinkLeadsOutOfTheFolder) {
   for (const char* name : {".._X", ".._/x", ".beamsim-undo_"}) EXPECT_TRUE(fs::exists(folder / name)) << name;
 
   put(folder / ".beamsim-undo/2/created", "../outside/target\nDOOR/target\n" + (scratch / "x").string());
-  EXPECT_THROW(restore(folder, 2, tell), UserError);
+  restore(folder, 2, tell);
   EXPECT_TRUE(fs::exists(scratch / "outside/target") && fs::exists(scratch / "x"));
 }
 
@@ -340,7 +425,7 @@ TEST_F(CardTest, ADamagedVolumeDeletesNothing) {
     told.clear();
     insert(folder);
     fault();
-    EXPECT_FALSE(save());
+    EXPECT_EQ(card->save(*contents), SaveResult::set_aside);
     EXPECT_THAT(told, Not(IsEmpty()));
     EXPECT_EQ(tree_of(folder), original);
   }
@@ -365,13 +450,35 @@ TEST_F(CardTest, AnyWritesStayInsideAndCanBeUndone) {
       save();
     }
     changed += tree_of(folder) != original;
-    if (fs::exists(folder / ".beamsim-undo")) restore(folder, 1, tell);
+    const std::vector<unsigned> steps = History(folder, folder / history_suffix).steps();
+    if (!steps.empty()) restore(folder, steps.back(), tell);
     ASSERT_EQ(tree_of(folder), original) << "seed " << seed << "\n" << told;
     ASSERT_EQ(std::distance(fs::directory_iterator(scratch), {}), 1);
     fs::remove_all(folder / ".beamsim-undo");
     told.clear();
   }
   EXPECT_GT(changed, 30);
+}
+
+TEST_F(CardTest, AnImageThatFirmwareCannotMountGetsItsCause) {
+  const auto told_of = [&](std::string_view sector_0, std::string_view sector_1) {
+    put(image, std::string(1 << 20, 0));
+    File file(image, O_WRONLY);
+    const auto write = [&](u64 offset, std::string_view text) {
+      file.write(offset, {reinterpret_cast<const u8*>(text.data()), text.size()});
+    };
+    write(0, sector_0);
+    write(510, "\x55\xAA");
+    write(512, sector_1);
+    told.clear();
+    insert(image);
+    return told;
+  };
+  EXPECT_THAT(told_of("\xEB\x76\x90"
+                      "EXFAT   ",
+                      ""),
+              HasSubstr("exFAT"));
+  EXPECT_THAT(told_of(std::string(450, 0) + "\xEE", "EFI PART"), HasSubstr("GPT"));
 }
 
 /// Images of little data are replaced by a copy, and the others are written in place.
@@ -408,8 +515,35 @@ TEST_P(ImageTest, SavesReachItAndCanBeUndone) {
 
   restore(image, {}, tell);
   EXPECT_EQ(on_disk(9), filled(1));
-  restore(image, 1, tell);
+  restore(image, {}, tell);
   EXPECT_EQ(on_disk(9), original);
+  EXPECT_THROW(restore(image, {}, tell), UserError);
+  restore(image, 3, tell);
+  EXPECT_EQ(on_disk(9), filled(2));
+}
+
+TEST_P(ImageTest, OnceChangedItIsNotRestored) {
+  insert(image);
+  contents->write(9, filled(1));
+  ASSERT_TRUE(save());
+  edit(image, "edited");
+  EXPECT_THROW(restore(image, {}, tell), UserError);
+  EXPECT_EQ(on_disk(9), filled(1));
+  EXPECT_EQ(on_disk(0)[0], 'e');
+}
+
+TEST_P(ImageTest, AFailedSaveIsTriedAgain) {
+  insert(image);
+  const Sector original = sector_at(9);
+  contents->write(9, filled(1));
+  {
+    const FullDisk full;
+    ASSERT_EQ(card->save(*contents), SaveResult::failed);
+  }
+  EXPECT_EQ(on_disk(9), original);
+  EXPECT_TRUE(save());
+  EXPECT_EQ(on_disk(9), filled(1));
+  EXPECT_THAT(told, HasSubstr("beamsim restore " + image.string() + " 1"));
 }
 
 TEST_P(ImageTest, OnceEditedItIsNeitherReadNorWritten) {
@@ -464,9 +598,11 @@ TEST_F(CardTest, AKillLeavesEveryFileWhole) {
         },
         trial * 2500);
     ASSERT_TRUE(fs::exists(folder / "BIG"));
+    insert(folder);
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
       const std::string name = entry.path().filename();
-      if (name != "BIG" && !name.starts_with("draft")) continue;
+      ASSERT_FALSE(name.starts_with("draft")) << entry;
+      if (name != "BIG") continue;
       const std::string bytes = text_of(entry);
       ASSERT_TRUE(bytes == std::string(sectors * 512UL, bytes[0])) << entry;
     }

@@ -257,6 +257,26 @@ TEST_F(Steps, AHazardOfADroppedFutureStopsTheRunAgain) {
   EXPECT_EQ(machine.now(), met);
 }
 
+TEST(Replays, CountEachHazardOnce) {
+  Debugged run("mistake_dma_to_ccm");
+  const auto count = [&] { return run.session.findings().at(0).count; };
+  run.step_frames(4);
+  const Cycle early = run.machine.now();
+  const u64 early_count = count();
+  run.step_frames(2);
+  ASSERT_EQ(count(), early_count + 2);
+
+  run.go_to(early);
+  run.step_frames(2);
+  EXPECT_EQ(count(), early_count + 2);
+
+  run.go_to(early);
+  run.debugger.edit([](Machine&) {});
+  EXPECT_EQ(count(), early_count);
+  run.step_frames(2);
+  EXPECT_EQ(count(), early_count + 2);
+}
+
 TEST_F(Steps, OutBackwardsFindsACallOfLongAgo) {
   run_to(Breakpoint::at(*symbols.address_of("main")));
   step(Step::instruction, backwards);
@@ -387,7 +407,8 @@ TEST(Debugger, ButtonsCountForTheSteppedFrameAndTheRecordingRepeatsTheRun) {
   rig.step_frames(4);
 
   const Scratch scratch;
-  Console again({.path = firmware("usb_input"), .input = scratch.write("input", rig.session.recording())});
+  Console again({.path = firmware("usb_input"),
+                 .input = scratch.write("input", format_recording(rig.session.recording()))});
   again.machine.run_until(rig.machine.now());
   EXPECT_EQ(state_of(again.machine), state_of(rig.machine));
 }
@@ -396,7 +417,7 @@ TEST(Debugger, TheCardIsWrittenOnce) {
   const Scratch scratch;
   Debugged rig({.path = firmware("sd_card"), .card = scratch.path + "/card"});
   ASSERT_EQ(rig.run().reason, exited);
-  ASSERT_TRUE(rig.session.save_card());
+  ASSERT_EQ(rig.session.save_card(), card::SaveResult::saved);
   rig.run(backwards);
   EXPECT_FALSE(rig.session.card_unsaved());
   rig.run();

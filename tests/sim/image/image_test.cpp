@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "peripherals/core/user_error.hpp"
+#include "sim/image/variables.hpp"
 
 namespace beamsim {
 namespace {
@@ -244,6 +245,58 @@ TEST_F(ImageTest, ForeignFilesAreRefusedForWhatTheyAre) {
     std::string noise(2000, '\0');
     std::ranges::generate(noise, std::ref(random));
     expect_bytes_refused(noise, "not firmware");
+  }
+}
+
+TEST_F(ImageTest, OtherFormsOfAnImageAreRefusedWithTheirCure) {
+  build();
+  tool("objcopy -O srec elf/game.elf game.srec");
+  expect_refused("game.srec", "S-records");
+  expect_bytes_refused("\xEF\xBB\xBF\r\n" + read("game.srec"), "objcopy -I srec -O ihex FILE game.hex");
+  tool("objcopy -I srec -O ihex game.srec game.hex");
+  expect_same_as_objcopy("game.hex");
+  expect_bytes_refused("Short notes on the game\n", "is text");
+
+  for (const auto& [command, kind] :
+       {std::pair("gzip -c", "gzip"), {"zstd -qc", "zstd"}, {"tar -c", "tar"}}) {
+    ASSERT_EQ(std::system(fmt::format("{} game.bin > packed", command).c_str()), 0);
+    expect_refused("packed", fmt::format("is a {} archive", kind));
+    expect_refused("packed", "Unpack it");
+  }
+  // A UF2 file is twice as large as its program, and so may be larger than flash.
+  expect_bytes_refused("UF2\nWQ]\x9E" + std::string(2 << 20, '\0'), "is a UF2 file");
+  expect_bytes_refused("DfuSe\x01...", "that it was made from");
+  expect_refused("/bin/sh", "Open the build that arm-none-eabi-gcc makes");
+}
+
+TEST_F(ImageTest, DebugInformationAloneIsNamedAsSuch) {
+  build();
+  EXPECT_EQ(load_image("game.bin").why_no_symbols, "");
+  tool("objcopy --only-keep-debug elf/game.elf game.debug");
+  expect_refused("game.debug", "only debug information");
+  expect_refused("game.bin", "only debug information", {.elf = "game.debug"});
+  EXPECT_THAT(load_image("game.bin").why_no_symbols, HasSubstr("game.debug: holds only debug information"));
+  fs::copy("elf/game.elf", "renamed.elf");
+  EXPECT_EQ(load_image("game.bin").why_no_symbols, "");
+  EXPECT_FALSE(load_image("game.bin").symbols.has_split_dwarf());
+
+  tool("gcc -mcpu=cortex-m4 -mthumb -DGAP=4 -g -gsplit-dwarf -c game.c");
+  expect_refused("game.dwo", "only debug information");
+  for (const char* flags : {"-gsplit-dwarf -gdwarf-4", "-gsplit-dwarf -gdwarf-5"}) {
+    build(after_boot_loader, 4, flags);
+    EXPECT_TRUE(load_image("elf/game.elf").symbols.has_split_dwarf()) << flags;
+  }
+}
+
+TEST_F(ImageTest, CompressedDebugSectionsGiveTheSameLinesAndVariables) {
+  build();
+  const Symbols plain = load_image("elf/game.elf").symbols;
+  for (const char* method : {"zlib", "zlib-gnu", "zstd"}) {
+    tool(fmt::format("objcopy --compress-debug-sections={} elf/game.elf packed.elf", method));
+    const Symbols packed = load_image("packed.elf").symbols;
+    EXPECT_EQ(packed.variables().size(), plain.variables().size()) << method;
+    for (const Symbol& function : plain.functions())
+      EXPECT_EQ(packed.describe(function.address), plain.describe(function.address)) << method;
   }
 }
 

@@ -18,11 +18,14 @@ struct Bitmap {
   std::vector<u8> indices;  ///< Empty unless the file has a colour table.
 };
 
-/// True for a BMP, and for what people may take for one: other pictures, and anything named like one.
+/// True for a BMP or a PNG, and for what people may take for one: other pictures, and anything named like
+/// one.
 bool is_picture(const std::string& path);
 
-/// Reads any BMP that GIMP exports: from 1 to 32 bits a pixel, with any header, run-length encoded or not.
-/// `check_size` sees the size before any pixel is read, and must throw if it is large. Throws `UserError`.
-Bitmap read_bmp(const InputFile& file, void (*check_size)(const InputFile&, const Bitmap&));
+/// Sees a picture's size before any pixel is read, and must throw if it is large.
+using CheckSize = void (*)(const InputFile&, const Bitmap&);
+
+/// Reads any PNG, and any BMP that GIMP exports. Throws `UserError`.
+Bitmap read_bitmap(const InputFile& file, CheckSize check_size);
 
 }  // namespace beamsim

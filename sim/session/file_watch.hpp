@@ -6,9 +6,10 @@
 
 #include "peripherals/core/types.hpp"
 
-namespace beamsim::ui {
+namespace beamsim {
 
-/// Notices when files, or any in a folder, have changed and then been left alone for a moment.
+/// Notices when files, or any in a folder, have changed and then been left alone for a moment. A card's
+/// history and beamsim's own outputs do not count.
 class FileWatch {
  public:
   /// Takes them as they are now.
@@ -33,4 +34,4 @@ class FileWatch {
   std::chrono::steady_clock::time_point next_look_;
 };
 
-}  // namespace beamsim::ui
+}  // namespace beamsim

@@ -1,12 +1,13 @@
-#include "debugger_ui/file_watch.hpp"
+#include "sim/session/file_watch.hpp"
 
 #include <sys/stat.h>
 
 #include <utility>
 
 #include "sim/card/folder_scan.hpp"
+#include "sim/card/own_outputs.hpp"
 
-namespace beamsim::ui {
+namespace beamsim {
 namespace {
 
 u64 fingerprint_of_file(const std::string& path) {
@@ -27,13 +28,14 @@ u64 FileWatch::fingerprint() const {
   for (const std::string& path : paths_) {
     sum += fingerprint_of_file(path);
     std::error_code error;
-    card::fs::recursive_directory_iterator entry(path, card::fs::directory_options::skip_permission_denied,
-                                                 error);
+    const std::set<card::Path> own_outputs = card::OwnOutputs(path).list();
+    card::fs::recursive_directory_iterator entry(card::fs::canonical(path, error),
+                                                 card::fs::directory_options::skip_permission_denied, error);
     for (size_t count = 0; !error && entry != end(entry) && count < card::max_items;
          entry.increment(error), ++count) {
       if (card::is_history(entry->path().filename())) {
         entry.disable_recursion_pending();
-      } else {
+      } else if (!own_outputs.contains(entry->path())) {
         sum += fingerprint_of_file(entry->path());
       }
     }
@@ -52,4 +54,4 @@ bool FileWatch::settled_change() {
   return std::exchange(seen_, found) == found && std::exchange(accepted_, found) != found;
 }
 
-}  // namespace beamsim::ui
+}  // namespace beamsim

@@ -1,0 +1,53 @@
+#include "sim/session/lost_video.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace beamsim {
+
+bool dies_as_usb_attaches(Session& session) {
+  constexpr double latest_attach_seconds = 3;
+  constexpr double trial_seconds = 2;
+  const double lost_at = session.seconds() - session.seconds_without_frame();
+  const auto is_set_up = [](const TimedInput& input) {
+    return input.event.action == InputEvent::Action::plug && input.at == InputMoment{};
+  };
+  const bool has_device = session.controls().device(0) != nullptr || session.controls().device(1) != nullptr;
+  // After a press, the press is the likelier cause. An extension may write files, so it is not run twice.
+  if (!has_device || session.monitor().frame_number() == 0 || lost_at > latest_attach_seconds ||
+      !std::ranges::all_of(session.input().history(), is_set_up) || session.extension() != nullptr) {
+    return false;
+  }
+
+  // A program that calls die() has given its own reason, and its picture goes on.
+  if (session.watch().crash() && !session.machine().fault() && !session.machine().locked_up()) return false;
+
+  const std::unique_ptr<Machine> trial = session.make_twin();
+  for (unsigned socket = 0; socket < Controls::socket_count; ++socket)
+    trial->board().input().send(InputEvent::plug(socket, UsbKind::none));
+  const Clock& clock = trial->context().clock;
+  constexpr double slice_seconds = 0.01;  // The firmware changes its clock as it starts.
+  while (clock.seconds_at(trial->now()) < lost_at + trial_seconds && !trial->exit_code())
+    trial->run_until(trial->now() + clock.cycles_in(slice_seconds));
+  const Monitor& monitor = trial->board().monitor();
+  return monitor.frames() > session.monitor().frames() && !monitor.no_signal() && !trial->fault();
+}
+
+std::string explain_lost_video(Session& session) {
+  const u64 frames = session.monitor().frames();
+  std::string text = fmt::format(
+      "no video for {:.1f} simulated seconds{}: {}\n  {}", session.seconds_without_frame(),
+      frames == 0 ? "" : fmt::format(" after frame {}", frames),
+      session.monitor().no_signal().value_or("no frame was completed"), session.watch().whereabouts());
+  const Board& board = *session.image().board;
+  const bool may_be_another_board = frames == 0 && !session.machine().board().has_set_up_video_of(board) &&
+                                    session.watch().main_program_runs();
+  if (may_be_another_board) {
+    text += fmt::format("\n  It ran on the {}. If it is for another console, name that with --board.",
+                        board.name);
+  }
+  return text;
+}
+
+}  // namespace beamsim

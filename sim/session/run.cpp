@@ -1,0 +1,234 @@
+#include "sim/session/run.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "peripherals/core/user_error.hpp"
+#include "sim/debug/state_file.hpp"
+#include "sim/host/paths.hpp"
+#include "sim/host/signals.hpp"
+
+namespace beamsim {
+
+namespace fs = std::filesystem;
+
+Run::Run(RunOptions options, std::vector<FileUse> other_outputs)
+    : options_(std::move(options)), outputs_(std::move(other_outputs)), own_outputs_(options_.session.card) {
+  outputs_.push_back({"--record", options_.record});
+  outputs_.push_back({"--save-state", options_.save_state});
+  for (const auto& [option, path] : outputs_) {
+    if (path == "-")
+      throw UserError(fmt::format("only --report can go to standard output: give {} a file", option));
+  }
+  if (options_.serial != "-") outputs_.push_back({"--serial", options_.serial});
+  std::erase_if(outputs_, [](const FileUse& output) { return output.path.empty(); });
+
+  SessionOptions first = options_.session;
+  if (!options_.load_state.empty())
+    first.prepare = [path = options_.load_state](Session& session) { StateFile(path, session).load(); };
+  session_ = make_session(std::move(first));
+  const Board& board = *session_->image().board;
+  if (!options_.serial.empty() && !board.usart)
+    throw UserError(fmt::format("the {} has no serial port: leave out --serial", board.name));
+
+  refuse_clashes();
+  if (!options_.save_state.empty()) state_file_.emplace(options_.save_state);
+  if (!options_.record.empty()) {
+    OutputFile::require_writable(options_.record);
+    recorder_.emplace(options_.record);
+  }
+}
+
+Run::~Run() {
+  if (phase_ == Phase::set_up) return;
+  try {
+    if (phase_ == Phase::running) {
+      finish_card();
+      save_recording();
+    }
+    for (const FileUse& output : outputs_) own_outputs_.seal(output.path);
+  } catch (const std::exception& error) {
+    tell_user(error.what());
+  }
+}
+
+std::unique_ptr<Session> Run::make_session(SessionOptions options) const {
+  options.left_off_card = own_outputs_.list();
+  std::error_code ignored;
+  if (!options_.load_state.empty()) options.left_off_card.insert(follow_links(options_.load_state, ignored));
+  return std::make_unique<Session>(std::move(options));
+}
+
+void Run::refuse_clashes() const {
+  refuse_overwriting(session_->files_read(), outputs_);
+  for (const FileUse& output : outputs_) {
+    // Only the next state may replace the one that the run starts from.
+    if (output.by == "--save-state" && is_same_file(output.path, options_.load_state)) continue;
+    refuse_overwriting({{"the state", options_.load_state}}, {output});
+    if (own_outputs_.is_users_file(output.path)) {
+      throw UserError(
+          fmt::format("{}: {} would overwrite a file of the SD card: delete it first, or choose another name",
+                      output.path, output.by));
+    }
+  }
+}
+
+void Run::begin() {
+  if (!options_.serial.empty() && options_.serial != "-") open_serial_file();
+  connect_serial();
+  for (const FileUse& output : outputs_) own_outputs_.claim(output.path);
+  catch_interruptions();
+  phase_ = Phase::running;
+}
+
+void Run::open_serial_file() {
+  serial_file_.reset(std::fopen(options_.serial.c_str(), "we"));
+  if (!serial_file_)
+    throw UserError(fmt::format("{}: cannot be written: {}", options_.serial, std::strerror(errno)));
+  std::setvbuf(serial_file_.get(), nullptr, _IOLBF, 0);  // So that it can be followed as it grows.
+}
+
+void Run::connect_serial() {
+  if (!serial_file_) return;
+  session_->on_serial = [this](u8 byte) {
+    if (std::fputc(byte, serial_file_.get()) == EOF) serial_error_ = errno;
+  };
+}
+
+bool Run::finish() {
+  phase_ = Phase::finished;
+  bool all_saved = finish_card();
+  save_recording();
+  all_saved &= recording_is_saved_;
+  if (state_file_) {
+    all_saved &= try_saving([&] {
+      state_file_->write(encode_state(*session_));
+      state_file_->commit();
+    });
+  }
+  if (serial_file_ && std::fflush(serial_file_.get()) != 0) serial_error_ = errno;
+  // A reader that has left the other end of a pipe has had all that it wants.
+  if (serial_error_ != 0 && serial_error_ != EPIPE) {
+    tell_user(fmt::format("{}: cannot be written: {}", options_.serial, std::strerror(serial_error_)));
+    all_saved = false;
+  }
+  return all_saved;
+}
+
+void Run::save_recording() {
+  if (!recorder_) return;
+  recorder_->add(session_->recording());
+  recording_is_saved_ = recorder_->save();
+  for (const std::string& path : recorder_->earlier_files()) own_outputs_.seal(path);
+}
+
+void Run::save_progress() {
+  if (!save_card()) {
+    throw UserError(fmt::format("the game's saves have not reached {}, and would be lost. This run goes on",
+                                options_.session.card));
+  }
+  save_recording();
+}
+
+std::unique_ptr<Session> Run::restart(SessionOptions options) {
+  save_progress();
+  options.prepare = nullptr;
+  std::unique_ptr<Session> next = make_session(std::move(options));
+  refuse_overwriting(next->files_read(), outputs_);
+  std::swap(session_, next);
+  connect_serial();
+  file_watch_.reset();
+  return next;
+}
+
+void Run::autosave_card(double host_seconds) {
+  constexpr double pause_seconds = 0.5;
+  constexpr double max_unsaved_seconds = 10;
+  constexpr double retry_seconds = 2;
+  const u64 digest = session_->card_digest();
+  if (std::exchange(card_digest_, digest) != digest) card_written_at_ = host_seconds;
+  const double due = card_is_failing()
+                         ? card_saved_at_ + retry_seconds
+                         : std::min(card_written_at_ + pause_seconds, card_saved_at_ + max_unsaved_seconds);
+  if (session_->card_unsaved() && host_seconds < due) return;
+  save_card();
+  card_saved_at_ = host_seconds;
+}
+
+bool Run::save_card() {
+  card_is_failing_ = false;
+  if (!session_->card_unsaved()) return true;
+  const auto save = [&] { card_is_failing_ = session_->save_card() == card::SaveResult::failed; };
+  if (file_watch_) {
+    file_watch_->excuse(save);
+  } else {
+    save();
+  }
+  return !card_is_failing_;
+}
+
+bool Run::finish_card() {
+  if (!session_->card_unsaved()) return true;
+  if (!options_.save_card) {
+    tell_user(options_.session.card +
+              ": the firmware wrote to the card, which is left unchanged; --sd-write keeps the writes");
+    return true;
+  }
+  const card::SaveResult result = session_->save_card();
+  if (result == card::SaveResult::failed) rescue_card();
+  return result == card::SaveResult::saved;
+}
+
+/// A state holds the writes. The card's disk may be full, so two other places are tried.
+void Run::rescue_card() {
+  make_settings_folder("states");
+  std::error_code ignored;
+  for (const fs::path& folder : {fs::path(settings_folder()) / "states", fs::temp_directory_path(ignored)}) {
+    const std::string path = unused_path((folder / session_->name()).string() + "-unsaved", ".state");
+    if (!try_saving([&] { write_file(path, encode_state(*session_)); })) continue;
+    tell_user(fmt::format(
+        "the game's saves are kept in {0}. Once the card can be written, give beamsim run the same image and "
+        "card, and: --load-state {0} --sd-write --frames 1",
+        path));
+    return;
+  }
+}
+
+bool Run::inputs_have_changed() {
+  if (!file_watch_) {
+    std::vector<std::string> paths;
+    for (const FileUse& file : session_->files_read()) paths.push_back(file.path);
+    file_watch_.emplace(std::move(paths));
+  }
+  return file_watch_->settled_change();
+}
+
+std::string Run::new_output(std::string_view ending) {
+  const std::string stem = fs::path(session_->name()).stem();
+  const std::string path = unused_path(fmt::format("{}-{}", stem, session_->monitor().frames()), ending);
+  own_outputs_.claim(path);
+  outputs_.push_back({"the window", path});
+  return path;
+}
+
+std::string Run::slot_path(unsigned slot) const {
+  // A demo has a name in place of a path.
+  std::error_code error;
+  const std::string image = fs::canonical(session_->options().path, error);
+  return fmt::format("{}states/{}-{}-{}.state", settings_folder(), session_->name(), path_digest(image),
+                     slot);
+}
+
+std::string Run::saved_slot(unsigned slot) const {
+  // Version 0.2.0 kept slots by the image's name alone.
+  const std::string by_name = fmt::format("{}states/{}-{}.state", settings_folder(), session_->name(), slot);
+  for (const std::string& path : {slot_path(slot), by_name}) {
+    if (std::error_code ignored; fs::exists(path, ignored)) return path;
+  }
+  return "";
+}
+
+}  // namespace beamsim
