@@ -13,32 +13,26 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
-include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(png REQUIRED IMPORTED_TARGET libpng zlib)
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
 
 include(GNUInstallDirs)
 set(DEMO_DESTINATION ${CMAKE_INSTALL_DATADIR}/beamsim)
 
-# A layer is a library of every source file in its folder.
-function(add_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  add_library(${name} STATIC ${sources})
-endfunction()
-
-# Each layer depends only on those above it.
+include(cmake/layers.cmake)
+add_subdirectory(base)
 add_subdirectory(peripherals)
-add_subdirectory(sim)
+foreach(layer machine host media analysis session debug report)
+  add_subdirectory(sim/${layer})
+endforeach()
 add_subdirectory(debugger_ui)
 add_subdirectory(app)
-
-# A video line passes through dozens of small files. The objects hold plain code too, for the tests to link quickly.
-if(BEAMSIM_LTO AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  target_compile_options(peripherals PRIVATE -flto -ffat-lto-objects)
-  target_compile_options(sim PRIVATE -flto -ffat-lto-objects)
-  target_link_options(beamsim PRIVATE -flto=auto)
-  add_link_options(-fno-lto)
-endif()
 
 # Programs for the console. They depend on none of the layers.
 add_subdirectory(firmware)

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "app/outcome.hpp"
-#include "sim/analysis/flame_chart.hpp"
+#include "sim/analysis/profile/flame_chart.hpp"
 #include "sim/analysis/wording.hpp"
 
 namespace beamsim {

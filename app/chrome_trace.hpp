@@ -2,7 +2,8 @@
 
 #include <map>
 
-#include "sim/analysis/session.hpp"
+#include "sim/host/output_file.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 

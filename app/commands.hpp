@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/analysis/waveform.hpp"
+#include "sim/report/waveform.hpp"
 #include "sim/session/run.hpp"
 
 namespace beamsim {

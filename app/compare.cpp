@@ -6,9 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands.hpp"
-#include "peripherals/core/user_error.hpp"
+#include "base/text.hpp"
+#include "base/user_error.hpp"
 #include "sim/analysis/wording.hpp"
-#include "sim/image/input_file.hpp"
+#include "sim/host/input_file.hpp"
+#include "sim/host/terminal.hpp"
 
 namespace beamsim {
 namespace {
@@ -73,8 +75,8 @@ Build parse(const Json& report) {
   Build build;
   build.frames = frames_that_count(report);
   build.picture = optional_at<std::string>(report, "/frame_hash").value_or("");
-  build.mode =
-      fmt::format("{} cycles a line", grouped(optional_at<int>(report, "/video/line_cycles").value_or(0)));
+  build.mode = fmt::format("{} cycles a line",
+                           with_separators(optional_at<int>(report, "/video/line_cycles").value_or(0)));
 
   double total = 0;
   double count = 0;
@@ -120,12 +122,12 @@ Build read_report(const std::string& path) {
 
 std::string whole(double value) {
   constexpr double most = 1e15;
-  return grouped(std::llround(std::clamp(value, -most, most)));
+  return with_separators(std::llround(std::clamp(value, -most, most)));
 }
 
 void print_row(std::string_view name, std::string_view a, std::string_view b, std::string_view change,
                std::string_view part = "") {
-  std::string shown = harmless(name.substr(0, name_width));
+  std::string shown = sanitise(name.substr(0, name_width));
   std::ranges::replace_if(
       shown, [](u8 byte) { return std::isspace(byte) != 0; }, ' ');
   fmt::print("{:<{}}{:>12}{:>12}{:>12}{:>{}}\n", shown, name_width, a, b, change, part, part.empty() ? 0 : 8);
@@ -146,7 +148,7 @@ struct Change {
 
 /// The greatest changes each way, the slower first.
 void print_changes(std::string_view title, std::string_view noun, std::vector<Change> changes) {
-  constexpr size_t most_each_way = 5;
+  constexpr size_t max_each_way = 5;
   std::ranges::stable_sort(changes, std::greater(),
                            [](const Change& one) { return std::abs(one.difference()); });
   fmt::print("\n{}\n", title);
@@ -155,7 +157,7 @@ void print_changes(std::string_view title, std::string_view noun, std::vector<Ch
     size_t count = 0;
     std::vector<const Change*> shown;
     for (const Change& change : changes) {
-      if (change.difference() * sign > 0 && ++count <= most_each_way) shown.push_back(&change);
+      if (change.difference() * sign > 0 && ++count <= max_each_way) shown.push_back(&change);
     }
     if (count > 0)
       fmt::print(" {} {}{}\n", counted(count, noun), word, count > shown.size() ? ", most of all:" : ":");

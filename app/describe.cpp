@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "sim/boards/board.hpp"
-#include "sim/demos/demos.hpp"
-#include "sim/input/input_names.hpp"
+#include "sim/machine/boards/board.hpp"
+#include "sim/machine/input/input_names.hpp"
+#include "sim/media/demos/demos.hpp"
 
 namespace beamsim {
 namespace {

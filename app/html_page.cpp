@@ -7,7 +7,9 @@
 #include <map>
 
 #include "app/outcome.hpp"
+#include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/media/pictures/png.hpp"
 
 namespace beamsim {
 namespace {
@@ -38,7 +40,7 @@ constexpr unsigned margin = 40;  // For the labels of a chart.
 
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char character : harmless(text)) {
+  for (const char character : sanitise(text)) {
     const bool is_markup = std::string_view("<>&\"'").find(character) != std::string_view::npos;
     safe += is_markup ? fmt::format("&#{};", static_cast<int>(character)) : std::string(1, character);
   }
@@ -87,11 +89,11 @@ std::string open_chart(unsigned width, unsigned lines, const Picture& picture, u
 std::string picture_with_slack(Session& session) {
   constexpr unsigned gap = 8;
   constexpr double budget_width = 280;
-  constexpr double most_load = 1.25;
+  constexpr double max_load = 1.25;
   const LineTiming& timing = session.timing();
   const Picture picture = session.monitor().picture();
   const unsigned left = picture.width + gap;
-  const auto width = static_cast<unsigned>(left + most_load * budget_width);
+  const auto width = static_cast<unsigned>(left + max_load * budget_width);
   const auto lines = static_cast<unsigned>(timing.lines().size());
   std::string html = element("h2", "The last picture, and the slack of each line") +
                      element("p",
@@ -107,19 +109,20 @@ std::string picture_with_slack(Session& session) {
     const auto bar = [&](double load, double opacity) {
       return fmt::format(
           R"(<rect x="{}" y="{}" width="{:.1f}" height="1" fill="#{:02x}{:02x}{:02x}" opacity="{}"/>)", left,
-          line, std::min(load, most_load) * budget_width, colour.red, colour.green, colour.blue, opacity);
+          line, std::min(load, max_load) * budget_width, colour.red, colour.green, colour.blue, opacity);
     };
     html += R"(<g class="line">)" +
-            element("title", fmt::format("{}: mean {}; worst in frame {}: {}", describe(timing.name_of(line)),
-                                         grouped(std::llround(work.mean())), timing.lines()[line].worst_frame,
-                                         describe_work(work.max, timing.lines()[line].budget))) +
+            element("title",
+                    fmt::format("{}: mean {}; worst in frame {}: {}", describe(timing.name_of(line)),
+                                with_separators(std::llround(work.mean())), timing.lines()[line].worst_frame,
+                                describe_work(work.max, timing.lines()[line].budget))) +
             bar(worst, 0.55) + bar(work.mean() / budget, 1) +
             fmt::format(R"(<rect class="band" y="{}" width="{}" height="1"/></g>)", line, width);
   }
   html += fmt::format(R"(<path d="M{} 0v{}" stroke="#dde1e7"/></g>)", left + budget_width, lines);
   return html +
          label(left + budget_width, lines + 16, "middle",
-               "budget " + grouped(static_cast<i64>(timing.picture_budget()))) +
+               "budget " + with_separators(static_cast<i64>(timing.picture_budget()))) +
          "</svg>\n";
 }
 
@@ -177,11 +180,12 @@ std::string function_table(Session& session) {
   for (const auto& [share, in_lines] : functions) {
     const Cycle cycles = share.costs.total();
     html += "</tr><tr>" + element("td", share.name) +
-            element("td", grouped(std::llround(profile.per_frame(in_frames[share.name])))) +
-            element("td", grouped(static_cast<i64>(cycles))) +
+            element("td", with_separators(std::llround(profile.per_frame(in_frames[share.name])))) +
+            element("td", with_separators(static_cast<i64>(cycles))) +
             element("td", percent(cycles, profile.cycles())) +
             element("td", percent(in_lines, profile.cycles()));
-    for (const Cause cause : causes) html += element("td", grouped(static_cast<i64>(share.costs[cause])));
+    for (const Cause cause : causes)
+      html += element("td", with_separators(static_cast<i64>(share.costs[cause])));
   }
   return html + "</tr></table>\n";
 }

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "app/commands.hpp"
-#include "sim/analysis/output_file.hpp"
-#include "sim/analysis/wording.hpp"
-#include "sim/demos/picture_game.hpp"
-#include "sim/image/boot_loader.hpp"
-#include "sim/recognition.hpp"
+#include "base/text.hpp"
+#include "sim/host/terminal.hpp"
+#include "sim/media/demos/picture_game.hpp"
+#include "sim/media/image/boot_loader.hpp"
+#include "sim/media/image/recognition.hpp"
 
 namespace beamsim {
 
@@ -52,11 +52,11 @@ ExitStatus info_command(const SessionOptions& options) {
   label = "Memory use";
   for (const MemoryUse& memory : memory_use(image)) {
     row(std::exchange(label, ""),
-        fmt::format("{:<6}{:>9} of {:>9} bytes {:5.1f}%", memory.name, grouped(memory.used),
-                    grouped(memory.size), 100.0 * memory.used / memory.size));
+        fmt::format("{:<6}{:>9} of {:>9} bytes {:5.1f}%", memory.name, with_separators(memory.used),
+                    with_separators(memory.size), 100.0 * memory.used / memory.size));
   }
   if (!image.why_no_symbols.empty()) {
-    row("Symbols", harmless(image.why_no_symbols));
+    row("Symbols", sanitise(image.why_no_symbols));
   } else if (symbols.empty()) {
     row("Symbols", "none: name the program's ELF file with --elf, or keep it in the same folder");
   } else {

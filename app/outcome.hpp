@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "app/commands.hpp"
-#include "sim/analysis/heat_map.hpp"
-#include "sim/analysis/post_mortem.hpp"
+#include "sim/analysis/lines/heat_map.hpp"
+#include "sim/session/post_mortem.hpp"
 
 namespace beamsim {
 

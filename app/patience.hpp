@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/commands.hpp"
-#include "sim/cpu/registers.hpp"
+#include "sim/machine/cpu/registers.hpp"
 
 namespace beamsim {
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "app/outcome.hpp"
+#include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
 
 namespace beamsim {
@@ -12,7 +13,7 @@ namespace {
 
 constexpr size_t list_width = 100;
 
-std::string cycles_text(Cycle cycles) { return grouped(static_cast<i64>(cycles)); }
+std::string cycles_text(Cycle cycles) { return with_separators(static_cast<i64>(cycles)); }
 
 std::string shortened(const std::string& name, size_t most) {
   return name.size() <= most ? name : name.substr(0, most - 3) + "...";
@@ -37,14 +38,14 @@ std::string list_of(const std::vector<Share>& shares, Cycle total) {
 }
 
 std::string table(std::string_view title, const std::vector<Share>& shares, Cycle total) {
-  constexpr size_t most_rows = 12;
+  constexpr size_t max_rows = 12;
   constexpr size_t name_width = 36;
   if (shares.empty()) return "";
   std::string text = fmt::format("\n{}\n", title);
   Cycle rest = 0;
   for (size_t i = 0; i < shares.size(); ++i) {
     const Share& share = shares[i];
-    if (i >= most_rows) {
+    if (i >= max_rows) {
       rest += share.costs.total();
       continue;
     }
@@ -58,16 +59,17 @@ std::string table(std::string_view title, const std::vector<Share>& shares, Cycl
                         cycles_text(share.costs.total()), percent(share.costs.total(), total), stalls);
   }
   if (rest == 0) return text;
-  return text + fmt::format("  {:<{}}{:>8}{:>6}\n", fmt::format("{} more", shares.size() - most_rows),
+  return text + fmt::format("  {:<{}}{:>8}{:>6}\n", fmt::format("{} more", shares.size() - max_rows),
                             name_width, cycles_text(rest), percent(rest, total));
 }
 
 std::string describe_game(const Profile::Game& game, const VideoMode& mode) {
   const double frame = static_cast<double>(mode.lines) * mode.line_cycles;
-  std::string text = fmt::format("{} cycles a frame ({}) are left for it",
-                                 grouped(std::llround(game.free.mean())), percent(game.free.mean(), frame));
+  std::string text =
+      fmt::format("{} cycles a frame ({}) are left for it", with_separators(std::llround(game.free.mean())),
+                  percent(game.free.mean(), frame));
   if (game.logic.count == 0) return text;
-  return text + fmt::format("; it uses {}, at most {}", grouped(std::llround(game.logic.mean())),
+  return text + fmt::format("; it uses {}, at most {}", with_separators(std::llround(game.logic.mean())),
                             cycles_text(game.logic.max));
 }
 
@@ -96,7 +98,7 @@ std::string describe_sound(const Profile::Sound& sound) {
 }
 
 std::string function_table(const Profile& profile, const Symbols& symbols) {
-  constexpr size_t most_rows = 5;
+  constexpr size_t max_rows = 5;
   constexpr size_t name_width = 30;
   const bool has_frames = profile.frames() > 0;
   const std::vector<FunctionCost> functions =
@@ -105,7 +107,7 @@ std::string function_table(const Profile& profile, const Symbols& symbols) {
   std::string text =
       fmt::format("{:<{}}{:>8}{:>10}{:>9}\n", has_frames ? "Share of a frame" : "Share of all cycles",
                   name_width + 2, "self", "in lines", "stalled");
-  for (size_t i = 0; i < std::min(functions.size(), most_rows); ++i) {
+  for (size_t i = 0; i < std::min(functions.size(), max_rows); ++i) {
     const Share& share = functions[i].share;
     const auto part = [&](Cycle cycles) { return percent(cycles, total); };
     text += fmt::format("  {:<{}}{:>8}{:>10}{:>9}\n", shortened(share.name, name_width), name_width,
@@ -122,7 +124,7 @@ std::string field(std::string_view label, std::string_view text) {
 }
 
 std::string blame_summary(Session& session, const LineWork& work) {
-  constexpr size_t most_advice = 2;
+  constexpr size_t max_advice = 2;
   const Blame* blame = session.profile() != nullptr ? session.profile()->lines().find(work) : nullptr;
   if (blame == nullptr) return "";
   const Symbols& symbols = session.image().symbols;
@@ -130,7 +132,7 @@ std::string blame_summary(Session& session, const LineWork& work) {
       fmt::format("    in   {}\n    by   {}\n", list_of(blame->by(Grouping::inlined, symbols), work.cycles),
                   list_of(by_cause(blame->costs), work.cycles));
   const std::vector<std::string> advice = advise(*blame, work.budget, session.image());
-  for (size_t i = 0; i < std::min(advice.size(), most_advice); ++i)
+  for (size_t i = 0; i < std::min(advice.size(), max_advice); ++i)
     text += fmt::format("    >    {}\n", advice[i]);
   return text;
 }
@@ -159,12 +161,13 @@ std::string profile_summary(Session& session) {
     text += field("Game logic", describe_game(profile->game(), session.timing().mode()));
     text += field("Overruns", describe_overruns(profile->game()));
   }
-  if (!session.machine().board().chip().sound_interrupts().empty())
+  if (!session.machine().console().chip().sound_interrupts().empty())
     text += field("Sound", describe_sound(profile->sound()));
   const StackRoom& stack = session.hazard_watch().stack();
   text += field(
-      "Stack", fmt::format("at most {}{}", counted(profile->stack_used(), "byte"),
-                           session.image().symbols.empty() ? "" : " of " + grouped(stack.top - stack.limit)));
+      "Stack",
+      fmt::format("at most {}{}", counted(profile->stack_used(), "byte"),
+                  session.image().symbols.empty() ? "" : " of " + with_separators(stack.top - stack.limit)));
   text += '\n' + function_table(*profile, session.image().symbols);
   for (const LineAddress wanted : *session.options().profile) {
     const BlamedLine* line = profile->lines().find(wanted);

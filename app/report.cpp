@@ -103,9 +103,9 @@ Json blame_json(const Blame& blame, Cycle budget, const Image& image, size_t mos
 }
 
 void add_blame(Json& json, Session& session, const LineWork& work) {
-  constexpr size_t most_shares = 5;
+  constexpr size_t max_shares = 5;
   const Blame* blame = session.profile() != nullptr ? session.profile()->lines().find(work) : nullptr;
-  if (blame != nullptr) json["blame"] = blame_json(*blame, work.budget, session.image(), most_shares);
+  if (blame != nullptr) json["blame"] = blame_json(*blame, work.budget, session.image(), max_shares);
 }
 
 Json overruns_json(Session& session, const Overruns& overruns) {
@@ -254,7 +254,7 @@ Json game_json(const Profile::Game& game) {
 
 /// The worst picture lines, and those that were asked for.
 Json blamed_lines_json(Session& session) {
-  constexpr size_t most_shares = 20;
+  constexpr size_t max_shares = 20;
   Json list = Json::array();
   const LineBlames& blames = session.profile()->lines();
   const auto add = [&](const BlamedLine& line, size_t most) {
@@ -264,17 +264,17 @@ Json blamed_lines_json(Session& session) {
   for (const LineAddress wanted : *session.options().profile) {
     if (const BlamedLine* line = blames.find(wanted)) add(*line, SIZE_MAX);
   }
-  for (const BlamedLine* line : blames.tightest()) add(*line, most_shares);
+  for (const BlamedLine* line : blames.tightest()) add(*line, max_shares);
   return list;
 }
 
 void add_profile(Json& report, Session& session, const Profile& profile) {
-  constexpr size_t most_functions = 1000;
-  constexpr size_t most_source_lines = 100;
+  constexpr size_t max_functions = 1000;
+  constexpr size_t max_source_lines = 100;
   const Symbols& symbols = session.image().symbols;
   std::vector<FunctionCost> functions = profile.functions(symbols);
   const size_t function_count = functions.size();
-  functions.resize(std::min(function_count, most_functions));
+  functions.resize(std::min(function_count, max_functions));
   std::map<std::string, Cycle> in_frames;
   for (const FunctionCost& function : profile.functions_in_frames(symbols))
     in_frames[function.share.name] += function.share.costs.total();
@@ -297,7 +297,7 @@ void add_profile(Json& report, Session& session, const Profile& profile) {
       {"sleep_cycles", profile.asleep()},
       {"causes", causes_json(all.costs)},
       {"function_count", function_count},
-      {"source_lines", shares_json(all.by(Grouping::source, symbols), most_source_lines)},
+      {"source_lines", shares_json(all.by(Grouping::source, symbols), max_source_lines)},
       {"lines", blamed_lines_json(session)},
       {"game", game_json(profile.game())},
       {"sound",

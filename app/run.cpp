@@ -6,10 +6,11 @@
 
 #include "app/patience.hpp"
 #include "app/run_gdb.hpp"
-#include "peripherals/core/user_error.hpp"
+#include "base/text.hpp"
+#include "base/user_error.hpp"
 #include "sim/analysis/wording.hpp"
-#include "sim/extension/extension.hpp"
 #include "sim/host/signals.hpp"
+#include "sim/host/terminal.hpp"
 #include "sim/session/lost_video.hpp"
 
 namespace beamsim {
@@ -18,7 +19,7 @@ namespace {
 using End = Outcome::End;
 
 /// One line on a terminal, once a run has taken a second.
-class Progress : Pinned {
+class Progress : NonCopyable {
  public:
   explicit Progress(Session& session) : session_(session) {}
   ~Progress() {
@@ -33,11 +34,12 @@ class Progress : Pinned {
     next_ = now + 200ms;
     const double taken = std::chrono::duration<double>(now - start_).count();
     std::fflush(session_.options().console);
-    const std::string line = fmt::format(
-        "{}{:3.0f}%  frame {}, {} missed, {:.1f}x real time{}\r", erase_line, 100 * done,
-        grouped(static_cast<i64>(session_.monitor().frames())),
-        grouped(static_cast<i64>(session_.timing().misses().count)), session_.counts().seconds / taken,
-        done > 0 ? fmt::format(", {:.0f} s to go", taken * (1 - done) / done) : "");
+    const std::string line =
+        fmt::format("{}{:3.0f}%  frame {}, {} missed, {:.1f}x real time{}\r", erase_line, 100 * done,
+                    with_separators(static_cast<i64>(session_.monitor().frames())),
+                    with_separators(static_cast<i64>(session_.timing().misses().count)),
+                    session_.counts().seconds / taken,
+                    done > 0 ? fmt::format(", {:.0f} s to go", taken * (1 - done) / done) : "");
     std::fputs(line.c_str(), stderr);  // The terminal may have hung up, which is no reason to throw.
     session_.on_console_text = [] { std::fputs(erase_line, stderr); };
   }
@@ -108,8 +110,7 @@ End simulate(Session& session, const BatchOptions& options, RunFiles& files, Gdb
 std::vector<std::string> failed_checks(Session& session, const BatchOptions& options) {
   const LineTiming& timing = session.timing();
   std::vector<std::string> failures;
-  const Extension* extension = session.machine().board().extension();
-  if (extension != nullptr && extension->stopped()) failures.emplace_back("the extension has stopped");
+  if (session.extension_has_stopped()) failures.emplace_back("the extension has stopped");
   if (options.check && timing.misses().count > 0) {
     failures.push_back(counted(timing.misses().count, "missed deadline"));
   }
@@ -122,7 +123,8 @@ std::vector<std::string> failed_checks(Session& session, const BatchOptions& opt
     failures.emplace_back("no picture line was timed, so there is no slack to check");
   } else if (tightest->slack() < *options.min_slack) {
     failures.push_back(fmt::format("{} had a slack of {} in frame {}, less than {}", describe(tightest->name),
-                                   grouped(tightest->slack()), tightest->frame, grouped(*options.min_slack)));
+                                   with_separators(tightest->slack()), tightest->frame,
+                                   with_separators(*options.min_slack)));
   }
   return failures;
 }

@@ -3,6 +3,10 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include "sim/host/output_file.hpp"
+#include "sim/host/paths.hpp"
+#include "sim/host/terminal.hpp"
+#include "sim/media/pictures/png.hpp"
 
 namespace beamsim {
 namespace {

@@ -7,7 +7,9 @@
 
 #include "app/chrome_trace.hpp"
 #include "app/outcome.hpp"
-#include "sim/analysis/gif_clip.hpp"
+#include "sim/host/output_file.hpp"
+#include "sim/host/paths.hpp"
+#include "sim/report/gif_clip.hpp"
 
 namespace beamsim {
 

@@ -1,6 +1,7 @@
 #include "app/run_gdb.hpp"
 
 #include "sim/host/signals.hpp"
+#include "sim/host/terminal.hpp"
 
 namespace beamsim {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/run_files.hpp"
-#include "sim/debug/gdb_server.hpp"
+#include "sim/debug/gdb/gdb_server.hpp"
 
 namespace beamsim {
 

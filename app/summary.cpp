@@ -6,6 +6,7 @@
 #include <set>
 
 #include "app/outcome.hpp"
+#include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
 
 namespace beamsim {
@@ -44,10 +45,11 @@ std::string bar(const WorkStatistics& work, Cycle budget) {
 std::string table_row(std::string_view label, const Band& band, Cycle usual_budget) {
   const auto& [work, budget] = band;
   if (work.count == 0) return "";
-  return fmt::format("  {:<16}{:>8}{:>8}{:>8}{:>9}  {}{}\n", label, grouped(static_cast<i64>(work.min)),
-                     grouped(std::llround(work.mean())), grouped(static_cast<i64>(work.max)),
-                     grouped(static_cast<i64>(budget - work.max)), bar(work, budget),
-                     budget == usual_budget ? "" : " of " + grouped(static_cast<i64>(budget)));
+  return fmt::format("  {:<16}{:>8}{:>8}{:>8}{:>9}  {}{}\n", label,
+                     with_separators(static_cast<i64>(work.min)), with_separators(std::llround(work.mean())),
+                     with_separators(static_cast<i64>(work.max)),
+                     with_separators(static_cast<i64>(budget - work.max)), bar(work, budget),
+                     budget == usual_budget ? "" : " of " + with_separators(static_cast<i64>(budget)));
 }
 
 std::string work_table(const LineTiming& timing) {
@@ -56,7 +58,7 @@ std::string work_table(const LineTiming& timing) {
   const Cycle budget = timing.picture_budget();
   std::string text =
       fmt::format("{:<18}{:>8}{:>8}{:>8}{:>9}  {:>25}\n", "Work, in cycles", "min", "mean", "max", "slack",
-                  fmt::format("budget {} |", grouped(static_cast<i64>(budget))));
+                  fmt::format("budget {} |", with_separators(static_cast<i64>(budget))));
   const auto add = [&](std::string_view label, auto wanted) {
     text += table_row(label, gather(timing, wanted), budget);
   };
@@ -73,7 +75,7 @@ std::string work_table(const LineTiming& timing) {
 }
 
 /// The overruns that did the most harm, each from another line.
-std::string overrun_list(Session& session, const Overruns& overruns, size_t most_lines) {
+std::string overrun_list(Session& session, const Overruns& overruns, size_t max_lines) {
   std::string text;
   std::set<unsigned> lines;
   std::vector<Overrun> worst_first = overruns.list;
@@ -82,14 +84,15 @@ std::string overrun_list(Session& session, const Overruns& overruns, size_t most
   });
   for (const Overrun& overrun : worst_first) {
     const LineWork& work = overrun.work;
-    if (!lines.insert(work.name.line).second || lines.size() > most_lines) continue;
+    if (!lines.insert(work.name.line).second || lines.size() > max_lines) continue;
     text += fmt::format("  frame {}, {}: {}\n    {}\n", work.frame, describe(work.name),
                         describe_work(work.cycles, work.budget), describe_effect(overrun));
     text += blame_summary(session, work);
   }
-  const size_t shown = std::min(lines.size(), most_lines);
+  const size_t shown = std::min(lines.size(), max_lines);
   if (overruns.groups > shown) {
-    text += fmt::format("  and {} more{}; see --report\n", grouped(static_cast<i64>(overruns.groups - shown)),
+    text += fmt::format("  and {} more{}; see --report\n",
+                        with_separators(static_cast<i64>(overruns.groups - shown)),
                         lines.size() == 1 && overruns.groups == overruns.list.size() ? " on that line" : "");
   }
   return text;
@@ -112,7 +115,7 @@ std::string runner_up(Session& session, const LineName& tightest) {
 
 std::string deadlines(Session& session) {
   const LineTiming& timing = session.timing();
-  const size_t most_misses = session.profile() != nullptr ? 2 : 3;
+  const size_t max_misses = session.profile() != nullptr ? 2 : 3;
   std::string text;
   if (const std::optional<LineWork>& tightest = timing.tightest()) {
     text += field("Tightest", describe(*tightest));
@@ -131,12 +134,12 @@ std::string deadlines(Session& session) {
   const Overruns& misses = timing.misses();
   if (misses.count == 0) return text + field("Deadlines", "none missed");
   const u64 followers = misses.count - misses.groups;
-  text +=
-      field("Deadlines", fmt::format("{} missed{}", grouped(static_cast<i64>(misses.count)),
-                                     followers == 0 ? ""
-                                                    : fmt::format(", {} of them because of an earlier one",
-                                                                  grouped(static_cast<i64>(followers)))));
-  return text + overrun_list(session, misses, most_misses);
+  text += field("Deadlines",
+                fmt::format("{} missed{}", with_separators(static_cast<i64>(misses.count)),
+                            followers == 0 ? ""
+                                           : fmt::format(", {} of them because of an earlier one",
+                                                         with_separators(static_cast<i64>(followers)))));
+  return text + overrun_list(session, misses, max_misses);
 }
 
 std::string describe_spacing(const PixelStores::Spacing& spacing) {
@@ -144,7 +147,7 @@ std::string describe_spacing(const PixelStores::Spacing& spacing) {
   if (spacing.least == spacing.most)
     return fmt::format("stored {} apart on all {}", counted(spacing.least, "cycle"), lines);
   return fmt::format("stored {} to {} cycles apart, unevenly on {} of {}", spacing.least, spacing.most,
-                     grouped(static_cast<i64>(spacing.uneven_lines)), lines);
+                     with_separators(static_cast<i64>(spacing.uneven_lines)), lines);
 }
 
 std::string describe_address(Session& session, u32 address) {
@@ -203,7 +206,7 @@ std::string make_summary(Session& session, const Outcome& outcome) {
 }
 
 std::string make_diagnostics(Session& session, const Outcome& outcome) {
-  constexpr size_t most_findings = 8;
+  constexpr size_t max_findings = 8;
   const std::vector<Finding>& findings = session.findings();
   std::vector<size_t> order(findings.size());
   std::iota(order.begin(), order.end(), 0);
@@ -211,7 +214,7 @@ std::string make_diagnostics(Session& session, const Outcome& outcome) {
   std::erase_if(order, [&](size_t index) { return session.hazard_watch().follows_from_miss(index); });
   const size_t listed = order.size();
   std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return findings[index].severity; });
-  order.resize(std::min(order.size(), most_findings));
+  order.resize(std::min(order.size(), max_findings));
   std::string text;
   for (const size_t index : order) text += describe_finding(session, outcome, index);
   if (listed > order.size())

@@ -1,4 +1,3 @@
 pkg_check_modules(window REQUIRED IMPORTED_TARGET imgui sdl2 gl)
 
-add_layer(debugger_ui)
-target_link_libraries(debugger_ui PUBLIC sim PRIVATE PkgConfig::window)
+add_layer(debugger_ui ABOVE report SPEED cold USES PkgConfig::window)

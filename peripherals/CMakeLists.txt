@@ -1,9 +1,7 @@
 find_package(cereal REQUIRED)
-find_package(fmt REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-add_layer(peripherals)
-target_link_libraries(peripherals PUBLIC cereal::cereal fmt::fmt PRIVATE PkgConfig::xxhash)
+add_layer(peripherals ABOVE base SPEED hot USES PkgConfig::xxhash)
+target_link_libraries(peripherals PUBLIC cereal::cereal)
 
 if(BEAMSIM_TESTS)
   add_subdirectory(rtl)

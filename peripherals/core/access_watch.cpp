@@ -27,7 +27,7 @@ bool AccessWatch::examine(const GatedDevice& block, u32 address) {
       std::ranges::find(lost_, address / 4, [](const LostAccess& one) { return one.address / 4; });
   if (block.clocked) {
     if (lost != lost_.end()) lost_.erase(lost);
-  } else if (lost == lost_.end() && lost_.size() < most_lost_accesses) {
+  } else if (lost == lost_.end() && lost_.size() < max_lost_accesses) {
     constexpr double grace_seconds = 10e-3;
     lost_.push_back(
         {address, context_.now() + context_.clock.cycles_in(grace_seconds), context_.findings.here()});

@@ -15,7 +15,7 @@ struct GatedDevice {
 };
 
 /// Reports the register accesses that come to nothing, for want of a model or of a clock.
-class AccessWatch : Pinned {
+class AccessWatch : NonCopyable {
  public:
   static constexpr u32 block_size = 0x400;
 
@@ -54,7 +54,7 @@ class AccessWatch : Pinned {
       archive(address, deadline, place.pc, place.time);
     }
   };
-  static constexpr size_t most_lost_accesses = 64;
+  static constexpr size_t max_lost_accesses = 64;
 
   bool examine(const GatedDevice& block, u32 address);
   void report_lost_accesses();

@@ -10,7 +10,7 @@
 #include <string>
 #include <variant>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace cereal {
 

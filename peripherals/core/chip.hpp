@@ -42,7 +42,7 @@ struct CardWiring {
 };
 
 /// Watches DMA without changing the run. Streams are numbered through all controllers, from 0.
-class DmaObserver : Pinned {
+class DmaObserver : NonCopyable {
  public:
   virtual ~DmaObserver() = default;
 
@@ -55,7 +55,7 @@ class DmaObserver : Pinned {
 /// A microcontroller's peripherals, without its core and memories. Accesses are of 1, 2 or 4 bytes, aligned,
 /// to 0x40000000-0x5FFFFFFF with bit-banding already resolved, and happen at the scheduler's `now()`. Loads
 /// from the I/O port come to `read` too, and must not wait or fail.
-class Chip : Pinned {
+class Chip : NonCopyable {
  public:
   virtual ~Chip() = default;
 

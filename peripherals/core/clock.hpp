@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
@@ -11,7 +11,7 @@ namespace beamsim {
 class Clock {
  public:
   /// No run lasts this long.
-  static constexpr double most_seconds = 1e10;
+  static constexpr double max_seconds = 1e10;
 
   double hz() const { return hz_; }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
@@ -16,7 +16,7 @@ struct ChipPin {
 };
 
 /// A circuit on some of a chip's pins, which answers them in the same cycle. It drives them through `Port`.
-class Plug : Pinned {
+class Plug : NonCopyable {
  public:
   virtual ~Plug() = default;
 
@@ -26,7 +26,7 @@ class Plug : Pinned {
 };
 
 /// The chip's side of a `Plug`. In each mask, bit n stands for the plug's pin n.
-class Connector : Pinned {
+class Connector : NonCopyable {
  public:
   virtual ~Connector() = default;
 

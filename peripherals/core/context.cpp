@@ -6,7 +6,7 @@ namespace beamsim {
 
 void Context::serialize(Archive& archive) {
   archive(scheduler, clock);
-  archive.require(clock.hz() >= 1 && clock.hz() < 1e12 && seconds() >= 0 && seconds() < Clock::most_seconds,
+  archive.require(clock.hz() >= 1 && clock.hz() < 1e12 && seconds() >= 0 && seconds() < Clock::max_seconds,
                   "the clock");
 }
 

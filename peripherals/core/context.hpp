@@ -25,7 +25,7 @@ struct Context {
 using Wire = std::function<void(bool level)>;
 
 /// The interrupt controller's inputs. Lines are levels, numbered as in the vector table less 16.
-class InterruptLines : Pinned {
+class InterruptLines : NonCopyable {
  public:
   virtual ~InterruptLines() = default;
   virtual void set_line(unsigned irq, bool level) = 0;

@@ -11,7 +11,7 @@ namespace beamsim {
 
 /// A block of registers. As it stands they hold what is written; a model overrides what its hardware does
 /// beyond that. The bus calls with word-aligned offsets for which `has_register` is true, at `now()`.
-class Device : Pinned {
+class Device : NonCopyable {
  public:
   /// `registers` must outlive the device.
   Device(Context& context, std::string name, std::span<const Register> registers);

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
@@ -29,7 +29,7 @@ struct Finding {
 };
 
 /// What the models want the user to know. Reporting never changes the run, and is not part of its state.
-class Findings : Pinned {
+class Findings : NonCopyable {
  public:
   static constexpr size_t capacity = 200;
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 

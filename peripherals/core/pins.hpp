@@ -2,13 +2,13 @@
 
 #include <span>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
 /// Something wired to the pins of a port. It gets timed writes, not bare levels: a black pixel changes no
 /// pin, yet it is a pixel. For any one port, time never goes back.
-class PortListener : Pinned {
+class PortListener : NonCopyable {
  public:
   virtual ~PortListener() = default;
 
@@ -35,7 +35,7 @@ class Port {
 };
 
 /// Something wired to analogue outputs.
-class AnalogListener : Pinned {
+class AnalogListener : NonCopyable {
  public:
   virtual ~AnalogListener() = default;
 

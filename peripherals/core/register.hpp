@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 

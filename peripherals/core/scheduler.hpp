@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
@@ -12,7 +12,7 @@ class Archive;
 /// Keeps the time and runs events in order. Nothing ticks: a part works out when it next matters and sets
 /// one of its events for then. Events are made once, while the machine is built, so that the whole state is
 /// a list of due times. Events due on the same cycle run in the order they were made.
-class Scheduler : Pinned {
+class Scheduler : NonCopyable {
  public:
   enum class EventId : u32 {};
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
@@ -31,7 +31,7 @@ struct FlashSettings {
 };
 
 /// The chip's memories, as its DMA controllers and system devices see them.
-class SystemMemory : Pinned {
+class SystemMemory : NonCopyable {
  public:
   /// DMA streams are told apart by a number below this.
   static constexpr unsigned max_streams = 16;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 
@@ -40,7 +40,7 @@ constexpr double usb_transaction_seconds(UsbSpeed speed, size_t bytes, bool has_
 }
 
 /// Something at the far end of a USB cable. The cable is perfect: no packet is ever damaged.
-class UsbDevice : Pinned {
+class UsbDevice : NonCopyable {
  public:
   virtual ~UsbDevice() = default;
 
@@ -52,7 +52,7 @@ class UsbDevice : Pinned {
 };
 
 /// A host controller's socket. Whoever plugs a device in owns it and saves its state.
-class UsbSocket : Pinned {
+class UsbSocket : NonCopyable {
  public:
   /// `changed` tells the controller that the device was removed, inserted or replaced.
   explicit UsbSocket(std::function<void()> changed) : changed_(std::move(changed)) {}

@@ -10,7 +10,7 @@
 namespace beamsim::cortex_m {
 
 /// The devices on the core's private peripheral bus, at 0xE0000000.
-class CorePeripherals : Pinned {
+class CorePeripherals : NonCopyable {
  public:
   CorePeripherals(Context& context, const ChipOutline& outline);
 

@@ -105,9 +105,7 @@ void Monitor::vsync(Cycle time) {
   scan_.number = shown_.number + 1;
   scan_.line_starts.clear();
   scan_.colour.restart(colour_level_);
-  for (FrameObserver* observer : observers_) {
-    if (hears(*observer)) observer->frame_began();
-  }
+  observers_.notify(context_.replaying, &FrameObserver::frame_began);
 }
 
 void Monitor::broad_pulses(Cycle from, Cycle to) {
@@ -125,9 +123,7 @@ void Monitor::end_frame(Cycle time, bool at_vsync) {
   if (at_vsync) signal_ = scan_.mode.height == 0 ? Signal::no_pixels : Signal::good;
   const bool complete = signal_ == Signal::good;
   if (complete) std::swap(scan_, shown_);
-  for (FrameObserver* observer : observers_) {
-    if (hears(*observer)) observer->frame_ended(complete ? shown_ : scan_, complete);
-  }
+  observers_.notify(context_.replaying, &FrameObserver::frame_ended, complete ? shown_ : scan_, complete);
 }
 
 VideoFrame Monitor::frame_so_far() const {

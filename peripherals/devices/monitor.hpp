@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/observer.hpp"
 #include "peripherals/core/context.hpp"
 #include "peripherals/core/pins.hpp"
 #include "peripherals/devices/video_frame.hpp"
@@ -10,10 +11,8 @@
 namespace beamsim {
 
 /// Watches the monitor without changing the run.
-class FrameObserver : Pinned {
+class FrameObserver : public Observer<FrameObserver> {
  public:
-  virtual ~FrameObserver() = default;
-
   /// Most observers keep count, and hear nothing while a debugger replays the past.
   virtual bool hears_replays() const { return false; }
   /// The leading edge of vertical sync, while horizontal sync is running. In composite sync, its end.
@@ -45,8 +44,7 @@ class Monitor : PortListener {
 
   Monitor(Context& context, const Cable& cable);
 
-  void observe(FrameObserver& observer) { observers_.push_back(&observer); }
-  void forget(FrameObserver& observer) { std::erase(observers_, &observer); }
+  void observe(FrameObserver& observer) { observers_.add(observer); }
 
   /// Complete frames since power-on.
   u64 frames() const { return shown_.number; }
@@ -108,13 +106,12 @@ class Monitor : PortListener {
   void vsync(Cycle time);
   void broad_pulses(Cycle from, Cycle to);
   void end_frame(Cycle time, bool at_vsync);
-  bool hears(const FrameObserver& observer) const { return !context_.replaying || observer.hears_replays(); }
   /// True if `pulse` came no more than `seconds` before `time`.
   bool recent(Cycle pulse, Cycle time, double seconds) const;
 
   Context& context_;
   Cable cable_;
-  std::vector<FrameObserver*> observers_;
+  ObserverList<FrameObserver> observers_;
   SyncInput hsync_;
   SyncInput vsync_;
 

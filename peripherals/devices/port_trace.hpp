@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim {
 

@@ -100,9 +100,9 @@ unsigned VideoMode::repeat() const {
   // to 4:3. Beyond the tallest mode, a picture has only been stretched by overruns.
   constexpr u32 tallest = 640;
   if (!is_clocked()) return 1;
-  const double most_columns = std::min(height, tallest) * 4.0 / 3 * std::numbers::sqrt2;
+  const double max_columns = std::min(height, tallest) * 4.0 / 3 * std::numbers::sqrt2;
   unsigned repeat = 1;
-  while (pixels() * repeat * 2 < most_columns) repeat *= 2;
+  while (pixels() * repeat * 2 < max_columns) repeat *= 2;
   return repeat;
 }
 

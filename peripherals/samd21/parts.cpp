@@ -143,8 +143,8 @@ void Parts::rewire(bool restored) {
 
 void Parts::settle_clocks() {
   // Each loop can be the other's reference, or even its own.
-  constexpr unsigned most_rounds = 3;
-  for (unsigned round = 0; round < most_rounds; ++round) {
+  constexpr unsigned max_rounds = 3;
+  for (unsigned round = 0; round < max_rounds; ++round) {
     if (!sysctrl.set_references(gclk.hz(GenericClock::dfll_reference), gclk.hz(GenericClock::dpll_reference)))
       break;
   }

@@ -4,16 +4,16 @@
 #include <memory>
 
 #include "peripherals/core/access_watch.hpp"
-#include "peripherals/samd21/nvmctrl.hpp"
 #include "peripherals/samd21/sercom.hpp"
-#include "peripherals/samd21/small_devices.hpp"
-#include "peripherals/samd21/timer.hpp"
-#include "peripherals/samd21/usb_host.hpp"
+#include "peripherals/samd21/system/nvmctrl.hpp"
+#include "peripherals/samd21/system/small_devices.hpp"
+#include "peripherals/samd21/timer/timer.hpp"
+#include "peripherals/samd21/usb/usb_host.hpp"
 
 namespace beamsim::samd21 {
 
 /// The chip's devices, built, placed on its three APB bridges and connected.
-class Parts : Pinned {
+class Parts : NonCopyable {
   Context& context_;
   InterruptLines& lines_;
 

@@ -1,7 +1,7 @@
 #include "peripherals/samd21/port.hpp"
 
+#include "base/set_bits.hpp"
 #include "peripherals/core/archive.hpp"
-#include "peripherals/core/set_bits.hpp"
 
 namespace beamsim::samd21 {
 namespace {

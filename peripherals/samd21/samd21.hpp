@@ -20,7 +20,7 @@ class Samd21 final : public Chip {
       .systick_divider = 1,
       .systick_calibration = 0x40000000,
       .flash_cache = FlashCache::direct_mapped,
-      .memory = {.flash = 256 * 1024, .sram1 = 32 * 1024, .factory_area = {0x804000, 0x7000}}};
+      .memory = MemoryMap({.flash = 256 * 1024, .sram1 = 32 * 1024, .factory_area = {0x804000, 0x7000}})};
 
   /// The board has an oscillator of `clock_hz` on that pin. Call `reset` before the first access.
   Samd21(Context& context, InterruptLines& interrupts, SystemMemory& memory, double clock_hz,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "peripherals/core/pins.hpp"
-#include "peripherals/stm32f4/timer.hpp"
+#include "peripherals/stm32f4/timer/timer.hpp"
 
 namespace beamsim::stm32f4 {
 

@@ -4,12 +4,12 @@
 #include <string_view>
 
 #include "peripherals/core/chip_outline.hpp"
-#include "peripherals/stm32f4/timer.hpp"
+#include "peripherals/stm32f4/timer/timer.hpp"
 
 namespace beamsim::stm32f4 {
 
 /// That of any chip of the family, given the sizes of its memories.
-constexpr ChipOutline outline_with(MemoryMap memory) {
+constexpr ChipOutline outline_with(MemoryMap::Layout memory) {
   memory.flash_base = 0x08000000;
   memory.factory_area = {0x1FFF0000, 0x10000};
   return {.processor = Processor::cortex_m4f,
@@ -18,7 +18,7 @@ constexpr ChipOutline outline_with(MemoryMap memory) {
           .systick_divider = 8,
           .systick_calibration = 0x4000493E,
           .flash_cache = FlashCache::accelerator,
-          .memory = memory};
+          .memory = MemoryMap(memory)};
 }
 
 /// What tells one chip of the family from another. Tables are text where the manuals' tables read best so.

@@ -4,18 +4,18 @@
 
 #include "peripherals/stm32f4/dac.hpp"
 #include "peripherals/stm32f4/description.hpp"
-#include "peripherals/stm32f4/dma.hpp"
-#include "peripherals/stm32f4/flash_interface.hpp"
-#include "peripherals/stm32f4/gpio.hpp"
-#include "peripherals/stm32f4/sdio.hpp"
-#include "peripherals/stm32f4/serial_pins.hpp"
-#include "peripherals/stm32f4/system_devices.hpp"
-#include "peripherals/stm32f4/usb_otg.hpp"
+#include "peripherals/stm32f4/dma/dma.hpp"
+#include "peripherals/stm32f4/gpio/gpio.hpp"
+#include "peripherals/stm32f4/sdio/sdio.hpp"
+#include "peripherals/stm32f4/serial/serial_pins.hpp"
+#include "peripherals/stm32f4/system/flash_interface.hpp"
+#include "peripherals/stm32f4/system/system_devices.hpp"
+#include "peripherals/stm32f4/usb/usb_otg.hpp"
 
 namespace beamsim::stm32f4 {
 
 /// The devices of a chip, built and connected as its description has it.
-class Parts : Pinned {
+class Parts : NonCopyable {
   Context& context_;
   InterruptLines& lines_;
   std::array<u8, 96> sources_{};  ///< How many share each interrupt line.

@@ -1,8 +1,8 @@
 #include "peripherals/stm32f4/stm32f4.hpp"
 
 #include "peripherals/core/archive.hpp"
+#include "peripherals/stm32f4/gpio/pin_connector.hpp"
 #include "peripherals/stm32f4/parts.hpp"
-#include "peripherals/stm32f4/pin_connector.hpp"
 
 namespace beamsim::stm32f4 {
 namespace {
@@ -23,7 +23,7 @@ inline u16 wait_for(Parts& parts, Bus bus, unsigned bridge) {
 
 Stm32f4::Stm32f4(const Description& description, Context& context, InterruptLines& interrupts,
                  SystemMemory& memory, double crystal_hz, DmaPace pace)
-    : flash_size_(description.outline.memory.flash),
+    : flash_size_(description.outline.memory.flash.size),
       parts_(std::make_unique<Parts>(description, context, interrupts, memory, crystal_hz,
                                      pace == DmaPace::in_bulk)) {}
 

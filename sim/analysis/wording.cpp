@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include "base/text.hpp"
 #include "peripherals/cortex_m/nvic.hpp"
 
 namespace beamsim {
@@ -17,39 +17,6 @@ void append(std::string& list, std::string_view separator, std::string_view item
 }
 
 }  // namespace
-
-std::string grouped(i64 number) {
-  std::string text = std::to_string(number);
-  const size_t sign = number < 0 ? 1 : 0;
-  for (size_t end = text.size(); end > sign + 3; end -= 3) text.insert(end - 3, 1, ',');
-  return text;
-}
-
-std::string counted(u64 count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(static_cast<i64>(count)), noun, count == 1 ? "" : "s");
-}
-
-std::string describe_size(u32 bytes) {
-  constexpr u32 kib = 1024;
-  return bytes < kib ? counted(bytes, "byte") : fmt::format("{} KB", (bytes + kib / 2) / kib);
-}
-
-std::string percent(double part, double whole) {
-  const double value = whole > 0 ? 100 * part / whole : 0;
-  return fmt::format("{:.{}f}%", value, value > 0 && value < 9.95 ? 1 : 0);
-}
-
-std::string harmless(std::string_view text) {
-  std::string shown;
-  for (const u8 byte : text) {
-    // In UTF-8, the control characters from U+0080 to U+009F follow this byte.
-    const bool is_upper_control = shown.ends_with('\xc2') && byte >= 0x80 && byte <= 0x9F;
-    if (is_upper_control) shown.pop_back();
-    const bool is_control = is_upper_control || (std::iscntrl(byte) != 0 && std::isspace(byte) == 0);
-    shown += is_control ? '?' : static_cast<char>(byte);
-  }
-  return shown;
-}
 
 std::string exception_name(unsigned number) {
   using namespace cortex_m::exception;
@@ -98,7 +65,7 @@ std::string describe(const FrameAndLine& when) {
 
 std::string describe_work(Cycle cycles, Cycle budget) {
   const auto slack = static_cast<i64>(budget - cycles);
-  return fmt::format("{}, {} {}", counted(cycles, "cycle"), grouped(std::abs(slack)),
+  return fmt::format("{}, {} {}", counted(cycles, "cycle"), with_separators(std::abs(slack)),
                      slack < 0 ? "over" : "to spare");
 }
 

@@ -2,22 +2,11 @@
 
 #include <string>
 
-#include "sim/analysis/line_timing.hpp"
+#include "sim/analysis/lines/line_timing.hpp"
 
 /// The words that the summary, the report and the window share.
 namespace beamsim {
 
-/// "12,345".
-std::string grouped(i64 number);
-/// "1 line", "1,200 lines".
-std::string counted(u64 count, std::string_view noun);
-
-/// "18 KB", "12 bytes".
-std::string describe_size(u32 bytes);
-/// "12%".
-std::string percent(double part, double whole);
-/// With every control character but white space replaced, so that it sends a terminal no commands.
-std::string harmless(std::string_view text);
 /// "main program", "SysTick" or "interrupt 50".
 std::string exception_name(unsigned number);
 /// "note" or "hazard".

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "sim/card/folder_scan.hpp"
-#include "sim/card/own_outputs.hpp"
+#include "sim/media/card/folder/folder_scan.hpp"
+#include "sim/media/card/own_outputs.hpp"
 
 namespace beamsim {
 namespace {

@@ -23,14 +23,14 @@ bool dies_as_usb_attaches(Session& session) {
   // A program that calls die() has given its own reason, and its picture goes on.
   if (session.watch().crash() && !session.machine().fault() && !session.machine().locked_up()) return false;
 
-  const std::unique_ptr<Machine> trial = session.make_twin();
+  const std::unique_ptr<Machine> trial = session.make_replay_machine();
   for (unsigned socket = 0; socket < Controls::socket_count; ++socket)
-    trial->board().input().send(InputEvent::plug(socket, UsbKind::none));
+    trial->console().input().send(InputEvent::plug(socket, UsbKind::none));
   const Clock& clock = trial->context().clock;
   constexpr double slice_seconds = 0.01;  // The firmware changes its clock as it starts.
   while (clock.seconds_at(trial->now()) < lost_at + trial_seconds && !trial->exit_code())
     trial->run_until(trial->now() + clock.cycles_in(slice_seconds));
-  const Monitor& monitor = trial->board().monitor();
+  const Monitor& monitor = trial->console().monitor();
   return monitor.frames() > session.monitor().frames() && !monitor.no_signal() && !trial->fault();
 }
 
@@ -41,7 +41,7 @@ std::string explain_lost_video(Session& session) {
       frames == 0 ? "" : fmt::format(" after frame {}", frames),
       session.monitor().no_signal().value_or("no frame was completed"), session.watch().whereabouts());
   const Board& board = *session.image().board;
-  const bool may_be_another_board = frames == 0 && !session.machine().board().has_set_up_video_of(board) &&
+  const bool may_be_another_board = frames == 0 && !session.machine().console().has_set_up_video_of(board) &&
                                     session.watch().main_program_runs();
   if (may_be_another_board) {
     text += fmt::format("\n  It ran on the {}. If it is for another console, name that with --board.",

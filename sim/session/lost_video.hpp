@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/analysis/session.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 

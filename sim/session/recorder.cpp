@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "sim/analysis/output_file.hpp"
+#include "sim/host/output_file.hpp"
 #include "sim/host/paths.hpp"
+#include "sim/host/terminal.hpp"
 
 namespace beamsim {
 namespace {

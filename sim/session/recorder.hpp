@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/input/input_script.hpp"
+#include "sim/media/scripts/input_script.hpp"
 
 namespace beamsim {
 

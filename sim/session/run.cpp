@@ -6,10 +6,12 @@
 #include <filesystem>
 #include <utility>
 
-#include "peripherals/core/user_error.hpp"
-#include "sim/debug/state_file.hpp"
+#include "base/user_error.hpp"
+#include "sim/host/output_file.hpp"
 #include "sim/host/paths.hpp"
 #include "sim/host/signals.hpp"
+#include "sim/host/terminal.hpp"
+#include "sim/session/state/state_file.hpp"
 
 namespace beamsim {
 

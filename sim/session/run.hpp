@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "sim/analysis/session.hpp"
-#include "sim/card/own_outputs.hpp"
+#include "sim/host/output_file.hpp"
+#include "sim/host/paths.hpp"
+#include "sim/media/card/own_outputs.hpp"
 #include "sim/session/file_watch.hpp"
 #include "sim/session/recorder.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 
@@ -25,7 +27,7 @@ struct RunOptions {
 /// Starts, saves and ends a run, for `beamsim run` and the window alike. The window can power the console on
 /// again, so a run has one session after another. None is given up before the firmware's writes to the card
 /// are safe, or the user has chosen to drop them.
-class Run : Pinned {
+class Run : NonCopyable {
  public:
   /// `other_outputs` are the files that the front end writes itself. Throws `UserError` for a bad input, and
   /// for an output that cannot be written or would replace an input. No file changes before `begin`.

@@ -1,4 +1,4 @@
-#include "debugger_ui/host_input.hpp"
+#include "debugger_ui/input/host_input.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -6,8 +6,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "peripherals/core/user_error.hpp"
-#include "sim/demos/demos.hpp"
+#include "base/user_error.hpp"
+#include "sim/media/demos/demos.hpp"
+#include "sim/media/scripts/input_script.hpp"
 #include "tests/peripherals/devices/video_source.hpp"
 
 namespace beamsim::ui {

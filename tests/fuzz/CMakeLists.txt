@@ -10,13 +10,15 @@ target_compile_definitions(sanitizers INTERFACE _GLIBCXX_ASSERTIONS)
 target_link_options(sanitizers INTERFACE -fsanitize=address,undefined)
 
 add_library(sanitized STATIC EXCLUDE_FROM_ALL)
-foreach(layer peripherals sim beamsim)
+get_property(layers GLOBAL PROPERTY LAYERS)
+list(REMOVE_ITEM layers debugger_ui)
+foreach(layer ${layers})
   get_target_property(folder ${layer} SOURCE_DIR)
   get_target_property(sources ${layer} SOURCES)
   foreach(source ${sources})
     get_source_file_property(left_out ${source} DIRECTORY ${folder} HEADER_FILE_ONLY)
     get_source_file_property(definitions ${source} DIRECTORY ${folder} COMPILE_DEFINITIONS)
-    if(NOT left_out AND NOT source MATCHES "/app/main.cpp$")
+    if(NOT left_out AND NOT source MATCHES "/app/command_line.cpp$")
       target_sources(sanitized PRIVATE ${source})
     endif()
     if(definitions)
@@ -32,7 +34,6 @@ target_precompile_headers(sanitized PRIVATE <algorithm> <cmath> <deque> <filesys
 set_target_properties(sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Or each file is linted twice.
 
 add_executable(fuzz EXCLUDE_FROM_ALL driver.cpp firmware.cpp parsers.cpp scene.cpp states.cpp)
-pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
-# `sim` brings the system's libraries. All of its own code has been found in `sanitized` by then.
-target_link_libraries(fuzz PRIVATE sanitizers sanitized sim PkgConfig::sndfile)
+# `report` brings the system's libraries. All of its own code has been found in `sanitized` by then.
+target_link_libraries(fuzz PRIVATE sanitizers sanitized report PkgConfig::sndfile)
 add_dependencies(fuzz firmware)

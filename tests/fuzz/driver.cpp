@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "sim/host/output_file.hpp"
 #include "tests/fuzz/scene.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the sanitizers' own names.
@@ -55,9 +56,9 @@ constexpr std::array targets{
     Target{"whole_run", whole_run, 8},
 };
 
-constexpr int most_seconds = 30;  // Of CPU time, for one case.
-constexpr size_t most_bytes = size_t{1} << 30;
-constexpr unsigned most_failures = 30;
+constexpr int max_seconds = 30;  // Of CPU time, for one case.
+constexpr size_t max_bytes = size_t{1} << 30;
+constexpr unsigned max_failures = 30;
 
 /// Ends the process, with a backtrace, if a case takes too much.
 void limit_case() {
@@ -65,8 +66,8 @@ void limit_case() {
   seconds = 0;
   std::signal(SIGPROF, [](int) {
     seconds = seconds + 1;
-    if (seconds < most_seconds && __sanitizer_get_current_allocated_bytes() < most_bytes) return;
-    std::fputs(seconds < most_seconds ? "The case takes too much memory.\n" : "The case takes too long.\n",
+    if (seconds < max_seconds && __sanitizer_get_current_allocated_bytes() < max_bytes) return;
+    std::fputs(seconds < max_seconds ? "The case takes too much memory.\n" : "The case takes too long.\n",
                stderr);
     std::abort();
   });
@@ -92,7 +93,7 @@ unsigned search(const Target& target, u64 first, u64 end, const fs::path& scratc
   static auto& seed = *static_cast<u64*>(
       mmap(nullptr, sizeof(u64), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   unsigned failures = 0;
-  for (seed = first; seed < end && failures < most_failures; ++seed) {
+  for (seed = first; seed < end && failures < max_failures; ++seed) {
     std::fflush(stdout);
     const pid_t worker = fork();
     if (worker == 0) {

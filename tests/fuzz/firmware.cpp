@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "app/commands.hpp"
-#include "sim/cpu/registers.hpp"
+#include "sim/host/output_file.hpp"
+#include "sim/machine/cpu/registers.hpp"
 #include "tests/fuzz/scene.hpp"
 
 namespace beamsim::fuzz {

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "peripherals/core/types.hpp"
-#include "peripherals/core/user_error.hpp"
-#include "sim/analysis/output_file.hpp"
+#include "base/types.hpp"
+#include "base/user_error.hpp"
 
 /// A target is a function that makes one case from random numbers and runs it in an empty working folder. It
 /// fails by throwing, or by whatever the sanitizers and the driver's limits catch. See docs/robustness.md.

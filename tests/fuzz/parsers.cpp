@@ -7,11 +7,13 @@
 #include <numeric>
 
 #include "app/commands.hpp"
-#include "sim/card/fat.hpp"
-#include "sim/card/history.hpp"
-#include "sim/debug/gdb_stub.hpp"
-#include "sim/demos/picture_game.hpp"
-#include "sim/image/variables.hpp"
+#include "sim/debug/gdb/gdb_stub.hpp"
+#include "sim/host/output_file.hpp"
+#include "sim/media/card/folder/fat.hpp"
+#include "sim/media/card/history.hpp"
+#include "sim/media/demos/picture_game.hpp"
+#include "sim/media/image/variables.hpp"
+#include "sim/media/scripts/input_script.hpp"
 #include "tests/fuzz/scene.hpp"
 
 namespace beamsim::fuzz {

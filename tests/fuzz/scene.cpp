@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <ranges>
 
-#include "sim/analysis/backtrace.hpp"
-#include "sim/cpu/registers.hpp"
+#include "sim/analysis/faults/backtrace.hpp"
+#include "sim/machine/cpu/registers.hpp"
 
 namespace beamsim::fuzz {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 u64 transfers(Session& session) {
   constexpr u32 write_block = 24;
   u64 count = 0;
-  if (const sd::Card* card = session.machine().board().card()) {
+  if (const sd::Card* card = session.machine().console().card()) {
     const sd::Card::Activity& activity = card->activity();
     count =
         activity.blocks_read + activity.blocks_written + (activity.last_command == write_block ? 1000 : 0);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sim/analysis/session.hpp"
-#include "sim/debug/state_format.hpp"
+#include "sim/session/session.hpp"
+#include "sim/session/state/state_format.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace beamsim::fuzz {

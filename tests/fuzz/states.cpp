@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "peripherals/core/archive.hpp"
-#include "sim/debug/state_file.hpp"
+#include "sim/host/output_file.hpp"
+#include "sim/session/state/state_file.hpp"
 #include "tests/fuzz/scene.hpp"
 
 namespace beamsim::fuzz {

@@ -58,7 +58,7 @@ struct Response {
 /// An SD memory card of version 2.00, of standard capacity up to 2 GiB and high capacity above. It deals in
 /// whole commands and blocks, and knows its own delays; the time that bits take on the wires is the host's.
 /// Moments are in simulated seconds, since a card does not care how the CPU is clocked.
-class Card : Pinned {
+class Card : NonCopyable {
  public:
   static constexpr double power_up_time = 50e-3;  ///< From the first ACMD41 until it reports ready.
   static constexpr double access_time = 1e-3;     ///< From a read command to its first block.

@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 /// The registers in which a card describes itself, most significant byte first, as they are sent. Their
 /// layouts are in chapters 4 and 5 of the SD Physical Layer Specification, version 2.00.

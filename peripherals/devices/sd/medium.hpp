@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "peripherals/core/types.hpp"
+#include "base/types.hpp"
 
 namespace beamsim::sd {
 
@@ -10,7 +10,7 @@ constexpr u32 sector_size = 512;
 using Sector = std::array<u8, sector_size>;
 
 /// What a card holds when it is inserted. It never changes: writes go to an `Overlay`.
-class Medium : Pinned {
+class Medium : NonCopyable {
  public:
   virtual ~Medium() = default;
 

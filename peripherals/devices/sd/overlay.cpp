@@ -4,8 +4,8 @@
 
 #include <cereal/types/map.hpp>
 
+#include "base/user_error.hpp"
 #include "peripherals/core/archive.hpp"
-#include "peripherals/core/user_error.hpp"
 
 namespace beamsim::sd {
 

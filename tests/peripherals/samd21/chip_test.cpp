@@ -6,9 +6,9 @@
 #include <random>
 
 #include "peripherals/core/archive.hpp"
-#include "peripherals/samd21/counter.hpp"
 #include "peripherals/samd21/samd21.hpp"
-#include "peripherals/samd21/tick_clock.hpp"
+#include "peripherals/samd21/timer/counter.hpp"
+#include "peripherals/samd21/timer/tick_clock.hpp"
 #include "tests/peripherals/chip_surroundings.hpp"
 
 namespace beamsim::samd21 {

@@ -1,7 +1,7 @@
 #include <random>
 
 #include "peripherals/core/archive.hpp"
-#include "peripherals/stm32f4/serial.hpp"
+#include "peripherals/stm32f4/serial/serial.hpp"
 #include "tests/peripherals/stm32f4/chip_rig.hpp"
 
 namespace beamsim::stm32f4::test {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "peripherals/stm32f4/sdio.hpp"
+#include "peripherals/stm32f4/sdio/sdio.hpp"
 #include "tests/peripherals/stm32f4/chip_rig.hpp"
 
 namespace beamsim::stm32f4::test {

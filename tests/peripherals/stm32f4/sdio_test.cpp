@@ -1,14 +1,14 @@
 // The SDIO controller with a card in its slot. Register offsets and bits are spelled out from RM0090, and
 // commands from the SD specification, so that the model's own tables are checked too.
 
-#include "peripherals/stm32f4/sdio.hpp"
+#include "peripherals/stm32f4/sdio/sdio.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
+#include "base/user_error.hpp"
 #include "peripherals/core/archive.hpp"
-#include "peripherals/core/user_error.hpp"
 #include "peripherals/devices/sd/card_registers.hpp"
 
 namespace beamsim::stm32f4 {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "peripherals/stm32f4/counter.hpp"
+#include "peripherals/stm32f4/timer/counter.hpp"
 #include "tests/peripherals/stm32f4/chip_rig.hpp"
 
 namespace beamsim::stm32f4::test {

@@ -1,7 +1,7 @@
 // Drives the cores as RM0090's host programming model says. Offsets and bits are written out from the manual,
 // apart from the model's own description, so that a slip in either shows.
 
-#include "peripherals/stm32f4/usb_otg.hpp"
+#include "peripherals/stm32f4/usb/usb_otg.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "sim/analysis/line_timing.hpp"
+#include "sim/analysis/lines/line_timing.hpp"
 
 #include <gmock/gmock.h>
 

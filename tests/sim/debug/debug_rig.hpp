@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "sim/debug/debugger.hpp"
+#include "sim/debug/control/debugger.hpp"
 
 namespace beamsim::test {
 

@@ -1,7 +1,8 @@
 #include <random>
 
-#include "peripherals/core/user_error.hpp"
+#include "base/user_error.hpp"
 #include "peripherals/devices/usb/input_devices.hpp"
+#include "sim/media/scripts/input_script.hpp"
 #include "tests/sim/debug/debug_rig.hpp"
 
 namespace beamsim::test {

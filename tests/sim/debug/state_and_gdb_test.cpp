@@ -4,10 +4,10 @@
 #include <numeric>
 #include <random>
 
+#include "base/user_error.hpp"
 #include "peripherals/core/archive.hpp"
-#include "peripherals/core/user_error.hpp"
-#include "sim/debug/gdb_stub.hpp"
-#include "sim/debug/state_file.hpp"
+#include "sim/debug/gdb/gdb_stub.hpp"
+#include "sim/session/state/state_file.hpp"
 #include "tests/sim/debug/debug_rig.hpp"
 
 namespace beamsim::test {
@@ -61,7 +61,7 @@ TEST(StateFile, IsSeamlessInACardWrite) {
   rig.debugger.add_breakpoint(Breakpoint::on(sdio_data_control));
   // Back to the start of the transfer that writes.
   do ASSERT_EQ(rig.run(Direction::backwards).reason, Stop::Reason::breakpoint);
-  while (!rig.machine.board().card_contents()->written().empty());
+  while (!rig.machine.console().card_contents()->written().empty());
   std::vector<Cycle> cuts = cuts_from(rig.machine.now(), 1500, 8);
   cuts.push_back(std::midpoint(cuts.back(), end));
   expect_seamless(rig.session.options(), cuts, end + 1);
@@ -115,11 +115,11 @@ u64 fingerprint_of_lists(std::string source) {
 
 std::string present_layout() {
   const Scratch scratch;
-  Image image{.segments = {{0x0800'0000, {0, 0x10, 0, 0x20, 9, 0, 0, 8, 0xFE, 0xE7}}},
-              .vector_table = 0x0800'0000};
+  Firmware image{.segments = {{0x0800'0000, {0, 0x10, 0, 0x20, 9, 0, 0, 8, 0xFE, 0xE7}}},
+                 .vector_table = 0x0800'0000};
   const auto card = card::HostCard::open(scratch.path + "/card", [](const std::string&) {});
   Machine machine(image);
-  machine.board().insert_card(*card);
+  machine.console().insert_card(*card);
 
   std::map<std::string, u64> hashes;
   Fingerprint fingerprint;
@@ -150,7 +150,8 @@ TEST(StateFile, TheLayoutChangesOnlyWithAVersion) {
   EXPECT_EQ(layout, read_file(BEAMSIM_SOURCE "/tests/sim/debug/state_layout.txt"))
       << "What a state holds has changed. If a release has written the old form, add a migration for the "
          "section to "
-         "sim/debug/state_format.cpp. Then copy state_layout.txt from the build folder to tests/sim/debug.";
+         "sim/session/state/state_format.cpp. Then copy state_layout.txt from the build folder to "
+         "tests/sim/debug.";
 }
 
 TEST(StateFile, WrongValuesUnderAGoodChecksumAreRefusedOrRun) {

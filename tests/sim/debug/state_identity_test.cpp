@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "peripherals/core/user_error.hpp"
-#include "sim/debug/state_file.hpp"
+#include "base/user_error.hpp"
+#include "sim/session/state/state_file.hpp"
 #include "tests/sim/debug/debug_rig.hpp"
 
 namespace beamsim::test {

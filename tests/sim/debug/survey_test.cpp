@@ -1,8 +1,8 @@
 // What the panels show, against firmware whose behaviour is known by construction (firmware/README.md).
 
-#include "sim/debug/disassembly.hpp"
-#include "sim/debug/line_survey.hpp"
-#include "sim/image/variables.hpp"
+#include "sim/debug/inspection/disassembly.hpp"
+#include "sim/debug/inspection/line_survey.hpp"
+#include "sim/media/image/variables.hpp"
 #include "tests/sim/debug/debug_rig.hpp"
 
 namespace beamsim::test {

@@ -2,8 +2,9 @@
 
 #include "sim/session/run.hpp"
 
-#include "peripherals/core/user_error.hpp"
+#include "base/user_error.hpp"
 #include "peripherals/devices/usb/input_devices.hpp"
+#include "sim/host/output_file.hpp"
 #include "tests/sim/debug/debug_rig.hpp"
 
 namespace beamsim::test {

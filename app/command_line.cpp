@@ -1,0 +1,323 @@
+#include "app/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "app/commands.hpp"
+#include "app/describe.hpp"
+#include "base/user_error.hpp"
+#include "debugger_ui/shell/window.hpp"
+#include "sim/host/terminal.hpp"
+#include "sim/machine/input/input_names.hpp"
+#include "sim/media/demos/demos.hpp"
+
+namespace beamsim {
+namespace {
+
+constexpr u16 default_gdb_port = 4242;
+
+constexpr const char* exit_statuses = R"(
+  0    done
+  1    a check failed, the firmware exited with failure, or an extension stopped
+  2    bad usage or a bad file
+  3    the firmware crashed, or made no video
+  70   a fault in beamsim itself, or no memory left
+  130  interrupted)";
+
+/// Left to itself, CLI11 reads "010" as 8 and takes "nan" for a number.
+CLI::Validator decimal(double low, double high, bool whole) {
+  const auto check = [=](std::string& text) -> std::string {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0' || std::isnan(value) || value < low || value > high ||
+        (whole && value != std::floor(value))) {
+      return fmt::format("'{}' is not a {}number from {} to {}", text, whole ? "whole " : "", low, high);
+    }
+    if (whole) text = fmt::format("{:.0f}", value);
+    return "";
+  };
+  return {check, ""};
+}
+
+CLI::Validator file_name() {
+  return {[](const std::string& text) { return text.empty() ? "the file name is empty" : ""; }, ""};
+}
+
+CLI::Option* add_file(CLI::App& command, const char* name, std::string& path, const char* type,
+                      const char* help) {
+  return command.add_option(name, path, help)->type_name(type)->check(file_name());
+}
+
+void add_board_option(CLI::App& command, const Board*& chosen) {
+  std::string names;
+  for (const Board* board : boards::all) names += fmt::format("{}{}", names.empty() ? "" : ", ", board->name);
+  const auto choose = [&chosen, names](const std::string& word) {
+    const auto* found = std::ranges::find(boards::all, word, &Board::name);
+    if (found == boards::all.end())
+      throw CLI::ValidationError("--board", fmt::format("'{}' is not one of {}", word, names));
+    chosen = *found;
+  };
+  command
+      .add_option_function<std::string>(
+          "--board", choose, fmt::format("The console: {} (default: recognised from the image)", names))
+      ->type_name("NAME");
+}
+
+void add_image_options(CLI::App& command, SessionOptions& options) {
+  add_file(command, "IMAGE", options.path, "",
+           "A .bin, .elf, .hex or .usc file, a game in a .bmp or .png, or a demo's name");
+  add_board_option(command, options.load.board);
+  add_file(command, "--elf", options.load.elf, "FILE",
+           "Symbols for a raw image (default: a matching ELF beside it)");
+  command
+      .add_option("--load-address", options.load.load_address, "Where a raw image goes, such as 0x08004000")
+      ->transform(decimal(0, UINT32_MAX, true))
+      ->type_name("ADDRESS");
+}
+
+void add_socket_option(CLI::App& command, const std::string& name, std::optional<UsbKind>& kind,
+                       const char* whose) {
+  const auto choose = [&kind, name](const std::string& word) {
+    const std::optional<u8> value = usb_kind_names.find(word);
+    if (!value)
+      throw CLI::ValidationError(name, fmt::format("'{}' is not {}", word, usb_kind_names.choices()));
+    kind = UsbKind{*value};
+  };
+  const std::string help =
+      fmt::format("In player {}'s socket: {} (default: gamepad)", whose, usb_kind_names.choices());
+  command.add_option_function<std::string>(name, choose, help)->type_name("DEVICE");
+}
+
+void add_machine_options(CLI::App& command, RunOptions& run) {
+  SessionOptions& options = run.session;
+  add_image_options(command, options);
+  add_file(command, "--bootloader", options.boot_loader, "FILE",
+           "Put a boot loader in flash, before the image, and start there");
+  add_file(command, "--sd", options.card, "PATH", "A folder or a card image for the SD slot");
+  add_file(command, "--extension", options.extension, "FILE.sv",
+           "A Verilog module for the extension port, built with Verilator");
+  add_file(command, "--serial", run.serial, "FILE", "Send serial output there instead of to the terminal");
+  add_socket_option(command, "--usb1", options.usb[0], "one");
+  add_socket_option(command, "--usb2", options.usb[1], "two");
+  add_file(command, "--input", options.input, "FILE", "Play an input script");
+  add_file(command, "--record", run.record, "FILE", "Save all input as a script that repeats the run");
+  command.add_flag_callback(
+      "--no-log", [&options] { options.log = false; }, "Do not show the calls of message()");
+  command.add_flag_callback(
+      "--no-jit", [&options] { options.machine.jit = false; }, "Unicorn only: the same result, slower");
+  command.add_flag("--apb-blocks-dma", options.machine.apb_blocks_dma,
+                   "Make pixels wait for every CPU access to an APB peripheral: the worst case");
+}
+
+void add_debug_options(CLI::App& command, RunOptions& options, std::optional<u16>& gdb_port) {
+  add_file(command, "--load-state", options.load_state, "FILE", "Resume from a saved state");
+  add_file(command, "--save-state", options.save_state, "FILE", "Save the state at the end");
+  command
+      .add_option("--gdb", gdb_port,
+                  fmt::format("Wait for GDB on 127.0.0.1 (default port: {})", default_gdb_port))
+      ->transform(decimal(0, UINT16_MAX, true))
+      ->type_name("[PORT]");
+}
+
+/// Last first, as CLI11 takes them. Left to itself it would read the image in "--gdb game.elf" as a port.
+std::vector<std::string> arguments_with_gdb_port(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  for (int i = argc - 1; i > 0; --i) {
+    const bool number_follows =
+        !arguments.empty() && arguments.back().find_first_not_of("0123456789") == std::string::npos;
+    if (argv[i] == std::string_view("--gdb") && !number_follows)
+      arguments.push_back(std::to_string(default_gdb_port));
+    arguments.emplace_back(argv[i]);
+  }
+  return arguments;
+}
+
+LineAddress line_address(const std::string& text) {
+  LineAddress address;
+  const char* const end = text.data() + text.size();
+  const char* const colon = std::from_chars(text.data(), end, address.frame).ptr;
+  if (address.frame != 0 && *colon == ':') {
+    const auto [last, error] = std::from_chars(colon + 1, end, address.line);
+    if (last == end && error == std::errc()) return address;
+  }
+  throw CLI::ValidationError(fmt::format("'{}' is not a frame from 1 and a line, such as 17:200", text));
+}
+
+FrameRange frame_range(const std::string& text) {
+  FrameRange range;
+  const char* const end = text.data() + text.size();
+  auto parsed = std::from_chars(text.data(), end, range.first);
+  range.last = range.first;
+  if (parsed.ec == std::errc() && *parsed.ptr == '-')
+    parsed = std::from_chars(parsed.ptr + 1, end, range.last);
+  if (parsed.ec != std::errc() || parsed.ptr != end || range.last < range.first) {
+    throw CLI::ValidationError("--vcd-frames",
+                               fmt::format("'{}' is not a frame, or a range such as 20-22", text));
+  }
+  return range;
+}
+
+void add_batch_options(CLI::App& command, RunOptions& run, BatchOptions& options) {
+  SessionOptions& session = run.session;
+  constexpr double most = 1e9;
+  const auto add_number = [&](const char* name, auto& value, const char* type, const CLI::Validator& range,
+                              const char* help) {
+    command.add_option(name, value, help)->transform(range)->type_name(type);
+  };
+  add_number("--frames", options.frames, "N", decimal(1, most, true),
+             "Stop after N complete frames (default: 600, or all of --input)");
+  add_number("--seconds", options.seconds, "S", decimal(1e-6, most, false), "Stop after S simulated seconds");
+  add_number("--timeout", options.timeout, "S", decimal(1e-6, most, false),
+             "Give up after S simulated seconds without a frame (default: 10)");
+  add_number("--from-frame", session.first_frame, "N", decimal(0, most, true),
+             "Start statistics and checks at frame N");
+  add_file(command, "--screenshot", options.screenshot, "FILE.png", "Save the last frame's picture");
+  add_file(command, "--wav", options.wav, "FILE", "Save the sound, as 16-bit stereo");
+  add_file(command, "--report", options.report, "FILE.json", "Save the report; - is standard output");
+  command
+      .add_flag("--sd-write", run.save_card, "Save the firmware's writes to the SD card, as the window does")
+      ->needs("--sd");
+  add_file(command, "--html", options.html, "FILE",
+           "Save one page with the picture, the slack and the profile");
+  add_file(command, "--trace", options.trace, "FILE.json",
+           "Save the first 10 frames that count, for Perfetto");
+  add_file(command, "--clip", options.clip, "FILE.gif", "Save an animation of the frames that count");
+  add_file(command, "--vcd", options.vcd, "FILE.vcd", "Save sync, colour, interrupts and DMA, for GTKWave");
+  command.add_option("--vcd-frames", "The frames that it holds (default: the last)")
+      ->each([&options](const std::string& text) { options.vcd_frames = frame_range(text); })
+      ->needs("--vcd")
+      ->type_name("A[-B]");
+  const auto profile = [&session]() -> std::vector<LineAddress>& {
+    return session.profile ? *session.profile : session.profile.emplace();
+  };
+  command.add_flag_callback("--profile", profile, "Attribute cycles to functions, source lines and causes");
+  command.get_option("--html")->each([profile](const std::string&) { profile(); });
+  command.add_option("--blame", "Explain that line in full; may be repeated")
+      ->each([profile](const std::string& text) { profile().push_back(line_address(text)); })
+      ->take_all()
+      ->type_name("FRAME:LINE");
+  command.add_flag("--check", options.check, "Fail on a missed deadline or a hazard");
+  add_number("--min-slack", options.min_slack, "CYCLES", decimal(-most, most, true),
+             "Fail if a picture line has less slack than this");
+}
+
+CommandHelp help_of(const CLI::App& command, const std::string& name) {
+  CommandHelp help{name, command.get_description()};
+  for (const CLI::Option* option : command.get_options()) {
+    const bool is_flag = option->get_expected_max() == 0;
+    help.arguments.push_back({option->get_name(), is_flag ? "" : option->get_type_name(),
+                              option->get_description(), option->get_required()});
+  }
+  return help;
+}
+
+std::string description(const CLI::App& app, const std::string& format) {
+  std::vector commands{help_of(app, "")};
+  for (const CLI::App* command : app.get_subcommands({}))
+    commands.push_back(help_of(*command, command->get_name()));
+  if (format == "man") return man_page(commands, exit_statuses);
+  if (format == "bash") return bash_completion(commands);
+  if (format == "zsh") return zsh_completion(commands);
+  throw UserError(fmt::format("'{}' is not man, bash or zsh", format));
+}
+
+ExitStatus dispatch(int argc, char** argv) {
+  RunOptions run_options;
+  SessionOptions& session = run_options.session;
+  BatchOptions batch;
+  CLI::App app("A " BEAMSIM_SUMMARY
+               ".\n"
+               "Without a command it plays IMAGE, or a bundled demo, in a window.",
+               "beamsim");
+  app.set_version_flag("--version", "beamsim " BEAMSIM_VERSION);
+  app.get_formatter()->column_width(28);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.require_subcommand(0, 1);
+  app.footer(fmt::format("Exit status:{}", exit_statuses));
+  add_machine_options(app, run_options);
+  add_debug_options(app, run_options, batch.gdb_port);
+
+  CLI::App& run =
+      *app.add_subcommand("run", "Run without a window, as fast as possible, and sum up the line timing");
+  add_machine_options(run, run_options);
+  add_debug_options(run, run_options, batch.gdb_port);
+  add_batch_options(run, run_options, batch);
+  CLI::App& info =
+      *app.add_subcommand("info", "Show an image's format, load address, memory use and symbols");
+  add_image_options(info, session);
+  info.get_option("IMAGE")->required();
+  std::array<std::string, 2> reports;
+  CLI::App& compare =
+      *app.add_subcommand("compare", "Show which lines and functions differ between two reports");
+  add_file(compare, "A", reports[0], "", "From 'beamsim run --profile --report', before a change")
+      ->required();
+  add_file(compare, "B", reports[1], "", "The same after it")->required();
+  compare.group("Commands");
+  std::optional<unsigned> save_number;
+  CLI::App& restore = *app.add_subcommand("restore", "Undo what firmware has saved to an SD card");
+  add_file(restore, "CARD", session.card, "", "The folder or image that was given to --sd")->required();
+  restore.add_option("N", save_number, "Go back to before save N (default: the latest)")
+      ->transform(decimal(1, UINT32_MAX, true))
+      ->type_name("");
+  const CLI::App& list = *app.add_subcommand("demos", "List the bundled demos")->group("Commands");
+  std::string format;
+  CLI::App& describe =
+      *app.add_subcommand("describe", "Print the man page, or a shell's completions")->group("Commands");
+  describe.add_option("FORMAT", format, "What to print")->type_name("man|bash|zsh")->required();
+  restore.group("Commands");
+  run.group("Commands");
+  info.group("Commands");
+
+  try {
+    app.parse(arguments_with_gdb_port(argc, argv));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitStatus::done;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> given = app.get_subcommands();
+    const std::string command = given.empty() ? "" : " " + given.front()->get_name();
+    throw UserError(fmt::format("{}\nTry 'beamsim{} --help'.", error.what(), command));
+  }
+
+  if (compare.parsed()) return compare_command(reports[0], reports[1]);
+  if (list.parsed() || describe.parsed()) {
+    print_text(stdout, list.parsed() ? list_demos() : description(app, format));
+    return ExitStatus::done;
+  }
+  if (restore.parsed()) {
+    card::restore(session.card, save_number,
+                  [](const std::string& message) { print_text(stdout, message + '\n'); });
+    return ExitStatus::done;
+  }
+  if (session.path.empty()) {
+    const Demo& demo = default_demo(session.load.board != nullptr ? session.load.board->name : "");
+    const bool plays_card = !session.card.empty() && &demo == &demos().front();
+    session.path = plays_card ? picture_engine() : std::string(demo.name);
+  }
+  if (run.parsed()) return run_command(run_options, batch);
+  if (info.parsed()) return info_command(session);
+  return run_window(run_options, batch.gdb_port) ? ExitStatus::done : ExitStatus::bad_usage;
+}
+
+}  // namespace
+
+int run_program(int argc, char** argv) {
+  try {
+    const ExitStatus status = dispatch(argc, argv);
+    if (standard_output_has_failed()) throw UserError("standard output cannot be written");
+    return static_cast<int>(status);
+  } catch (const UserError& error) {
+    tell_user(error.what());
+    return static_cast<int>(ExitStatus::bad_usage);
+  } catch (const std::bad_alloc&) {
+    tell_user("the host has run out of memory");
+  } catch (const std::exception& error) {
+    tell_user(fmt::format("internal error, which is no fault of your files: {}", error.what()));
+  }
+  return static_cast<int>(ExitStatus::internal_error);
+}
+
+}  // namespace beamsim

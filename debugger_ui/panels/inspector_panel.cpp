@@ -1,0 +1,220 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "debugger_ui/panels/panels.hpp"
+#include "sim/analysis/wording.hpp"
+
+namespace beamsim::ui {
+namespace {
+
+using Slice = LineSurvey::Slice;
+
+ImU32 colour_of(Cause cause) {
+  static constexpr std::array colours{
+      colour::control_hovered, colour::violet, colour::orange, colour::tight, colour::cyan,
+      colour::faint,           colour::pink,   colour::accent};
+  return colours.at(static_cast<size_t>(cause));
+}
+
+/// Time runs across it, and calls go down.
+class InspectorPanel : public Panel {
+ public:
+  void draw(Workbench& bench) override {
+    const LineSurvey* line = bench.focus.line();
+    if (line == nullptr) return hint("Once there is a picture, this shows where the cycles of one line go.");
+    const FrameSurvey& frame = *bench.focus.frame();
+    origin_ = frame.video.line_starts[frame.index_of(bench.focus.line_number())];
+    if (std::exchange(revision_, bench.focus.revision()) != bench.focus.revision()) {
+      const Cycle period = frame.video.mode.line_cycles;
+      advice_ =
+          advise(line->blame, line->call ? line->call->budget(period) : period, bench.session().image());
+    }
+    draw_heading(bench, frame, *line);
+
+    unsigned depth = 3;
+    for (const FlameSpan& span : line->spans) depth = std::max(depth, span.depth + 1);
+    const float top = em(1.2F) + strip_height();
+    // The causes stay in view below the chart, unless that would leave its rows too thin to read.
+    const float space = ImGui::GetContentRegionAvail().y - ImGui::GetTextLineHeightWithSpacing() - em(0.3F);
+    row_height_ = std::clamp(std::floor((space - top) / static_cast<float>(depth)), em(1), em(1.3F));
+    const Box box = room(top + static_cast<float>(depth) * row_height_);
+    const bool hovered = box.claim("chart");
+    const Cycle period = frame.video.mode.line_cycles;
+    const auto place = [&] {
+      axis_.place(offset(line->start), offset(std::max(line->end, line->start + period + period / 100)),
+                  box.from.x, box.to.x);
+    };
+    place();
+    axis_.follow_pointer(&ImVec2::x, em(1.5F));
+    place();
+    {
+      const Clipped clipped(box);
+      Box{box.from + ImVec2(0, em(1.2F)), box.to}.fill(colour::well);
+      draw_scale(box);
+      draw_stalls(*line, {box.from + ImVec2(0, em(1.2F)), {box.to.x, box.from.y + top - 2}});
+      const FlameSpan* span = draw_flames(bench.symbols(), frame, *line, box.from.y + top);
+      draw_markers(bench, *line, period, box);
+      if (hovered) follow_pointer(bench, *line, span);
+    }
+    draw_causes(*line);
+  }
+
+ private:
+  static float strip_height() { return em(1.5F); }
+  double offset(Cycle time) const { return static_cast<double>(static_cast<i64>(time - origin_)); }
+  float x_of(Cycle time) const { return axis_.pixel(offset(time)); }
+
+  static void draw_heading(Workbench& bench, const FrameSurvey& frame, const LineSurvey& line) {
+    const unsigned number = bench.focus.line_number();
+    const auto lines = static_cast<unsigned>(frame.lines());
+    ImGui::PushButtonRepeat(true);
+    if (ImGui::SmallButton("-")) bench.focus.choose_line((number + lines - 1) % lines);
+    ImGui::SameLine(0, 1);
+    if (ImGui::SmallButton("+")) bench.focus.choose_line((number + 1) % lines);
+    ImGui::PopButtonRepeat();
+    ImGui::SameLine();
+    if (toggle(bench.focus.mid_frame() ? "Follow the beam" : "Tightest line", !bench.focus.line_is_chosen()))
+      bench.focus.choose_line(bench.focus.line_is_chosen() ? std::nullopt : std::optional(number));
+    ImGui::SameLine();
+    text(line_name(bench, number));
+    ImGui::SameLine();
+    if (!line.call || line.call->ended == never)
+      return text(line.call ? "its handler has not returned" : "it had no interrupt of its own",
+                  colour::tight);
+    const Cycle work = line.call->work();
+    const Cycle budget = line.call->budget(frame.video.mode.line_cycles);
+    text(describe_work(work, budget), colour_of_work(work, budget, work > budget));
+  }
+
+  void draw_scale(const Box& box) const {
+    for (const i64 cycle : axis_.ticks(em(4.5F))) {
+      const float x = axis_.pixel(static_cast<double>(cycle));
+      Box{{x, box.from.y + em(0.7F)}, {x + 1, box.to.y}}.fill(colour::control);
+      if (x + width_of(with_separators(cycle)) < box.to.x)
+        draw_text({x + em(0.25F), box.from.y}, colour::faint, with_separators(cycle));
+    }
+  }
+
+  /// Each column of the strip is shared out between the causes of stalls, as its cycles are.
+  void draw_stalls(const LineSurvey& line, const Box& strip) const {
+    std::vector<std::array<float, all_causes.size()>> columns(static_cast<size_t>(strip.width()));
+    const double first = axis_.value(strip.from.x);
+    for (const Slice& slice : line.slices) {
+      const double left = std::max((offset(slice.start) - first) * axis_.pixels_a_unit(), 0.0);
+      const double right =
+          std::min<double>((offset(slice.end) - first) * axis_.pixels_a_unit(), strip.width());
+      for (auto x = static_cast<size_t>(left); static_cast<double>(x) < right; ++x) {
+        const auto edge = static_cast<double>(x);
+        columns[x][static_cast<size_t>(slice.cause)] +=
+            static_cast<float>(std::min(right, edge + 1) - std::max(left, edge));
+      }
+    }
+    float x = strip.from.x;
+    for (const auto& parts : columns) {
+      float y = strip.to.y;
+      for (size_t cause = 1; cause < parts.size(); ++cause) {
+        const float bottom = std::exchange(y, y - parts[cause] * strip.height());
+        if (y < bottom) Box{{x, y}, {x + 1, bottom}}.fill(colour_of(all_causes[cause]));
+      }
+      ++x;
+    }
+  }
+
+  /// Returns the span under the pointer.
+  const FlameSpan* draw_flames(const Symbols& symbols, const FrameSurvey& frame, const LineSurvey& line,
+                               float top) const {
+    const FlameSpan* pointed_at = nullptr;
+    const float left = ImGui::GetWindowDrawList()->GetClipRectMin().x;
+    std::map<unsigned, float> filled_to;  // By depth. Of the spans within one pixel, only the first is drawn.
+    for (const FlameSpan& span : line.spans) {
+      const float y = top + static_cast<float>(span.depth) * row_height_;
+      Box box{{std::max(x_of(span.start), left), y}, {x_of(span.end), y + row_height_ - 1}};
+      if (box.to.x <= std::max(filled_to[span.depth], left) ||
+          !ImGui::IsRectVisible(box.from, box.to + ImVec2(1, 0)))
+        continue;
+      filled_to[span.depth] = box.to.x;
+      const bool hovered = ImGui::IsMouseHoveringRect(box.from, box.to);
+      if (hovered) pointed_at = &span;
+      box.to.x = std::max(box.to.x - (box.width() > 3 ? 1.0F : 0.0F), box.from.x + 1);
+      // A function has the hue that it has in the map.
+      const Symbol* function = symbols.function_at(span.pc);
+      const ImU32 hue =
+          span.kind == FlameSpan::Kind::sleep ? colour::control_hovered
+          : span.kind == FlameSpan::Kind::handler
+              ? blend(colour::well, colour_of_exception(frame, span.exception), 170)
+              : colour_of_function(frame, span.exception, function != nullptr ? function->address : 0);
+      box.fill(blend(colour::well, hue, hovered ? 256 : span.kind == FlameSpan::Kind::inlined ? 150 : 205));
+      if (box.width() < em(1.5F)) continue;
+      const Clipped clipped({box.from, box.to - ImVec2(2, 0)});
+      const bool is_line = span.kind == FlameSpan::Kind::handler && span.exception == frame.line_exception;
+      draw_text(box.from + ImVec2(em(0.25F), (row_height_ - em(1) - 1) / 2), colour::text,
+                is_line ? "line interrupt" : span.name);
+    }
+    return pointed_at;
+  }
+
+  void draw_markers(Workbench& bench, const LineSurvey& line, Cycle period, const Box& box) const {
+    const auto mark = [&](Cycle time, ImU32 in) {
+      Box{{x_of(time), box.from.y + em(1.2F)}, {x_of(time) + 2, box.to.y}}.fill(in);
+    };
+    if (line.call) {
+      const Cycle deadline = line.call->deadline(period);
+      const bool late = line.call->is_late(period);
+      if (late) Box{{x_of(deadline), box.from.y + em(1.2F)}, box.to}.fill(with_alpha(colour::bad, 70));
+      mark(deadline, late ? colour::bad : colour::text);
+    }
+    const Cycle now = bench.machine().now();
+    if (!bench.player.playing() && now >= line.start && now < line.end) mark(now, colour::beam);
+  }
+
+  void follow_pointer(Workbench& bench, const LineSurvey& line, const FlameSpan* span) const {
+    const Cycle time = origin_ + std::llround(std::floor(axis_.value(ImGui::GetMousePos().x)));
+    if (clicked_in_place()) bench.player.go_to(time);
+    ImGui::BeginTooltip();
+    if (span != nullptr) {
+      text(fmt::format("{}{}: {}", span->name, span->kind == FlameSpan::Kind::inlined ? ", inlined" : "",
+                       counted(span->end - span->start, "cycle")));
+      ImGui::Separator();
+    }
+    text("cycle " + with_separators(std::llround(offset(time))), colour::faint);
+    const auto slice = std::ranges::upper_bound(line.slices, time, {}, &Slice::end);
+    if (slice != line.slices.end() && slice->start <= time) {
+      text(bench.symbols().describe(slice->pc));
+      if (slice->cause != Cause::executing) {
+        text(fmt::format("{} of {}{}", counted(slice->end - slice->start, "cycle"), cause_name(slice->cause),
+                         slice->data_address != 0 ? ", on " + address_name(bench, slice->data_address) : ""),
+             colour_of(slice->cause));
+      }
+    }
+    ImGui::EndTooltip();
+  }
+
+  void draw_causes(const LineSurvey& line) const {
+    bool first = true;
+    for (const Cause cause : all_causes) {
+      if (line.blame.costs[cause] == 0) continue;
+      legend(
+          colour_of(cause),
+          fmt::format("{} {}", cause_name(cause), with_separators(static_cast<i64>(line.blame.costs[cause]))),
+          !std::exchange(first, false));
+    }
+    ImGui::PushTextWrapPos();
+    for (const std::string& sentence : advice_) text(sentence);
+    ImGui::PopTextWrapPos();
+  }
+
+  Axis axis_;
+  float row_height_ = 1;
+  Cycle origin_ = 0;  // The edge of horizontal sync.
+  u64 revision_ = 0;
+  std::vector<std::string> advice_;
+};
+
+}  // namespace
+
+std::unique_ptr<Panel> make_inspector_panel() { return std::make_unique<InspectorPanel>(); }
+
+}  // namespace beamsim::ui

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "debugger_ui/shell/workbench.hpp"
+#include "debugger_ui/widgets/widgets.hpp"
+
+namespace beamsim::ui {
+
+/// A part of the window. It is drawn, and so costs time, only while it can be seen.
+class Panel : NonCopyable {
+ public:
+  virtual ~Panel() = default;
+  virtual void draw(Workbench& bench) = 0;
+};
+
+/// The picture, with the work of each line beside it unless `picture_only`.
+std::unique_ptr<Panel> make_screen_panel();
+std::unique_ptr<Panel> make_map_panel();
+std::unique_ptr<Panel> make_inspector_panel();
+std::unique_ptr<Panel> make_history_panel();
+std::unique_ptr<Panel> make_source_panel();
+std::unique_ptr<Panel> make_disassembly_panel();
+std::unique_ptr<Panel> make_breakpoints_panel();
+std::unique_ptr<Panel> make_registers_panel();
+std::unique_ptr<Panel> make_stack_panel();
+std::unique_ptr<Panel> make_memory_panel();
+std::unique_ptr<Panel> make_globals_panel();
+std::unique_ptr<Panel> make_peripherals_panel();
+std::unique_ptr<Panel> make_sound_panel();
+std::unique_ptr<Panel> make_activity_panel();
+std::unique_ptr<Panel> make_misses_panel();
+std::unique_ptr<Panel> make_log_panel();
+std::unique_ptr<Panel> make_open_dialog();
+
+void draw_toolbar(Workbench& bench);
+void draw_demo_items(Workbench& bench);
+void draw_status_bar(Workbench& bench);
+void draw_banner(Workbench& bench);
+void draw_keys_panel(Workbench& bench);
+/// What is plugged in, and the keys that play the pads.
+void draw_controls_panel(Workbench& bench);
+
+/// Where the picture is in the window, so that other charts can line up with its rows.
+struct Raster {
+  Box box;
+  float line_height = 1;
+
+  float y_of(unsigned line) const { return box.from.y + static_cast<float>(line) * line_height; }
+};
+
+/// A bar for each line's work against its budget, level with that line of the picture. Those of blanking
+/// go on below it.
+void draw_work_chart(Workbench& bench, const Raster& raster, const Box& box);
+
+/// "line 200 (row 101, first half)".
+std::string line_name(Workbench& bench, unsigned line);
+/// A register's name, or whatever the symbols say.
+std::string address_name(Workbench& bench, u32 address);
+/// The handler's name where there are symbols, and otherwise the exception's.
+std::string handler_name(Workbench& bench, unsigned exception);
+/// Each exception has a colour of its own, the same in every chart.
+ImU32 colour_of_exception(const FrameSurvey& frame, unsigned exception);
+/// The same, turned a little by `identity`, so that the shape of the work shows.
+ImU32 colour_of_function(const FrameSurvey& frame, unsigned exception, u32 identity);
+/// A symbol, a number such as 0x20000000, or the two joined by a plus. Throws `UserError`.
+u32 parse_address(const Symbols& symbols, std::string_view words);
+
+/// Something in memory, or a peripheral's register.
+struct Stored {
+  u32 address;
+  u32 size;
+  bool is_number = true;
+  bool is_float = false;
+  unsigned low = 0;  ///< These two are for a bit field.
+  unsigned width = 0;
+
+  u32 bits() const { return width != 0 ? width : 8 * size; }
+};
+/// For the last item: a menu that offers to change it, or to break when it is used.
+void offer_menu(Workbench& bench, const Stored& stored);
+/// In a menu: a place to type a new value of so many bits. Enter closes the menu.
+std::optional<u32> ask_for_value(Workbench& bench, unsigned width, bool is_float);
+
+}  // namespace beamsim::ui

@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "debugger_ui/panels/panels.hpp"
+#include "debugger_ui/shell/actions.hpp"
+#include "sim/machine/input/input_names.hpp"
+
+namespace beamsim::ui {
+namespace {
+
+float button_width(const char* label) { return width_of(label) + 2 * ImGui::GetStyle().FramePadding.x; }
+
+void draw_step_buttons(Workbench& bench, const StepKind& kind) {
+  ImGui::PushID(kind.label);
+  ImGui::PushButtonRepeat(true);
+  // A button that is held down repeats no faster than the steps are made.
+  const bool ready = bench.player.standing() || !ImGui::IsMouseDown(ImGuiMouseButton_Left);
+  const ImVec2 size{em(1.3F), ImGui::GetFrameHeight()};
+  flow(size.x + button_width(kind.label), em(0.45F));
+  if (ImGui::Button("##back", size) && ready) bench.player.step(kind.step, Direction::backwards);
+  tooltip(fmt::format("{}, backwards ({})", kind.help, Shortcut{kind.key, true}.name()));
+  const ImVec2 tip = ImGui::GetItemRectMin() + ImVec2(em(0.4F), size.y / 2);
+  ImGui::GetWindowDrawList()->AddTriangleFilled(tip, tip + ImVec2(em(0.5F), -em(0.3F)),
+                                                tip + ImVec2(em(0.5F), em(0.3F)), colour::faint);
+  ImGui::SameLine(0, 1);
+  if (ImGui::Button(kind.label) && ready) bench.player.step(kind.step, Direction::forwards);
+  tooltip(fmt::format("{} ({})", kind.help, Shortcut{kind.key}.name()));
+  ImGui::PopButtonRepeat();
+  ImGui::PopID();
+}
+
+void draw_speed(Player& player) {
+  const auto name = [](double speed) {
+    return speed == Player::unlimited ? "Flat out" : fmt::format("Speed {:g}%", 100 * speed);
+  };
+  flow(em(7.5F));
+  ImGui::SetNextItemWidth(em(7.5F));
+  if (!ImGui::BeginCombo("##speed", name(player.wanted_speed).c_str(), ImGuiComboFlags_HeightLarge)) return;
+  for (const double speed : {0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, Player::unlimited}) {
+    if (ImGui::Selectable(name(speed).c_str(), speed == player.wanted_speed)) player.wanted_speed = speed;
+  }
+  ImGui::EndCombo();
+}
+
+void draw_held_buttons(Debugger& debugger) {
+  std::string held;
+  for (const auto& [name, code] : pad_button_names.entries()) {
+    if (bit(debugger.held_buttons(0) | debugger.held_buttons(1), code)) held += fmt::format(" {}", name);
+  }
+  flow(em(8.5F), em(0.45F));
+  ImGui::SetNextItemWidth(em(8.5F));
+  ImGui::SetNextWindowSizeConstraints({}, ImGui::GetMainViewport()->Size);
+  if (!ImGui::BeginCombo("##pads", held.empty() ? "Hold buttons" : ("Hold" + held).c_str())) return;
+  text("Held from the next step on, and at least until the firmware has polled them.", colour::faint);
+  for (unsigned pad = 0; pad < Controls::socket_count; ++pad) {
+    ImGui::PushID(static_cast<int>(pad));
+    text(fmt::format("pad{}", pad + 1));
+    for (const auto& [name, code] : debugger.session().controls().pad_buttons()) {
+      ImGui::SameLine(0, em(0.3F));
+      const u16 buttons = debugger.held_buttons(pad);
+      if (toggle(std::string(name).c_str(), bit(buttons, code)))
+        debugger.hold_buttons(pad, buttons ^ 1 << code);
+    }
+    ImGui::PopID();
+  }
+  ImGui::EndCombo();
+}
+
+void status(std::string_view words, ImU32 in = colour::faint) {
+  text(words, in);
+  ImGui::SameLine(0, em(1.3F));
+}
+
+void draw_run_state(Workbench& bench) {
+  constexpr double slow = 0.95;
+  const Player& player = bench.player;
+  if (player.playing()) {
+    const bool lags = player.wanted_speed != Player::unlimited && player.speed() < slow * player.wanted_speed;
+    status(fmt::format("Speed {:.0f}%", 100 * player.speed()), lags ? colour::tight : colour::good);
+  } else {
+    status(player.standing() ? "Paused" : "Stepping", colour::tight);
+  }
+}
+
+}  // namespace
+
+void draw_toolbar(Workbench& bench) {
+  const bool standing = bench.player.standing();
+  ImGui::PushStyleColor(ImGuiCol_Button,
+                        blend(colour::control, standing ? colour::good : colour::accent, 110));
+  // It acts as it is pressed, since its meaning may have changed by the time it is let go.
+  ImGui::Button(standing ? "Resume###run" : "Pause###run", {em(5), 0});
+  if (ImGui::IsItemClicked()) standing ? bench.player.resume() : bench.player.pause();
+  ImGui::PopStyleColor();
+  tooltip("Pause at the end of the frame, or resume (F5)");
+  ImGui::SameLine();
+  ImGui::Dummy({});
+  for (const StepKind& kind : step_kinds()) draw_step_buttons(bench, kind);
+  draw_held_buttons(bench.debugger());
+  draw_speed(bench.player);
+
+  flow(em(9));
+  bool breaks = bench.find_breakpoint(Breakpoint::on_miss()) != 0;
+  if (ImGui::Checkbox("Break on a miss", &breaks)) bench.toggle_breakpoint(Breakpoint::on_miss());
+  tooltip("Stop at the start of any line that will miss its deadline (0)");
+  if (!bench.debugger().in_past()) return;
+  flow(button_width("Return to the present"));
+  if (ImGui::Button("Return to the present")) bench.debugger().go_to_present();
+  tooltip("Go to the end of the history (End). Playing a button here instead drops what followed.");
+}
+
+void draw_status_bar(Workbench& bench) {
+  Session& session = bench.session();
+  Debugger& debugger = bench.debugger();
+  draw_run_state(bench);
+  const std::optional<BeamPosition> beam = debugger.beam();
+  if (bench.focus.mid_frame() && beam) {
+    status(fmt::format("Frame {}, line {}, cycle {}", session.monitor().frame_number(), beam->line,
+                       with_separators(beam->cycle)),
+           colour::text);
+  } else {
+    status(fmt::format("Frame {}", session.monitor().frames()), colour::text);
+  }
+  const i64 since = bench.player.cycles_since_stop();
+  status(fmt::format("{}{} cycles since the last stop", since > 0 ? "+" : "", with_separators(since)),
+         colour::text);
+  status(fmt::format("{:.2f} s", session.seconds()));
+  if (debugger.in_past()) {
+    const double behind =
+        static_cast<double>(debugger.present().cycle - debugger.now().cycle) / session.cpu_hz();
+    status(fmt::format("{:.3f} s in the past", behind), colour::violet);
+  }
+  status(fmt::format("{:g} MHz", session.cpu_hz() / 1e6));
+  status("LED", session.machine().console().led() ? colour::good : colour::control_hovered);
+  if (bench.gdb) status(bench.has_gdb() ? "GDB is attached" : bench.gdb->invitation(), colour::accent);
+  if (!bench.player.has_audio()) status("No sound device", colour::tight);
+  if (bench.player.standing()) {
+    const std::string& message = debugger.last_stop().message;
+    status(std::string_view(message).substr(0, message.find('\n')), colour::beam);
+  }
+  ImGui::NewLine();
+}
+
+}  // namespace beamsim::ui

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "debugger_ui/widgets/theme.hpp"
+
+/// Parts that several panels are made of.
+namespace beamsim::ui {
+
+struct Box {
+  ImVec2 from;
+  ImVec2 to;
+
+  float width() const { return to.x - from.x; }
+  float height() const { return to.y - from.y; }
+  void fill(ImU32 with) const { ImGui::GetWindowDrawList()->AddRectFilled(from, to, with); }
+  /// Makes it an item, which the pointer can hover over and click on.
+  bool claim(const char* id) const;
+};
+
+/// What is left of the window, or so much of its height.
+Box room(float height = 0);
+
+/// Nothing is drawn outside the box while one of these lives.
+struct Clipped : NonCopyable {
+  explicit Clipped(const Box& box) { ImGui::GetWindowDrawList()->PushClipRect(box.from, box.to, true); }
+  ~Clipped() { ImGui::GetWindowDrawList()->PopClipRect(); }
+};
+
+class Texture : NonCopyable {
+ public:
+  Texture();
+  ~Texture();
+
+  void upload(unsigned width, std::span<const ImU32> texels);
+  /// It is opaque. Its texels are sharp, unless it has to shrink.
+  void draw(const Box& box) const;
+  /// Differs for each texture and each upload.
+  static u64 revision_of(ImTextureID texture);
+
+ private:
+  ImTextureID id() const { return reinterpret_cast<ImTextureID>(std::uintptr_t{name_}); }
+
+  unsigned name_ = 0;
+  ImVec2 size_;
+};
+
+/// One direction of a chart, along which it can be zoomed and dragged.
+class Axis {
+ public:
+  /// Lays the values from `low` to `high` out over the pixels from `from` to `to`, before zooming.
+  void place(double low, double high, float from, float to);
+  float pixel(double value) const;
+  double value(float pixel) const { return first_ + (pixel - from_) / scale_; }
+  double pixels_a_unit() const { return scale_; }
+  /// Round values in view, at least `spacing` pixels apart.
+  std::vector<i64> ticks(float spacing) const;
+
+  /// Follows the wheel and dragging on the last item, along `side` of the pointer. `most` limits
+  /// `pixels_a_unit`.
+  void follow_pointer(float ImVec2::*side, double most);
+  bool zoomed() const { return size_ < 1; }
+
+  bool operator==(const Axis&) const = default;
+
+ private:
+  double start_ = 0;  // These two are parts of the whole range.
+  double size_ = 1;
+  double first_ = 0;
+  double scale_ = 1;
+  float from_ = 0;
+  float to_ = 1;
+};
+
+/// The last item was clicked on, not dragged.
+bool clicked_in_place();
+void draw_text(ImVec2 at, ImU32 in, std::string_view words);
+float width_of(std::string_view words);
+/// Goes on in the same row if `width` fits there.
+void flow(float width, float gap = em(1));
+/// A square of colour and its meaning, which may flow on from the one before.
+void legend(ImU32 in, std::string_view words, bool flows = false);
+/// Wrapped and faint: what a panel says in place of its contents.
+void hint(std::string_view words);
+/// For the last item.
+void tooltip(std::string_view words);
+/// True when it is clicked on.
+bool link(std::string_view words, ImU32 in = colour::accent);
+/// A small button that stays pressed.
+bool toggle(const char* label, bool on, ImU32 in = colour::accent);
+
+/// A scrolling table of fixed columns, the last of which takes the rest. Widths are in `em`.
+bool begin_table(const char* id, std::initializer_list<std::pair<const char*, float>> columns);
+void cell(std::string_view words, ImU32 in = colour::text);
+
+/// Calls `draw_row` for those of `count` rows, all of one height, that can be seen.
+template <class DrawRow>
+void for_visible_rows(size_t count, DrawRow draw_row) {
+  ImGuiListClipper rows;
+  rows.Begin(static_cast<int>(count));
+  while (rows.Step()) {
+    for (int row = rows.DisplayStart; row < rows.DisplayEnd; ++row) {
+      ImGui::PushID(row);
+      draw_row(static_cast<size_t>(row));
+      ImGui::PopID();
+    }
+  }
+}
+/// Scrolls to a row of that height, unless it is well in view.
+void reveal_row(size_t row, float height);
+
+/// A line of text to type in.
+struct Entry {
+  /// True when Enter is pressed. A `width` of 0 takes the rest of the row.
+  bool draw(const char* prompt, float width = 0);
+  std::string_view words() const { return letters.data(); }
+  void set(std::string_view to);
+  /// As a filter: `name` contains the words, in any case.
+  bool admits(std::string_view name) const;
+
+  std::array<char, 1024> letters{};
+};
+
+}  // namespace beamsim::ui

@@ -1,0 +1,70 @@
+#include "peripherals/stm32f4/dma/dma_refill.hpp"
+
+#include <algorithm>
+
+namespace beamsim::stm32f4 {
+
+bool DmaRefill::keeps_up(const DmaTransfer& transfer, u32 period, u32 delay) {
+  // Every size is a power of two, though a chunk may not be.
+  const int beat_shift = std::countr_zero(transfer.far.size);
+  const int item_shift = std::countr_zero(transfer.paced.size);
+  const auto cycles_for = [&](u32 bytes) {
+    const u32 beats = bytes >> beat_shift;
+    const u32 reads = (beats >> std::countr_zero(transfer.far.beats)) + (beats & (transfer.far.beats - 1));
+    return reads * (setup_cycles + delay) + beats;
+  };
+  const u32 last_chunk = (transfer.total - std::min(transfer.total, transfer.capacity)) % transfer.chunk;
+  const u32 cycles = std::max(cycles_for(transfer.chunk), cycles_for(last_chunk));
+  const u32 held_items = (transfer.capacity - transfer.chunk) >> item_shift;
+  return cycles <= (transfer.chunk >> item_shift) * period &&
+         cycles + access_cycles <= (held_items + 1) * period;
+}
+
+void DmaRefill::begin(const DmaTransfer& transfer, Cycle now, bool prefetched) {
+  reads_.clear();
+  timed_ = true;
+  tight_ = !keeps_up(transfer, fastest_period, SystemMemory::longest_lock - 1);
+  if (!prefetched) queue(transfer, 0, now);
+}
+
+void DmaRefill::end() {
+  reads_.clear();
+  timed_ = tight_ = false;
+  unlocked_ = 0;
+}
+
+void DmaRefill::ask(const DmaTransfer& transfer, u32 from, Cycle time) {
+  std::erase_if(reads_, [&](const Read& read) { return read.last_beat() <= time; });
+  if (tight_ || !reads_.empty()) queue(transfer, from, time);
+}
+
+void DmaRefill::queue(const DmaTransfer& transfer, u32 from, Cycle time) {
+  while (from < transfer.far_done) {
+    // What does not make a whole burst at the end of the buffer is read singly.
+    const u32 beats =
+        transfer.total - from >= transfer.far.beats * transfer.far.size ? transfer.far.beats : 1;
+    from += beats * transfer.far.size;
+    reads_.push_back({std::max(std::max(time, last_beat()) + access_cycles, unlocked_), beats, from});
+  }
+}
+
+void DmaRefill::lock(Cycle now, u32 cycles) {
+  Cycle free = unlocked_ = now + cycles;
+  for (Read& read : reads_) {
+    if (read.first_beat <= now) continue;
+    read.first_beat = std::max(read.first_beat, free);
+    free = read.last_beat() + access_cycles;
+  }
+}
+
+Cycle DmaRefill::arrival(const DmaTransfer& transfer) const {
+  const u32 needed = transfer.done + transfer.paced.size;
+  for (const Read& read : reads_) {
+    if (read.end < needed) continue;
+    const u32 later_beats = (read.end - needed) >> std::countr_zero(transfer.far.size);
+    return later_beats < read.beats ? read.last_beat() - later_beats : 0;
+  }
+  return 0;
+}
+
+}  // namespace beamsim::stm32f4

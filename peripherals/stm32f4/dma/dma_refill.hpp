@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "peripherals/stm32f4/dma/dma_transfer.hpp"
+
+namespace beamsim::stm32f4 {
+
+/// When the bytes that a stream has asked of memory reach its FIFO. It is kept for streams that feed a GPIO
+/// port, where a late item shows. For all others it stays empty, and memory is never late.
+class DmaRefill {
+ public:
+  /// Arbitration, address and bus matrix, before the data cycles of either port (AN4031, tables 4 and 5).
+  static constexpr u32 setup_cycles = 3;
+  static constexpr u32 access_cycles = setup_cycles + 1;
+  /// From an item's landing to its stream's next grant.
+  static constexpr u32 handshake_cycles = 1;
+  static constexpr u32 fastest_period = access_cycles + handshake_cycles;
+
+  /// Whether the FIFO always has the next item, with items `period` apart and each read `delay` late.
+  static bool keeps_up(const DmaTransfer& transfer, u32 period, u32 delay);
+
+  /// Starts on a buffer. If it `prefetched`, its first bytes were read while the last buffer was ending.
+  void begin(const DmaTransfer& transfer, Cycle now, bool prefetched);
+  void end();
+  /// At `time`, the stream asked for the bytes from position `from` to `transfer.far_done`.
+  void ask(const DmaTransfer& transfer, u32 from, Cycle time);
+  /// The CPU keeps the memory for `cycles` from now. Reads that have not begun wait for it.
+  void lock(Cycle now, u32 cycles);
+
+  bool timed() const { return timed_; }
+  /// The CPU could make this stream wait, so every read is followed. Otherwise only the first fill is.
+  bool tight() const { return tight_; }
+  /// When the next item is in the FIFO.
+  Cycle arrival(const DmaTransfer& transfer) const;
+  /// Whether nothing would delay a read asked for at `time`.
+  bool idle_at(Cycle time) const {
+    return last_beat() <= time && (!tight_ || unlocked_ <= time + access_cycles);
+  }
+  /// A lock that begins at or after this cycle changes nothing.
+  Cycle exposed_until() const { return tight_ ? never : last_beat(); }
+
+  template <class A>
+  void serialize(A& archive) {
+    archive(timed_, tight_, unlocked_, reads_);
+  }
+
+ private:
+  /// One burst, or one single access.
+  struct Read {
+    Cycle first_beat = 0;
+    u32 beats = 0;
+    u32 end = 0;  ///< The position that follows its last byte.
+
+    Cycle last_beat() const { return first_beat + beats - 1; }
+    template <class A>
+    void serialize(A& archive) {
+      archive(first_beat, beats, end);
+    }
+  };
+
+  Cycle last_beat() const { return reads_.empty() ? 0 : reads_.back().last_beat(); }
+  void queue(const DmaTransfer& transfer, u32 from, Cycle time);
+
+  bool timed_ = false;
+  bool tight_ = false;
+  Cycle unlocked_ = 0;
+  std::vector<Read> reads_;  // Oldest first. They hold no more than the FIFO does.
+};
+
+}  // namespace beamsim::stm32f4

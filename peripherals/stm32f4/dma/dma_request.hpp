@@ -1,0 +1,120 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "base/types.hpp"
+
+namespace beamsim::stm32f4 {
+
+/// When a request line wants serving. A timer's requests are known ahead, so they need no events.
+struct Demand {
+  bool latched = false;
+  Cycle latest_pulse = 0;  ///< One that comes after a request was granted counts as a new request.
+  Cycle next = never;      ///< Pulses come at `next`, `next + period` and so on.
+  Cycle period = 0;
+
+  Cycle due() const { return latched ? 0 : next; }
+
+  /// Granting a request absorbs every pulse up to then. That is how too fast a clock loses requests.
+  void grant(Cycle time) {
+    latched = latest_pulse > time;
+    if (next <= time) next = first_after(time);
+  }
+
+  Cycle first_after(Cycle time) const {
+    return next > time || period == 0 ? next : next + ((time - next) / period + 1) * period;
+  }
+
+  template <class A>
+  void serialize(A& archive) {
+    archive(latched, latest_pulse, next, period);
+  }
+};
+
+/// A peripheral's request line to the DMA controllers. The peripheral owns it and saves it with its state.
+///
+/// A raised request stays up until the peripheral lowers it or a stream serves it. Some cycles after the
+/// raise (never inside it), the stream reads or writes the peripheral's register through the bus, all items
+/// in the same cycle, and then acknowledges: the line drops and `on_acknowledge` runs. A peripheral whose
+/// request is a level, such as "the FIFO is half full", raises it again from there.
+///
+/// Changing the line schedules ordinary events, so a quiet event must leave it alone.
+class DmaRequest : NonCopyable {
+ public:
+  enum class Size : u8 {
+    none,
+    single,  ///< One item, whatever the stream's PBURST.
+    burst,   ///< One burst as PBURST has it, which is one item for most streams.
+  };
+
+  /// `last` ends the transfer of a stream whose flow the peripheral controls, once this request is served.
+  void raise(Size size = Size::burst, bool last = false) {
+    single_ = size == Size::single;
+    last_ = last;
+    if (size == Size::none) {
+      if (demand_.due() != never) change([&] { demand_ = {}; });
+    } else if (!demand_.latched) {
+      change([&] { demand_.latched = true; });
+    }
+  }
+  /// Withdraws the request, and any pulses to come.
+  void lower() { raise(Size::none); }
+
+  /// A request that is an event, not a level.
+  void pulse(Cycle now) {
+    change([&] {
+      demand_.latched = true;
+      demand_.latest_pulse = now;
+    });
+  }
+  /// Replaces the pulses to come after `now`. A `first` of `never` ends them.
+  void pulse_regularly(Cycle now, Cycle first, Cycle period) {
+    if (period == demand_.period && first == demand_.first_after(now)) return;
+    change([&] {
+      if (demand_.next <= now) {
+        demand_.latched = true;
+        demand_.latest_pulse = std::max(demand_.latest_pulse, demand_.first_after(now) - demand_.period);
+      }
+      demand_.next = first;
+      demand_.period = period;
+    });
+  }
+
+  /// Set by the peripheral, if it cares.
+  std::function<void()> on_acknowledge;
+
+  // The controller's side. It looks at `size` and `last` just before it moves the items.
+  bool raised() const { return demand_.latched; }
+  Size size() const { return !raised() ? Size::none : single_ ? Size::single : Size::burst; }
+  bool last() const { return last_; }
+  Demand& demand() { return demand_; }
+  void acknowledge(Cycle granted = 0) {
+    demand_.grant(granted);
+    last_ = false;
+    if (on_acknowledge) on_acknowledge();
+  }
+  std::function<void()> before_change;
+  std::function<void()> on_change;
+
+  template <class A>
+  void serialize(A& archive) {
+    archive(demand_, single_, last_);
+    constexpr Cycle far = Cycle{1} << 62;
+    archive.require((demand_.next == never || demand_.next < far) && demand_.period < far, "a DMA request");
+  }
+
+ private:
+  template <class Change>
+  void change(Change apply) {
+    if (before_change) before_change();
+    apply();
+    if (on_change) on_change();
+  }
+
+  Demand demand_;
+  bool single_ = false;
+  bool last_ = false;
+};
+
+}  // namespace beamsim::stm32f4

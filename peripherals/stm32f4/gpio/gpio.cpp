@@ -1,0 +1,201 @@
+#include "peripherals/stm32f4/gpio/gpio.hpp"
+
+#include "peripherals/core/archive.hpp"
+#include "peripherals/stm32f4/system/peripheral_bus.hpp"
+
+namespace beamsim::stm32f4 {
+namespace {
+
+constexpr Register MODER{"MODER", 0x00};
+constexpr Register OTYPER{"OTYPER", 0x04, "OT:16"};
+constexpr Register OSPEEDR{"OSPEEDR", 0x08};
+constexpr Register PUPDR{"PUPDR", 0x0C};
+constexpr Register IDR{"IDR", 0x10, "(IDR:16)"};
+constexpr Register ODR{"ODR", 0x14, "ODR:16"};
+constexpr Register BSRR{"BSRR", 0x18, "(BS:16) (BR:16)"};
+constexpr Register AFRL{"AFRL", 0x20};
+constexpr Register AFRH{"AFRH", 0x24};
+
+constexpr auto registers_from(u32 mode, u32 speed, u32 pull) {
+  std::array list{MODER, OSPEEDR, PUPDR, OTYPER, IDR, ODR, BSRR, AFRL, AFRH};
+  list[0].reset = mode;
+  list[1].reset = speed;
+  list[2].reset = pull;
+  return list;
+}
+// Ports A and B come out of reset with the debug pins set up.
+constexpr std::array register_lists{registers_from(0xA8000000, 0x0C000000, 0x64000000),
+                                    registers_from(0x280, 0xC0, 0x100), registers_from(0, 0, 0)};
+
+enum Mode : u8 { input, output, alternate, analog };
+constexpr u32 pull_up = 1;
+
+/// The pins whose two bits in `word` hold `wanted`.
+u16 pins_with(u32 word, u32 wanted) {
+  u16 pins = 0;
+  for (unsigned pin = 0; pin < 16; ++pin) pins |= bits(word, 2 * pin + 1, 2 * pin) == wanted ? 1U << pin : 0;
+  return pins;
+}
+
+}  // namespace
+
+Gpio::Gpio(Context& context, unsigned index)
+    : Device(context, std::string("GPIO") + static_cast<char>('A' + index),
+             register_lists[std::min(index, 2U)]) {}
+
+std::optional<unsigned> Gpio::alternate_function(unsigned pin) const {
+  if (!bit(alternates_, pin)) return {};
+  return bits(value(AFRL, pin / 8), pin % 8 * 4 + 3, pin % 8 * 4);
+}
+
+void Gpio::drive_alternate(unsigned pin, std::optional<bool> level) {
+  change_driver(function_, function_.with(1U << pin, level));
+}
+void Gpio::drive(unsigned pin, bool level) { change_driver(board_, board_.with(1U << pin, level)); }
+void Gpio::release(unsigned pin) { change_driver(board_, board_.with(1U << pin, {})); }
+
+void Gpio::change_driver(Driver& driver, Driver to) {
+  if (driver == to) return;
+  catch_up();
+  driver = to;
+  publish(now());
+}
+
+u16 Gpio::levels() const { return feeder != nullptr ? resolve(present_output()) : levels_; }
+
+/// Games poll a button that shares its port with the pixels, so this avoids cutting their run into pieces.
+u16 Gpio::present_output() const {
+  const Item item = feeder != nullptr ? feeder->latest_item() : Item{};
+  if (item.size == 0) return value(ODR);
+  if ((item.offset & ~3U) != ODR.offset) {
+    catch_up();
+    return value(ODR);
+  }
+  const unsigned shift = item.offset % 4 * 8;
+  return merge_bits(value(ODR), item.data << shift, low_bits(8 * item.size) << shift);
+}
+
+u32 Gpio::peek(u32 offset) const {
+  if (offset == IDR.offset) return levels() & ~analog_;
+  return offset == ODR.offset ? present_output() : Device::peek(offset);
+}
+
+void Gpio::write(u32 offset, u32 data, u32 lanes) {
+  catch_up();
+  if (offset == BSRR.offset || offset == ODR.offset) return write_output(offset, data, lanes, now());
+
+  std::array<std::optional<unsigned>, 16> functions;
+  for (unsigned pin = 0; pin < functions.size(); ++pin) functions[pin] = alternate_function(pin);
+  store(offset, data, lanes);
+  decode_setup();
+  bool rerouted = false;
+  for (unsigned pin = 0; pin < functions.size(); ++pin) {
+    if (functions[pin] == alternate_function(pin)) continue;
+    function_ = function_.with(1U << pin, {});
+    rerouted = true;
+  }
+  if (rerouted) on_functions_changed();
+  publish(now());
+}
+
+void Gpio::write_output(u32 offset, u32 data, u32 lanes, Cycle time) {
+  if (offset == ODR.offset) {
+    store(offset, data, lanes);
+    return publish(time, outputs_ & lanes);
+  }
+  const u32 next = (value(ODR) & ~BSRR["BR"].of(data)) | BSRR["BS"].of(data);
+  if (next == value(ODR)) return;
+  value(ODR) = next;
+  publish(time);
+}
+
+bool Gpio::is_output_register(u32 offset) {
+  return (offset & ~3U) == ODR.offset || (offset & ~3U) == BSRR.offset;
+}
+
+void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) {
+  const unsigned shift = offset % 4 * 8;
+  const u32 lanes = low_bits(8 * size) << shift;
+  if ((offset & ~3U) != ODR.offset) {
+    for (size_t at = 0; at < items.size(); at += size, first += period) {
+      write_output(offset & ~3U, little_endian(items.subspan(at, size)) << shift, lanes, first);
+    }
+    return;
+  }
+
+  const u16 heard = outputs_ & lanes;
+  const u16 plain = outputs_ & ~value(OTYPER);
+  const bool as_in_memory = size == 2 && shift == 0 && reinterpret_cast<uintptr_t>(items.data()) % 2 == 0 &&
+                            std::ranges::all_of(listeners_, [&](const Listening& listening) {
+                              return (listening.pins & heard) == 0 || (listening.pins & ~plain) == 0;
+                            });
+  const u16 kept = value(ODR) & ~lanes;
+  value(ODR) = static_cast<u16>(kept | little_endian(items.last(size)) << shift);
+  levels_ = resolve(value(ODR));
+  if (as_in_memory) {
+    return publish_run(first, period, {reinterpret_cast<const u16*>(items.data()), items.size() / 2}, heard);
+  }
+
+  // Each pin's level depends on its own output bit alone.
+  const u16 when_low = resolve(kept);
+  const u16 when_high = resolve(kept | lanes);
+  std::array<u16, 1024> run;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used
+  while (!items.empty()) {
+    const size_t count = std::min(run.size(), items.size() / size);
+    for (size_t i = 0; i < count; ++i) {
+      run[i] = merge_bits(when_low, when_high, little_endian(items.subspan(i * size, size)) << shift);
+    }
+    publish_run(first, period, {run.data(), count}, heard);
+    first += count * period;
+    items = items.subspan(count * size);
+  }
+}
+
+void Gpio::reset() {
+  catch_up();
+  Device::reset();
+  function_ = {};
+  decode_setup();
+  on_functions_changed();
+  publish(now());
+}
+
+void Gpio::serialize(Archive& archive) {
+  Device::serialize(archive);
+  archive(board_, function_, levels_);
+  decode_setup();
+}
+
+void Gpio::decode_setup() {
+  outputs_ = pins_with(value(MODER), output);
+  alternates_ = pins_with(value(MODER), alternate);
+  analog_ = pins_with(value(MODER), analog);
+  pulled_up_ = pins_with(value(PUPDR), pull_up) & ~analog_;
+}
+
+Gpio::Driver Gpio::chip_driver(u16 output_bits) const {
+  const u16 high = merge_bits(function_.high, output_bits, outputs_);
+  const u16 let_go = high & value(OTYPER);
+  const u16 driven = (outputs_ | (alternates_ & function_.driven)) & ~let_go;
+  return {driven, high};
+}
+
+u16 Gpio::resolve(u16 output_bits) const { return chip_driver(output_bits).over(board_.over(pulled_up_)); }
+
+/// `written` pins are heard even if their level stays.
+void Gpio::publish(Cycle time, u16 written) {
+  const u16 levels = resolve(value(ODR));
+  const u16 changed = levels ^ levels_;
+  levels_ = levels;
+  publish_run(time, 1, {&levels, 1}, changed | written);
+  if ((changed & sensed) != 0) on_edge(changed & sensed, levels);
+  if (plugged != 0) tell_plug();
+}
+
+void Gpio::publish_run(Cycle first, u32 period, std::span<const u16> levels, u16 heard) {
+  for (const auto& [pins, listener] : listeners_) {
+    if ((pins & heard) != 0) listener->port_written(first, period, levels);
+  }
+}
+
+}  // namespace beamsim::stm32f4

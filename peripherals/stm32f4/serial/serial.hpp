@@ -1,0 +1,120 @@
+#pragma once
+
+#include <optional>
+
+#include "peripherals/stm32f4/dma/dma_request.hpp"
+#include "peripherals/stm32f4/system/peripheral_bus.hpp"
+
+namespace beamsim::stm32f4 {
+
+/// What a USART and an SPI have in common: a buffer in front of a shift register, and two DMA requests.
+/// They move whole frames in the right time, and leave their pins to the `wiring`, if there is any.
+class SerialPort : public Device {
+ public:
+  enum Request : u8 { receive_request, transmit_request };
+  DmaRequest& request(Request which) { return requests_[which]; }
+
+  enum Signal : u8 { data_in, data_out, clock, select, signal_count };
+  class Wiring : beamsim::NonCopyable {
+   public:
+    virtual ~Wiring() = default;
+    /// A control register was written.
+    virtual void configured() = 0;
+    virtual void frame_began(u16 frame, Cycle length) = 0;
+    /// On time, or cut short by a reset. An SPI's gives what came in meanwhile.
+    virtual u16 frame_ends() = 0;
+  };
+  Wiring* wiring = nullptr;
+
+  void reset() override;
+  void serialize(Archive& archive) override;
+
+ protected:
+  /// `divider` gives the CPU cycles in one clock of its bus.
+  SerialPort(Context& context, std::string name, std::span<const Register> registers, Wire interrupt,
+             std::function<unsigned()> divider);
+
+  /// Bus clocks that a frame takes, or 0 while none can be sent.
+  virtual u32 frame_clocks() const = 0;
+  virtual void frame_sent(u16 frame) = 0;
+  /// Brings the status register up to date and calls `signal`.
+  virtual void publish() = 0;
+
+  void update();
+  void update_after_write();
+  unsigned divider() const { return divider_(); }
+  void signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma);
+
+  std::optional<u16> waiting_frame;
+  std::optional<u16> shifting_frame;
+
+ private:
+  Wire interrupt_;
+  std::function<unsigned()> divider_;
+  Scheduler::EventId sent_;
+  std::array<DmaRequest, 2> requests_;
+};
+
+/// A USART or UART in asynchronous mode.
+class Usart final : public SerialPort {
+ public:
+  Usart(Context& context, std::string name, Wire interrupt, std::function<unsigned()> divider);
+
+  /// Called at the end of each frame's stop bit.
+  std::function<void(u8 byte)> on_transmit;
+  /// A frame from outside has just ended. A parity bit is the top one of its `bits`.
+  void receive(u16 frame, bool stop_bit = true);
+
+  struct Format {
+    bool sends;
+    bool receives;
+    unsigned bits;  ///< Between start and stop, so with any parity bit.
+    bool has_parity;
+    bool odd_parity;
+    Cycle bit_cycles;
+  };
+  Format format() const;
+
+  u32 read(u32 offset) override;
+  void write(u32 offset, u32 data, u32 lanes) override;
+
+ private:
+  u32 bit_clocks() const;
+  u32 frame_clocks() const override;
+  void frame_sent(u16 frame) override;
+  void publish() override;
+};
+
+/// An SPI as master.
+class Spi final : public SerialPort {
+ public:
+  /// `miso` gives the level of the input pin.
+  Spi(Context& context, std::string name, Wire interrupt, std::function<unsigned()> divider,
+      std::function<bool()> miso);
+
+  struct Format {
+    bool enabled;
+    bool sends;
+    bool drives_select;
+    bool idles_high;
+    bool samples_late;  ///< On the second edge of each bit.
+    bool lowest_bit_first;
+    unsigned bits;
+  };
+  Format format() const;
+  bool miso() const { return miso_(); }
+
+  u32 read(u32 offset) override;
+  void write(u32 offset, u32 data, u32 lanes) override;
+
+ private:
+  unsigned frame_bits() const;
+  bool receives_only() const;
+  u32 frame_clocks() const override;
+  void frame_sent(u16 frame) override;
+  void publish() override;
+
+  std::function<bool()> miso_;
+};
+
+}  // namespace beamsim::stm32f4

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "peripherals/core/system_memory.hpp"
+#include "peripherals/stm32f4/system/rcc.hpp"
+
+/// The blocks that are too small for a file each.
+namespace beamsim::stm32f4 {
+
+/// Power control. The supply is always good, and the low-power modes are not modelled.
+class Pwr final : public Device {
+ public:
+  explicit Pwr(Context& context);
+  u32 peek(u32 offset) const override;
+};
+
+/// Chooses the memory at address 0, and the port behind each EXTI line.
+class Syscfg final : public Device {
+ public:
+  Syscfg(Context& context, SystemMemory& memory, Reconfigure reconfigure);
+  unsigned exti_port(unsigned line) const;
+
+  u32 peek(u32 offset) const override;
+  void write(u32 offset, u32 data, u32 lanes) override;
+  void reset() override;
+
+ private:
+  void apply();
+
+  SystemMemory& memory_;
+  Reconfigure reconfigure_;
+};
+
+/// External interrupts. Lines 0 to 15 come from pins; the others can only be raised by software.
+class Exti final : public Device {
+ public:
+  static constexpr unsigned pin_lines = 16;
+
+  Exti(Context& context, Reconfigure reconfigure);
+  void connect_interrupt(u32 lines, Wire wire) { interrupts_.emplace_back(lines, std::move(wire)); }
+  /// The pins that are worth hearing about.
+  u16 armed() const;
+  void edges(u16 changed, u16 levels);
+  /// Called with the lines that had an edge of the selected kind, masked or not.
+  std::function<void(u32 lines)> on_event;
+
+  void write(u32 offset, u32 data, u32 lanes) override;
+  void reset() override;
+
+ private:
+  void publish_interrupts();
+
+  Reconfigure reconfigure_;
+  std::vector<std::pair<u32, Wire>> interrupts_;
+};
+
+/// CRC-32 with the Ethernet polynomial, a word at a time, most significant bit first.
+class Crc final : public Device {
+ public:
+  explicit Crc(Context& context);
+  void write(u32 offset, u32 data, u32 lanes) override;
+};
+
+/// The random number generator. It gives the same numbers after every power-on, so that runs repeat.
+class Rng final : public Device {
+ public:
+  Rng(Context& context, const Rcc& rcc, Wire interrupt);
+
+  u32 read(u32 offset) override;
+  void write(u32 offset, u32 data, u32 lanes) override;
+  void reset() override;
+  void serialize(Archive& archive) override;
+
+ private:
+  void generate();
+  void update();
+
+  const Rcc& rcc_;
+  Wire interrupt_;
+  Scheduler::EventId generated_;
+  u64 state_ = 0;
+};
+
+}  // namespace beamsim::stm32f4

@@ -1,0 +1,236 @@
+// The timer's registers and inputs. timer_outputs.cpp passes the results on.
+#include "peripherals/stm32f4/timer/timer.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "base/set_bits.hpp"
+#include "peripherals/core/archive.hpp"
+
+namespace beamsim::stm32f4 {
+
+using namespace tim;
+
+namespace {
+
+std::span<const Register> registers_of(Timer::Kind kind) {
+  switch (kind) {
+    case Timer::Kind::advanced: return advanced;
+    case Timer::Kind::general: return general;
+    case Timer::Kind::general_wide: return general_wide;
+    case Timer::Kind::two_channels: return two_channels;
+    case Timer::Kind::one_channel: return one_channel;
+    default: return basic;
+  }
+}
+
+}  // namespace
+
+Timer::Timer(Context& context, std::string name, Kind kind)
+    : Device(context, std::move(name), registers_of(kind)), kind_(kind) {
+  const auto wake = [this] {
+    catch_up();
+    publish();
+  };
+  ordinary_event_ = scheduler().add(wake);
+  quiet_event_ = scheduler().add(wake);
+  std::ranges::find(registers(), EGR.offset, &Register::offset)->for_each_field([&](const Field& field) {
+    generated_events_ |= field.mask();
+  });
+  context.findings.add_check([this] {
+    const bool has_outputs = !pins_.empty() || value(DIER) != 0;
+    if (has_outputs) check_pending_reload();
+  });
+}
+
+void Timer::connect_trigger(unsigned input, Timer& master) {
+  masters_.at(input) = master.add_follower([this](bool level) { on_trigger(level); });
+}
+
+void Timer::set_clock(unsigned cycles) {
+  const bool powered = cycles != 0;
+  const u8 shift = powered ? std::countr_zero(cycles) : 0;
+  if (powered == powered_ && shift == shift_) return;
+  catch_up();
+  powered_ = powered;
+  shift_ = shift;
+  publish();
+}
+
+u32 Timer::peek(u32 offset) const {
+  const u32 stored = Device::peek(offset);
+  if (offset != CR1.offset && offset != SR.offset && offset != CNT.offset) return stored;
+  Counter counter = counter_;
+  const u64 clocks = clocks_since_sync();
+  const u32 events = clocks != 0 ? counter.advance(clocks, offset == SR.offset ? stored : ~0U) : 0;
+  if (offset == CNT.offset) return counter.count;
+  if (offset == SR.offset) return stored | events;
+  return merge_bits(stored,
+                    (counter.enabled ? CR1["CEN"].mask() : 0) | (counter.down ? CR1["DIR"].mask() : 0),
+                    CR1["CEN"].mask() | CR1["DIR"].mask());
+}
+
+void Timer::write(u32 offset, u32 data, u32 lanes) {
+  catch_up();
+  store(offset, data, lanes);
+  switch (offset) {
+    case SR.offset:
+      value(SR) &= data | ~lanes;
+      publish_interrupts();
+      return;
+    case EGR.offset: generate(data & generated_events_); break;
+    case CR1.offset: write_control(); break;
+    case SMCR.offset: write_slave_mode(); break;
+    case CNT.offset:
+      counter_.count = value(CNT);
+      counter_.apply_settings();
+      break;
+    case PSC.offset: counter_.preload.prescaler = value(PSC); break;
+    case RCR.offset: counter_.repetitions = value(RCR); break;
+    case ARR.offset:
+      counter_.preload.reload = value(ARR);
+      if (get(CR1["ARPE"]) == 0) counter_.active.reload = value(ARR);
+      counter_.apply_settings();
+      break;
+    case CR2.offset:
+      if (get(CR2["CCPC"]) != 0) note_unmodelled("preloading of the channels' control bits");
+      break;
+    case BDTR.offset:
+      if (get(BDTR["DTG"]) != 0) note_unmodelled("dead time");
+      if (get(BDTR["BKE"]) != 0 || get(BDTR["AOE"]) != 0) note_unmodelled("the break input");
+      break;
+    case DIER.offset: break;
+    default: write_channels();
+  }
+  publish();
+}
+
+void Timer::reset() {
+  Device::reset();
+  counter_ = {.top = value(ARR)};
+  for (unsigned channel = 0; channel < counter_.modes.size(); ++channel) {
+    if (has_register(CCR1.at(channel))) counter_.channels |= 1U << channel;
+  }
+  counter_.active.reload = counter_.preload.reload = value(ARR);
+  synced_ = now();
+  write_slave_mode();
+  publish();
+}
+
+void Timer::serialize(Archive& archive) {
+  Device::serialize(archive);
+  for (DmaRequest& request : requests_) archive(request);
+  archive(counter_, synced_, powered_, clocked_, shift_, following_, trigger_input_, trigger_output_, raised_,
+          enabled_requests_, irregular_sources_, trigger_sources_, due_sources_, trigger_pulse_due_);
+  require_no_reserved_bits(archive);
+  constexpr u8 slowest_shift = 4;
+  archive.require(counter_.is_possible() && synced_ <= now() && shift_ <= slowest_shift &&
+                      following_ >> followers_.size() == 0 && enabled_requests_ >> requests_.size() == 0,
+                  "a timer");
+}
+
+void Timer::catch_up() {
+  const u64 clocks = clocks_since_sync();
+  synced_ = now();
+  if (clocks != 0 && counter_.counts()) {
+    record(counter_.advance(clocks, value(SR) & ~(irregular_sources_ | trigger_sources_)));
+  }
+}
+
+/// Whatever has an effect beyond its flag has an event of its own, so it can only have happened just now.
+void Timer::record(u32 events) {
+  value(SR) |= events;
+  due_sources_ |= events & irregular_sources_;
+  if ((events & trigger_sources_) != 0) trigger_pulse_due_ = true;
+}
+
+void Timer::restart() {
+  const u32 events = counter_.restart();
+  if (get(CR1["URS"]) == 0) {
+    value(SR) |= events;
+    due_sources_ |= events;
+  }
+  if (master_mode() == Master::reset || (events & trigger_sources_) != 0) trigger_pulse_due_ = true;
+}
+
+void Timer::generate(u32 events) {
+  if (EGR["UG"].of(events) != 0) restart();
+  if (EGR["BG"].of(events) != 0) set(BDTR["MOE"], 0);
+  events &= ~EGR["UG"].mask();
+  record(events);
+  due_sources_ |= events;
+}
+
+void Timer::on_trigger(bool level) {
+  catch_up();
+  const bool rose = level && !trigger_input_;
+  const bool changed = level != trigger_input_;
+  trigger_input_ = level;
+  if (!powered_ || !(slave_mode() == Slave::gated ? changed : rose)) return publish();
+  generate(SR["TIF"].mask());
+  switch (slave_mode()) {
+    case Slave::reset: restart(); break;
+    case Slave::trigger: counter_.enabled = true; break;
+    case Slave::external_clock: record(counter_.advance(1)); break;
+    default: break;
+  }
+  publish();
+}
+
+void Timer::write_control() {
+  counter_.enabled = get(CR1["CEN"]) != 0;
+  counter_.updates_disabled = get(CR1["UDIS"]) != 0;
+  counter_.one_pulse = get(CR1["OPM"]) != 0;
+  counter_.alignment = static_cast<Counter::Alignment>(get(CR1["CMS"]));
+  if (counter_.alignment == Counter::Alignment::edge) counter_.down = get(CR1["DIR"]) != 0;
+  if (get(CR1["ARPE"]) == 0) counter_.active.reload = counter_.preload.reload;
+  counter_.apply_settings();
+}
+
+void Timer::write_slave_mode() {
+  const bool slave = slave_mode() >= Slave::reset;
+  const u32 input = get(SMCR["TS"]);
+  if (get(SMCR["ECE"]) != 0 || (slave ? input >= masters_.size() : slave_mode() != Slave::off)) {
+    note_unmodelled("counting or triggering from a pin");
+  }
+  for (unsigned i = 0; i < masters_.size(); ++i) masters_[i].follow(slave && i == input);
+  trigger_input_ = slave && input < masters_.size() && masters_[input].level();
+}
+
+void Timer::write_channels() {
+  for (const unsigned channel : SetBits{counter_.channels}) {
+    const u32 setup = value(CCMR1, channel / 2) >> (channel % 2 * CCMR1["CC2S"].low);
+    const bool input = CCMR1["CC1S"].of(setup) != 0;
+    if (input) note_unmodelled("input capture");
+    counter_.set_mode(channel, static_cast<Counter::Mode>(input ? 0 : CCMR1["OC1M"].of(setup)));
+    counter_.preload.compare[channel] = value(CCR1, channel);
+    if (CCMR1["OC1PE"].of(setup) == 0) counter_.active.compare[channel] = value(CCR1, channel);
+  }
+  counter_.apply_settings();
+  check_pending_reload();
+}
+
+/// A preloaded ARR waits for the counter to reach the one before, and that out of reset is the counter's top.
+void Timer::check_pending_reload() {
+  if (!clocked_ || !counter_.enabled || counter_.active.reload != counter_.top ||
+      counter_.active.reload == counter_.preload.reload)
+    return;
+  const u32 present_count = peek(CNT.offset);
+  if (present_count <= counter_.preload.reload) return;
+  const auto seconds_to_top = [&](u32 count) {
+    return static_cast<double>(u64{counter_.top - count} << shift_) / context().clock.hz();
+  };
+  if (seconds_to_top(present_count) < 1) return;
+  context().findings.hazard(
+      "timer-preload",
+      fmt::format("{} takes its preloaded ARR only when its counter wraps, which from 0 takes {:.0f} s, and "
+                  "its outputs stand still until then: set UG in EGR after writing ARR",
+                  name(), seconds_to_top(0)));
+}
+
+void Timer::note_unmodelled(std::string_view what) {
+  context().findings.note("unmodelled", name() + ": " + std::string(what) + " is not modelled");
+}
+
+}  // namespace beamsim::stm32f4

@@ -1,0 +1,156 @@
+// What the rest of the chip sees of a timer: interrupts, pins, DMA requests and the trigger output.
+#include <utility>
+
+#include "base/set_bits.hpp"
+#include "peripherals/stm32f4/gpio/gpio.hpp"
+#include "peripherals/stm32f4/timer/timer.hpp"
+
+namespace beamsim::stm32f4 {
+
+using namespace tim;
+
+void Timer::connect_interrupt(u32 events, Wire line) { interrupts_.push_back({events, std::move(line)}); }
+
+Timer::Follower Timer::add_follower(Wire wire) {
+  followers_.push_back(std::move(wire));
+  return {this, static_cast<unsigned>(followers_.size() - 1)};
+}
+
+void Timer::Follower::follow(bool on) const {
+  if (master == nullptr || bit(master->following_, place) == on) return;
+  // What the master did before is not news to the follower.
+  master->catch_up();
+  if (on) master->publish_trigger();
+  master->following_ = merge_bits(master->following_, on ? ~0U : 0, 1U << place);
+  master->publish();
+}
+
+void Timer::route(std::vector<Pin> pins, bool restored) {
+  if (pins == pins_) return;
+  if (!restored) catch_up();
+  pins_ = std::move(pins);
+  pin_events_ = interrupting_pin_events_ = 0;
+  for (const Pin& pin : pins_) {
+    (pin.interrupts ? interrupting_pin_events_ : pin_events_) |=
+        Counter::match(pin.output % first_complement);
+  }
+  if (!restored) publish();
+}
+
+void Timer::publish() {
+  clocked_ = powered_ && (slave_mode() == Slave::off || slave_mode() == Slave::reset ||
+                          slave_mode() == Slave::trigger || (slave_mode() == Slave::gated && trigger_input_));
+  publish_interrupts();
+  if (!pins_.empty()) publish_pins();
+  if (enabled_requests_ != 0 || value(DIER) >= DIER["UDE"].mask()) publish_requests();
+  due_sources_ = 0;
+  if (following_ != 0) {
+    publish_trigger();
+  } else {
+    trigger_sources_ = 0;
+    trigger_pulse_due_ = false;
+  }
+  schedule();
+}
+
+void Timer::publish_interrupts() {
+  const u32 raised = value(SR) & value(DIER) & low_bits(brk + 1);
+  const u32 before = std::exchange(raised_, raised);
+  if (raised == before) return;
+  for (const auto& [events, line] : interrupts_) {
+    if (((raised & events) != 0) != ((before & events) != 0)) line((raised & events) != 0);
+  }
+}
+
+void Timer::publish_pins() {
+  const bool main_output = kind_ != Kind::advanced || get(BDTR["MOE"]) != 0;
+  for (const Pin& pin : pins_) {
+    const unsigned channel = pin.output % first_complement;
+    const bool complement = pin.output >= first_complement;
+    const u32 setup = value(CCER) >> (channel * CCER["CC2E"].low);
+    const bool direct_enabled = CCER["CC1E"].of(setup) != 0;
+    const bool complement_enabled = CCER["CC1NE"].of(setup) != 0;
+    const bool inverted = (complement ? CCER["CC1NP"].of(setup) : CCER["CC1P"].of(setup)) != 0;
+
+    std::optional<bool> level;
+    if (!main_output) {
+      if ((direct_enabled || complement_enabled) && get(BDTR["OSSI"]) != 0) {
+        level = bit(get(CR2["OIS"]), 2 * channel + (complement ? 1 : 0));
+      }
+    } else if (complement ? complement_enabled : direct_enabled) {
+      // The second output is the complement only while the first is on as well.
+      level = (bit(counter_.references, channel) != (complement && direct_enabled)) != inverted;
+    } else if (kind_ == Kind::advanced && (direct_enabled || complement_enabled) && get(BDTR["OSSR"]) != 0) {
+      level = inverted;
+    }
+    pin.port->drive_alternate(pin.pin, level);
+  }
+}
+
+u32 Timer::request_source(unsigned request) const {
+  return request >= ch1 && request <= ch4 && get(CR2["CCDS"]) != 0 ? Counter::update : 1U << request;
+}
+
+void Timer::publish_requests() {
+  const u32 enabled = value(DIER) >> DIER["UDE"].low;
+  const u32 due = due_sources_;
+  irregular_sources_ = 0;
+  for (const unsigned index : SetBits{std::exchange(enabled_requests_, enabled) | enabled}) {
+    DmaRequest& request = requests_[index];
+    if (!bit(enabled, index)) {
+      request.lower();
+      continue;
+    }
+    const u32 source = request_source(index);
+    if ((due & source) != 0) request.pulse(now());
+    const Counter::Rhythm rhythm = clocked_ && index <= ch4 ? counter_.rhythm(source) : Counter::Rhythm{};
+    if (rhythm.period == 0) irregular_sources_ |= source;
+    request.pulse_regularly(now(), rhythm.period != 0 ? after_clocks(rhythm.delay) : never,
+                            rhythm.period << shift_);
+  }
+}
+
+void Timer::publish_trigger() {
+  const Master mode = master_mode();
+  bool level = false;
+  trigger_sources_ = 0;
+  if (mode >= Master::first_reference) {
+    level = bit(counter_.references, reference_channel());
+  } else if (mode == Master::enable) {
+    level = counter_.enabled && (slave_mode() != Slave::gated || trigger_input_);
+  } else if (mode != Master::reset) {
+    trigger_sources_ = mode == Master::update ? Counter::update : Counter::match(0);
+  }
+
+  // Triggers take no time, so one that comes back round a ring of timers goes no further.
+  const bool pulse = std::exchange(trigger_pulse_due_, false);
+  if (triggering_ || (!pulse && level == trigger_output_)) return;
+  triggering_ = true;
+  const auto send = [&](bool high) {
+    if (std::exchange(trigger_output_, high) == high) return;
+    for (const unsigned place : SetBits{following_}) followers_[place](high);
+  };
+  if (pulse) send(true);
+  send(level);
+  triggering_ = false;
+}
+
+void Timer::schedule() {
+  Cycle ordinary = never;
+  Cycle quiet = never;
+  if (clocked_ && counter_.counts()) {
+    u32 noticed = value(DIER) | irregular_sources_ | trigger_sources_ | interrupting_pin_events_;
+    if (following_ != 0 && master_mode() >= Master::first_reference) {
+      noticed |= Counter::match(reference_channel());
+    }
+    if (following_ != 0 && counter_.one_pulse) noticed |= Counter::update;
+    noticed &= Counter::update | Counter::any_match;
+    if (noticed != 0) ordinary = after_clocks(counter_.clocks_to_next(noticed));
+    if (pin_events_ != 0) quiet = after_clocks(counter_.clocks_to_next(pin_events_));
+  }
+  if (scheduler().due(ordinary_event_) != ordinary) scheduler().schedule(ordinary_event_, ordinary);
+  if (quiet >= ordinary) quiet = never;
+  if (scheduler().due(quiet_event_) != quiet) scheduler().schedule(quiet_event_, quiet, true);
+}
+
+}  // namespace beamsim::stm32f4

@@ -1,0 +1,1 @@
+add_layer(analysis ABOVE media SPEED warm USES PkgConfig::capstone PkgConfig::xxhash)

@@ -1,0 +1,268 @@
+#include "sim/analysis/faults/hazards.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "sim/analysis/faults/instruction_at.hpp"
+#include "sim/analysis/wording.hpp"
+#include "sim/machine/boards/console.hpp"
+#include "sim/machine/cpu/registers.hpp"
+
+namespace beamsim {
+namespace {
+
+/// A null pointer, plus the offset of a member or an index.
+constexpr Watchpoint null_page{0, 4096, true, true};
+/// Less than an interrupt needs. A stack that comes this near its limit is about to cross it.
+constexpr u32 stack_guard = 64;
+/// Entry takes 12 cycles, and the longest instruction about as many.
+constexpr Cycle usual_latency = 64;
+constexpr unsigned stacked_pc = 6;
+constexpr unsigned stacked_xpsr = 7;
+
+/// That of the program which the symbols describe, and not of a boot loader before it.
+u32 program_vectors(const Image& image) {
+  const u32 reset = image.memory_map().without_alias(image.word_at(image.vector_table + 4).value_or(0));
+  const u32 after_loader = image.board->program_start();
+  const bool starts_in_loader = image.board->loader.holds(image.vector_table) && !image.symbols.empty() &&
+                                image.symbols.function_at(reset) == nullptr && image.word_at(after_loader);
+  return starts_in_loader ? after_loader : image.vector_table;
+}
+
+/// Such a program uses the addresses that a null pointer reaches.
+bool is_linked_at_zero(const Image& image) {
+  const MemoryMap memories = image.memory_map();
+  if (memories.flash.base == 0) return image.vector_table < null_page.size;
+  return memories.is_at_zero(image.word_at(image.vector_table + 4).value_or(0));
+}
+
+StackRoom find_stack(const Image& image) {
+  StackRoom room{.top = image.word_at(program_vectors(image)).value_or(0)};
+  room.memory = image.memory_map().holding(room.top - 1).value_or(NamedRange{{room.top, 0}});
+  room.limit = room.memory.base;
+  for (const Symbol& object : image.symbols.objects()) {
+    // The stack may be a variable itself.
+    if (object.address < room.limit || object.address + object.size >= room.top - stack_guard) continue;
+    room.limit = object.address + object.size;
+    room.neighbour = &object;
+  }
+  return room;
+}
+
+}  // namespace
+
+Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
+    : machine_(machine),
+      findings_(machine.context().findings),
+      symbols_(image.symbols),
+      timing_(timing),
+      stack_(find_stack(image)),
+      vector_reads_(machine) {
+  machine.observe(*this);
+  if (!is_linked_at_zero(image)) {
+    machine.set_watchpoint(null_page, true);
+    machine.set_watchpoint(VectorReads::vtor, true);
+  }
+  if (stack_.neighbour != nullptr) {
+    machine.set_watchpoint({stack_.limit, stack_guard, false, true}, true);
+    watch_large_frames();
+  }
+}
+
+/// Such a frame can leap over the guard without a store to it. Watching small ones too would cost much speed.
+void Hazards::watch_large_frames() {
+  constexpr u32 least_bytes = 256;
+  constexpr u32 prologue_bytes = 48;
+  for (const Symbol& function : symbols_.functions()) {
+    const u32 end = function.address + std::min(function.size, prologue_bytes);
+    for (u32 address = function.address; address < end;) {
+      const Instruction in = instruction_at(machine_, address);
+      if (in.may_branch() || in.op == Op::undefined) break;
+      address = in.next();
+      if (in.op != Op::subtract || in.rd != sp || in.rn != sp || in.imm < least_bytes) continue;
+      if (large_frames_.emplace(in.address, in.imm).second) machine_.set_breakpoint(in.address, true);
+    }
+  }
+}
+
+void Hazards::breakpoint_reached(u32 address) {
+  const auto frame = large_frames_.find(address);
+  if (frame == large_frames_.end() || machine_.registers().process_stack) return;
+  check_stack(machine_.reg(sp) - frame->second, address, machine_.now());
+}
+
+void Hazards::watchpoint_reached(u32 address, u32 size, bool is_store) {
+  const u32 here = machine_.reg(pc);
+  if (null_page.sees(address, size, is_store)) {
+    check_null_access(address, size, is_store);
+  } else if (VectorReads::vtor.sees(address, size, is_store)) {
+    vector_reads_.follow_vtor();
+  } else if (Watchpoint{stack_.limit, stack_guard, false, true}.sees(address, size, is_store)) {
+    const bool is_on_stack = address + size >= machine_.reg(sp) && stack_.may_hold(machine_.reg(sp));
+    if (is_on_stack && !machine_.registers().process_stack) report_stack(here, machine_.now());
+  }
+}
+
+void Hazards::check_null_access(u32 address, u32 size, bool is_store) {
+  const u32 here = machine_.reg(pc);
+  // Firmware that maps other memory there, or runs there, means to use it.
+  if (!machine_.has_flash_at_zero() || machine_.memory_map().without_alias(here) != here) return;
+  if (!is_store && vector_reads_.take_load(address, size)) return;
+  const Symbol* function = symbols_.function_at(here);
+  findings_.hazard_at(
+      {.pc = here, .time = machine_.now(), .address = address}, "null-pointer",
+      fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
+                  is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
+                           : "read through a null pointer; address 0 is flash, so it got no fault"));
+}
+
+void Hazards::check_stack(u32 pointer, u32 place, Cycle time) {
+  if (pointer < stack_.limit && stack_.may_hold(pointer)) report_stack(place, time);
+}
+
+void Hazards::report_stack(u32 place, Cycle time) {
+  if (stack_.neighbour == nullptr || !symbols_.covers(stack_.neighbour->address)) return;
+  findings_.hazard_at(
+      {.pc = place, .time = time, .address = stack_.neighbour->address}, "stack-overflow",
+      fmt::format("the stack ran into `{}`, having used up its {}: make large local variables "
+                  "static, or move data out of its way",
+                  stack_.neighbour->name, describe_size(stack_.top - stack_.limit)));
+}
+
+/// As a handler starts, a word of the frame that was pushed.
+u32 Hazards::interrupted(unsigned stacked_word) const {
+  Registers& registers = machine_.registers();
+  const bool on_process_stack = bit(registers.r[lr], 2);
+  return machine_.peek(registers.stack_pointer(on_process_stack) + 4 * stacked_word).value_or(0);
+}
+
+void Hazards::exception_entered(unsigned number, Cycle raised, Cycle started) {
+  if (machine_.reg(sp) < stack_.limit) check_stack(machine_.reg(sp), interrupted(stacked_pc), started);
+  if (number != timing_.exception()) return;
+  call_ = {raised, started};
+  if (started - raised <= usual_latency) return;
+  const bool chained = started - last_return_time_ <= usual_latency;
+  call_->blocker = chained ? last_returned_ : bits(interrupted(stacked_xpsr), 8, 0);
+  call_->pc = chained ? machine_.handler_of(last_returned_) : interrupted(stacked_pc);
+  call_->masked = !chained;
+}
+
+void Hazards::exception_returned(unsigned number, Cycle time) {
+  last_returned_ = number;
+  last_return_time_ = time;
+  if (number != timing_.exception() || !call_) return;
+  call_->ended = time;
+  const bool notable = call_->pc != 0 || time - call_->raised > timing_.mode().line_cycles;
+  if (notable && delays_.size() < Monitor::max_lines) delays_.push_back(*call_);
+  call_.reset();
+}
+
+void Hazards::time_jumped() {
+  seen_.resize(std::min(seen_.size(), findings_.all().size()));
+  call_.reset();
+  std::erase_if(delays_, [&](const Delay& delay) { return delay.ended > machine_.now(); });
+  findings_.poll();
+}
+
+void Hazards::frame_began() {
+  delays_.clear();
+  findings_.poll();
+}
+
+/// Whether `time` lies in the call of the line interrupt that follows one which missed its deadline.
+bool Hazards::is_after_overrun(Cycle time) const {
+  const Cycle line_cycles = timing_.mode().line_cycles;
+  return std::ranges::any_of(delays_, [&](const Delay& delay) {
+    return delay.ended - delay.raised > line_cycles && time - delay.ended < line_cycles;
+  });
+}
+
+void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
+  if (!complete) return;
+  // While the mode is changing, the most common line is no measure of the others.
+  const bool steady = std::exchange(usual_line_, frame.mode.burst) == frame.mode.burst &&
+                      timing_.exception() != 0 && !machine_.console().description().cpu_stores_pixels;
+  const sd::Card* card = machine_.console().card();
+  const u64 commands = card != nullptr ? card->activity().commands : 0;
+  using_card_ = std::exchange(card_commands_, commands) != commands;
+  for (size_t index = frame.mode.top; steady && frame.is_picture_line(index); ++index) {
+    if (frame.damage(index).kind != LineDamage::Kind::none) explain_damage(frame, index);
+  }
+  const std::vector<Finding>& all = findings_.all();
+  while (seen_.size() < all.size()) {
+    const Finding& finding = all[seen_.size()];
+    seen_.push_back({timing_.frame_and_line_at(finding.time, frame),
+                     finding.kind == "dma-not-started" && is_after_overrun(finding.time)});
+  }
+}
+
+void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
+  // The SDK's own use of USB and the card costs some lines a few pixels' time. That is no fault of a game's.
+  constexpr int least_shift = 8;
+  constexpr u32 least_stalled_part = 16;
+  const LineDamage damage = frame.damage(index);
+  const Burst& burst = frame.bursts[index];
+  const double stall = burst.span - frame.mode.pitch() * (burst.writes - 1.0);
+  const bool is_late = damage.kind == LineDamage::Kind::shifted && damage.column >= least_shift;
+  const double missing = frame.mode.pitch() * (static_cast<double>(frame.mode.burst.writes) - burst.writes);
+  const bool is_starved = (damage.kind == LineDamage::Kind::torn || damage.kind == LineDamage::Kind::cut) &&
+                          std::max(stall, missing) * least_stalled_part >= frame.mode.burst.span;
+  if (!is_late && !is_starved && damage.kind != LineDamage::Kind::black) return;
+
+  const Cycle line_cycles = frame.mode.line_cycles;
+  const Cycle start = frame.line_starts[index];
+  const Cycle middle = start + line_cycles / 2;
+  Finding place{.pc = machine_.handler_of(timing_.exception()), .time = start};
+  // A hold-up is the cause only if it is long enough to account for most of the damage. The handler that
+  // ends a line's pixels often takes a few cycles from the next line, and does no harm by that.
+  const double least_hold_up = (is_late ? damage.column * frame.mode.pitch() : frame.mode.burst.origin) / 2;
+  const Delay* held_up = nullptr;
+  for (const Delay& delay : delays_) {
+    // The pixels of a late line spill into the next two.
+    if (delay.raised > middle || delay.ended + 2 * line_cycles < start) continue;
+    // A handler that is too slow by itself is a miss, whatever else delayed it.
+    if (delay.ended - delay.started > line_cycles) return;
+    if (delay.pc != 0 && delay.blocker != timing_.exception() &&
+        static_cast<double>(delay.started - delay.raised) >= least_hold_up) {
+      held_up = &delay;
+    } else if (delay.ended - delay.raised > line_cycles && held_up == nullptr) {
+      return;  // That is a miss, and is reported as one.
+    }
+  }
+  if (using_card_) {
+    findings_.note("card-glitch",
+                   "lines were shifted or torn while the SD card was in use, as its driver and its DMA "
+                   "compete with the pixels");
+  } else if (held_up != nullptr) {
+    place.pc = held_up->pc;
+    findings_.hazard_at(
+        place, "dma-late",
+        held_up->masked
+            ? fmt::format("the pixel DMA was armed late, as {}{} had masked interrupts: mask only "
+                          "those of lower priority, with BASEPRI",
+                          held_up->blocker == 0 ? "the " : "the handler of ",
+                          exception_name(held_up->blocker))
+            : fmt::format("the pixel DMA was armed late, as {} held up the line interrupt: give it a "
+                          "lower pre-emption priority",
+                          exception_name(held_up->blocker)));
+  } else if (is_late) {
+    findings_.hazard_at(
+        place, "dma-late",
+        "the pixel DMA was armed after the line's first pixel was due: arm it first in the handler");
+  } else if (is_starved) {
+    findings_.hazard_at(place, "dma-starved",
+                        "the pixel DMA fell behind within a line: keep other DMA2 streams and "
+                        "slow register accesses out of the picture");
+  }
+}
+
+FrameAndLine Hazards::time_of(size_t finding) const {
+  if (finding < seen_.size()) return seen_[finding].when;
+  return timing_.frame_and_line_at(findings_.all().at(finding).time,
+                                   machine_.console().monitor().last_frame());
+}
+
+}  // namespace beamsim

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+
+#include "sim/analysis/faults/vector_reads.hpp"
+#include "sim/analysis/lines/line_timing.hpp"
+#include "sim/machine/machine.hpp"
+#include "sim/media/image/image.hpp"
+
+namespace beamsim {
+
+/// The room of the main stack.
+struct StackRoom {
+  NamedRange memory;
+  u32 top = 0;
+  u32 limit = 0;                      ///< The end of the variables below it, or the foot of its memory.
+  const Symbol* neighbour = nullptr;  ///< The last of those variables.
+
+  /// False for a stack that the firmware has moved to another memory.
+  bool may_hold(u32 pointer) const { return memory.holds(pointer); }
+};
+
+/// Looks for the hazards that no model of a device can see, and says in which frame and line each finding
+/// came.
+class Hazards : CpuObserver, public FrameObserver {
+ public:
+  Hazards(Machine& machine, const Image& image, const LineTiming& timing);
+
+  const StackRoom& stack() const { return stack_; }
+  /// It sees the stack pointer at each exception, at stores near the limit and at large frames. Whoever
+  /// traces can add the rest.
+  void check_stack(u32 pointer, u32 place, Cycle time);
+  /// Of the first occurrence of the finding with this index.
+  FrameAndLine time_of(size_t finding) const;
+  /// Whether it is a note about what a late line did.
+  bool follows_from_miss(size_t finding) const {
+    return finding < seen_.size() && seen_[finding].follows_from_miss;
+  }
+
+ private:
+  /// A call of the line interrupt that started late or overran.
+  struct Delay {
+    Cycle raised;
+    Cycle started;
+    Cycle ended;
+    unsigned blocker;  ///< The exception that had the core.
+    u32 pc;
+    bool masked;  ///< It held the line interrupt off by masking, and not by its priority.
+  };
+  /// What was learnt of a finding as its frame ended.
+  struct Circumstances {
+    FrameAndLine when;
+    bool follows_from_miss = false;
+  };
+
+  void watchpoint_reached(u32 address, u32 size, bool is_store) override;
+  void breakpoint_reached(u32 address) override;
+  void exception_entered(unsigned number, Cycle raised, Cycle started) override;
+  void exception_returned(unsigned number, Cycle time) override;
+  void time_jumped() override;
+  void frame_began() override;
+  void frame_ended(const VideoFrame& frame, bool complete) override;
+
+  void watch_large_frames();
+  void check_null_access(u32 address, u32 size, bool is_store);
+  bool is_after_overrun(Cycle time) const;
+  void report_stack(u32 place, Cycle time);
+  void explain_damage(const VideoFrame& frame, size_t index);
+  u32 interrupted(unsigned stacked_word) const;
+
+  Machine& machine_;
+  Findings& findings_;
+  const Symbols& symbols_;
+  const LineTiming& timing_;
+  StackRoom stack_;
+  std::map<u32, u32> large_frames_;  // Their sizes, by the instruction that makes room for them.
+  VectorReads vector_reads_;
+  std::vector<Circumstances> seen_;
+
+  Burst usual_line_;
+  u64 card_commands_ = 0;
+  bool using_card_ = false;  // In the frame that has ended.
+  std::optional<Delay> call_;
+  std::vector<Delay> delays_;
+  unsigned last_returned_ = 0;
+  Cycle last_return_time_ = 0;
+};
+
+}  // namespace beamsim

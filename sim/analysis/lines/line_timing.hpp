@@ -1,0 +1,199 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "peripherals/devices/monitor.hpp"
+#include "sim/analysis/lines/handler_call.hpp"
+#include "sim/machine/cpu/cpu_observer.hpp"
+
+namespace beamsim {
+
+/// A line, in the terms that its author thinks in.
+struct LineName {
+  unsigned line = 0;
+  bool in_picture = false;
+  std::optional<unsigned> row;   ///< The row being drawn, one ahead of any that DMA is sending.
+  std::optional<unsigned> half;  ///< 0 or 1, where lines are doubled.
+  std::optional<u32> vga_line;   ///< That variable's value as the handler returned.
+};
+
+/// One line's work in one frame.
+struct LineWork {
+  u64 frame = 0;
+  LineName name;
+  Cycle cycles = 0;
+  Cycle budget = 0;
+  Cycle raised = 0;
+
+  i64 slack() const { return static_cast<i64>(budget - cycles); }
+};
+
+/// When something happened.
+struct FrameAndLine {
+  u64 frame = 0;
+  std::optional<LineName> line;  ///< Unknown without video.
+};
+
+/// A line whose work exceeded its budget, with those that were late because of it.
+struct Overrun {
+  static constexpr size_t max_followers = 16;
+
+  LineWork work;
+  bool returned = true;  ///< False if the handler was still running when its frame ended.
+  u64 follower_count = 0;
+  std::vector<LineWork> followers;
+
+  // What the whole group did.
+  u64 lost_interrupts = 0;
+  u64 damaged_lines = 0;
+  unsigned first_damaged_line = 0;
+  LineDamage first_damage;
+};
+
+struct Overruns {
+  static constexpr size_t capacity = 1000;
+
+  u64 count = 0;  ///< Of lines, followers included.
+  u64 groups = 0;
+  std::vector<Overrun> list;  ///< The first groups.
+};
+
+struct WorkStatistics {
+  u64 count = 0;
+  Cycle total = 0;
+  Cycle min = never;
+  Cycle max = 0;
+
+  double mean() const { return static_cast<double>(total) / static_cast<double>(count); }
+  void add(const WorkStatistics& other) {
+    count += other.count;
+    total += other.total;
+    min = std::min(min, other.min);
+    max = std::max(max, other.max);
+  }
+};
+
+/// Measures the line interrupt's work against its budget. It needs no symbols, and its memory does not
+/// grow with the run. A frame is taken in when it ends, since only then is it known where line 0 was.
+class LineTiming : public CpuObserver, public FrameObserver {
+ public:
+  struct Sources {
+    std::function<std::optional<unsigned>()> line_interrupt;
+    std::function<std::optional<u32>()> vga_line;  ///< Empty without symbols.
+    /// `Machine::waking_since`, where the CPU stores the pixels. Empty elsewhere.
+    std::function<Cycle()> waking_since;
+  };
+
+  struct Line {
+    WorkStatistics work;
+    u64 worst_frame = 0;
+    Cycle budget = 0;  ///< In that frame.
+    u64 misses = 0;
+    // In the last frame:
+    std::optional<u32> vga_line;
+    unsigned lag = 0;     ///< Interrupts lost since line 0, by which the drawing is behind.
+    Cycle last_work = 0;  ///< 0 if the line had no interrupt of its own.
+    Cycle last_budget = 0;
+    bool last_missed = false;
+
+    /// Adds to the statistics.
+    void count(Cycle cycles, Cycle its_budget, bool missed, u64 frame);
+    bool was_on_time() const { return last_work != 0 && last_work <= last_budget; }
+  };
+
+  /// The statistics that are not of one line.
+  struct Totals {
+    std::array<u64, 2> overruns{};  ///< These two for misses, and for overruns in blanking.
+    std::array<u64, 2> groups{};
+    u64 damaged_lines = 0;
+    std::optional<LineWork> tightest;
+  };
+
+  /// Statistics and overruns leave out the frames before `first_frame`.
+  explicit LineTiming(Sources sources, u64 first_frame = 0);
+
+  /// The listener hears of each line that counts, as its frame ends.
+  void listen(std::function<void(const LineWork&)> listener) { listeners_.push_back(std::move(listener)); }
+  /// The line interrupt's exception number; 0 before the first frame, or if there is none.
+  unsigned exception() const { return exception_; }
+  /// `frame` is the last complete one. Just before or after it, lines are reckoned from its timing.
+  FrameAndLine frame_and_line_at(Cycle time, const VideoFrame& frame) const;
+
+  /// The mode of the last complete frame.
+  const VideoMode& mode() const { return mode_; }
+  /// The picture lines by which lost interrupts stretched that frame.
+  unsigned stretch() const { return stretch_; }
+  /// That of a picture line: the line period, or the time until the pixels are due.
+  Cycle picture_budget() const { return tightest_ ? tightest_->budget : mode_.line_cycles; }
+  /// Indexed by line.
+  const std::vector<Line>& lines() const { return lines_; }
+  LineName name_of(unsigned line) const;
+  /// The picture line that had the least slack.
+  const std::optional<LineWork>& tightest() const { return tightest_; }
+
+  const Overruns& misses() const { return misses_; }
+  /// When each line began that missed in the frame that ended last, complete or not.
+  const std::vector<Cycle>& last_misses() const { return last_misses_; }
+  /// Those that damaged neither pixels nor sync.
+  const Overruns& blanking_overruns() const { return blanking_overruns_; }
+  /// Picture lines that came out shifted, cut, torn or black, for whatever reason.
+  u64 damaged_lines() const { return damaged_lines_; }
+
+  Totals totals() const;
+  /// Goes back to earlier statistics, when a debugger has dropped what followed them.
+  void take_back_to(const Totals& totals, std::vector<Line> lines);
+
+  void exception_entered(unsigned number, Cycle raised, Cycle started) override;
+  void exception_returned(unsigned number, Cycle time) override;
+  void waited_for_interrupt(Cycle time) override;
+  void slept(Cycle from, Cycle to) override;
+  void system_reset() override { call_.reset(); }
+  void time_jumped() override;
+  void frame_began() override;
+  void frame_ended(const VideoFrame& frame, bool complete) override;
+
+ private:
+  struct Call : HandlerCall {
+    std::optional<u32> vga_line;
+    bool returned = true;
+    i64 index = 0;      ///< Of its line, counted from vertical sync.
+    unsigned lost = 0;  ///< Lines from there to the next call's that have none.
+  };
+
+  bool stores_pixels() const { return static_cast<bool>(sources_.waking_since); }
+  /// Finds each call's line, and returns the stretch.
+  unsigned place_calls(const VideoFrame& frame);
+  void end_call(Cycle time, bool returned);
+  void follow_mode(const VideoMode& mode, unsigned stretch);
+  LineName name_in(const VideoMode& mode, unsigned line, unsigned lag, std::optional<u32> vga_line) const;
+  /// Returns whether it is a miss.
+  bool add_overrun(const VideoFrame& frame, const Call& call, const LineWork& work);
+  Overrun effect_of(const VideoFrame& frame, const Call& call);
+
+  Sources sources_;
+  u64 first_frame_;
+  std::vector<std::function<void(const LineWork&)>> listeners_;
+
+  unsigned exception_ = 0;
+  std::optional<Call> call_;  // In progress.
+  std::vector<Call> calls_;
+
+  VideoMode mode_;
+  unsigned stretch_ = 0;
+  u32 usual_height_ = 0;
+  unsigned height_votes_ = 0;
+  std::vector<Line> lines_;
+  std::optional<LineWork> tightest_;
+  Overruns misses_;
+  std::vector<Cycle> last_misses_;
+  Overruns blanking_overruns_;
+  u64 damaged_lines_ = 0;
+
+  Cycle last_overrun_end_ = 0;
+  const Overruns* open_group_ = nullptr;  // Where the last overrun went.
+  i64 blamed_up_to_ = -1;                 // Damage up to this index of the frame has its cause.
+};
+
+}  // namespace beamsim

@@ -1,0 +1,229 @@
+#include "sim/analysis/profile/blame.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "base/text.hpp"
+#include "sim/analysis/wording.hpp"
+
+namespace beamsim {
+namespace {
+
+std::string block_name(u32 address, u32 size) {
+  const u32 first = address - address % size;
+  return fmt::format("{:#010x}-{:#010x}", first, first + size - 1);
+}
+
+std::string group_name(u32 pc, Grouping grouping, const Symbols& symbols) {
+  constexpr u32 code_block = 256;
+  if (pc == Blame::no_instruction) return "(entry, exit, sleep)";
+  if (grouping == Grouping::source) {
+    const std::optional<SourceLine> source = symbols.line_at(pc);
+    return source ? source->brief() : symbols.describe(pc);
+  }
+  if (grouping == Grouping::inlined) {
+    if (const std::vector<Inlined> chain = symbols.inlined_at(pc); !chain.empty()) return chain.back().name;
+  }
+  const Symbol* function = symbols.function_at(pc);
+  return function != nullptr ? function->name : block_name(pc, code_block);
+}
+
+/// Adds up shares of the same name.
+class Tally {
+ public:
+  void add(const Share& part) {
+    auto& [share, greatest] = shares_.try_emplace(part.name, Share{part.name, 0, part.size}, 0).first->second;
+    share.costs += part.costs;
+    if (part.costs.total() <= greatest) return;
+    greatest = part.costs.total();
+    share.address = part.address;
+  }
+
+  std::vector<Share> costliest_first() const {
+    std::vector<Share> list;
+    list.reserve(shares_.size());
+    for (const auto& [name, entry] : shares_) list.push_back(entry.first);
+    std::ranges::stable_sort(list, std::greater(), [](const Share& share) { return share.costs.total(); });
+    return list;
+  }
+
+ private:
+  std::map<std::string, std::pair<Share, Cycle>> shares_;
+};
+
+/// Walks through a span of time, giving each cycle to one instruction and one cause.
+class Ledger {
+ public:
+  Ledger(Cycle from, Cycle to) : time_(from), to_(to) {}
+
+  /// Books whatever is not yet booked before `end`.
+  Cycle book_until(Cycle end, u32 pc, Cause cause) {
+    end = std::min(end, to_);
+    if (end <= time_) return 0;
+    const Cycle cycles = end - std::exchange(time_, end);
+    instructions_[pc][cause] += cycles;
+    return cycles;
+  }
+
+  void book_own(const Executed& record, Cycle start) {
+    const Cycle fetched = start + record.fetch_stall;
+    book_until(fetched, record.pc, fetch_cause(record));
+    const Cycle stall = book_until(fetched + record.data_stall, record.pc, data_cause(record));
+    if (stall != 0 && data_cause(record) == Cause::flash_data) flash_reads_[record.data_address] += stall;
+    book_until(start + cycles_of(record), record.pc, Cause::executing);
+  }
+
+  Blame close() const {
+    Blame blame;
+    blame.instructions.reserve(instructions_.size());
+    for (const auto& [pc, costs] : instructions_) {
+      blame.costs += costs;
+      blame.instructions.push_back({pc, costs});
+    }
+    std::ranges::sort(blame.instructions, {}, &Blame::Instruction::pc);
+    for (const auto& [address, stall] : flash_reads_) blame.flash_reads.push_back({address, stall});
+    return blame;
+  }
+
+ private:
+  Cycle time_;
+  Cycle to_;
+  std::unordered_map<u32, Costs> instructions_;
+  std::map<u32, Cycle> flash_reads_;
+};
+
+const char* advice_on_flash_code(const Board& board) {
+  return board.outline().flash_cache == FlashCache::accelerator
+             ? "are flash misses on the code of `{}`: the cache holds 1 KB, so unroll and inline less"
+             : "are flash misses on the code of `{}`: the cache holds 64 bytes, so run it from RAM";
+}
+
+const char* advice_on_sram(const Board& board) {
+  if (board.cpu_stores_pixels) return "are waits for SRAM in `{}`";
+  return board.memory().ccm.size != 0
+             ? "are waits for SRAM in `{}`: keep its code in flash, and its data in CCM or apart from DMA's"
+             : "are waits for SRAM in `{}`: keep its code in flash";
+}
+
+}  // namespace
+
+std::string_view cause_key(Cause cause) {
+  constexpr std::array keys{"executing",  "flash_instruction", "flash_data", "bus_contention",
+                            "peripheral", "exception",         "waiting",    "preempted"};
+  return keys.at(static_cast<size_t>(cause));
+}
+
+std::string_view cause_name(Cause cause) {
+  constexpr std::array names{
+      "executing",         "flash instruction misses", "flash data misses", "bus contention",
+      "peripheral access", "exception entry and exit", "waiting to start",  "pre-empted"};
+  return names.at(static_cast<size_t>(cause));
+}
+
+Costs& Costs::operator+=(const Costs& other) {
+  for (const Cause cause : all_causes) (*this)[cause] += other[cause];
+  return *this;
+}
+
+Cycle Costs::total() const { return std::accumulate(cycles.begin(), cycles.end(), Cycle{0}); }
+
+std::vector<Share> by_cause(const Costs& costs) {
+  Tally tally;
+  for (const Cause cause : all_causes) {
+    Share share{std::string(cause_name(cause))};
+    share.costs[cause] = costs[cause];
+    if (costs[cause] != 0) tally.add(share);
+  }
+  return tally.costliest_first();
+}
+
+std::vector<Share> Blame::by(Grouping grouping, const Symbols& symbols) const {
+  Tally tally;
+  for (const auto& [pc, spent] : instructions) tally.add({group_name(pc, grouping, symbols), pc, 0, spent});
+  return tally.costliest_first();
+}
+
+std::vector<Share> Blame::by_flash_data(const Symbols& symbols) const {
+  constexpr u32 data_block = 4096;
+  Tally tally;
+  for (const auto& [address, stall] : flash_reads) {
+    Share share{.address = address};
+    if (const Symbol* object = symbols.object_at(address)) {
+      share = {object->name, object->address, object->size};
+    } else if (const Symbol* function = symbols.function_at(address)) {
+      share.name = "the constants of " + function->name;
+    } else {
+      share.name = block_name(address, data_block);
+    }
+    share.costs[Cause::flash_data] = stall;
+    tally.add(share);
+  }
+  return tally.costliest_first();
+}
+
+Blame blame_call(const Trace& trace, const HandlerCall& call) {
+  Ledger ledger(call.raised, call.work_end());
+  const std::deque<Trace::Piece>& pieces = trace.pieces();
+  for (auto piece = trace.piece_at(call.raised); piece != pieces.end() && piece->start < call.work_end();
+       ++piece) {
+    // Of the time before the trace began, nothing is known.
+    const bool known = piece != pieces.begin();
+    ledger.book_until(piece->start, Blame::no_instruction, known ? Cause::exception : Cause::waiting);
+    ledger.book_until(piece->start + piece->sleep, Blame::no_instruction, Cause::waiting);
+    const bool started = piece->start >= call.started;
+    Cycle time = piece->start;
+    for (const Executed& record : piece->instructions) {
+      if (started && piece->exception == call.exception) {
+        ledger.book_own(record, time);
+      } else {
+        ledger.book_until(time + cycles_of(record), record.pc, started ? Cause::preempted : Cause::waiting);
+      }
+      time += cycles_of(record);
+    }
+  }
+  if (call.work_end() != never) ledger.book_until(call.work_end(), Blame::no_instruction, Cause::exception);
+  return ledger.close();
+}
+
+std::vector<std::string> advise(const Blame& blame, Cycle budget, const Image& image) {
+  if (2 * blame.costs.total() < budget) return {};
+  const Symbols& symbols = image.symbols;
+  constexpr Cycle least_part = 20;  // A twentieth is worth a sentence.
+  std::multimap<Cycle, std::string, std::greater<>> advice;
+  const auto offer = [&](Cycle cycles, const std::string& what) {
+    if (cycles == 0 || cycles * least_part < blame.costs.total()) return;
+    advice.emplace(
+        cycles, fmt::format("{} of this line's cycles {}", with_separators(static_cast<i64>(cycles)), what));
+  };
+  const auto offer_top = [&](const std::vector<Share>& shares, Cause cause, const char* what) {
+    const auto top = std::ranges::max_element(shares, {}, [&](const Share& one) { return one.costs[cause]; });
+    if (top != shares.end()) offer(top->costs[cause], fmt::format(fmt::runtime(what), top->name));
+  };
+
+  for (const Share& data : blame.by_flash_data(symbols)) {
+    const char* cure =
+        data.size < image.memory_map().sram.size ? "keep it in RAM" : "copy the part in use to RAM";
+    offer(data.costs.total(), data.size == 0 ? "are flash misses on " + data.name
+                                             : fmt::format("are flash misses on `{}` ({}): {}", data.name,
+                                                           describe_size(data.size), cure));
+  }
+  const std::vector<Share> functions = blame.by(Grouping::function, symbols);
+  offer_top(functions, Cause::flash_instruction, advice_on_flash_code(*image.board));
+  offer_top(functions, Cause::bus_contention, advice_on_sram(*image.board));
+  offer_top(functions, Cause::peripheral, "are waits for peripheral registers in `{}`");
+  offer_top(functions, Cause::waiting, "pass in `{}` before the handler can start");
+  offer_top(functions, Cause::preempted, "go to `{}`, which pre-empts the handler: lower its priority");
+  offer_top(blame.by(Grouping::source, symbols), Cause::executing, "are spent executing {}");
+
+  std::vector<std::string> sentences;
+  sentences.reserve(advice.size());
+  for (auto& [cycles, sentence] : advice) sentences.push_back(std::move(sentence));
+  return sentences;
+}
+
+}  // namespace beamsim

@@ -1,0 +1,266 @@
+#include "sim/analysis/profile/game_frames.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "peripherals/cortex_m/nvic.hpp"
+#include "sim/analysis/profile/trace.hpp"
+#include "sim/machine/boards/console.hpp"
+
+namespace beamsim {
+namespace {
+
+constexpr u8 exit_mark = 1;
+constexpr u8 counter_mark = 2;
+constexpr size_t max_counters = 64;
+constexpr size_t max_waits = 16;
+/// A loop is a wait once it has gone the same way so often.
+constexpr unsigned least_repeats = 2;
+
+template <class Visit>
+void for_each_ram_word(const Machine& machine, Visit visit) {
+  for (const NamedRange& memory : {machine.memory_map().ccm, machine.memory_map().sram}) {
+    for (u32 address = memory.base; address < memory.end(); address += 4) visit(address);
+  }
+}
+
+}  // namespace
+
+GameFrames::GameFrames(Machine& machine) : machine_(machine) {
+  machine_.observe(*this);
+  machine_.console().monitor().observe(*this);
+}
+
+std::vector<u32> GameFrames::exits() const {
+  std::vector<u32> addresses(waits_.size());
+  std::ranges::transform(waits_, addresses.begin(), &Wait::exit);
+  return addresses;
+}
+
+void GameFrames::restart() {
+  for (auto& [address, value] : counters_) value = word(address);
+  for (Wait& wait : waits_) wait.leaves_on_it = 0;
+  reading_ = {};
+  waiting_ = false;
+  frame_.reset();
+}
+
+void GameFrames::system_reset() {
+  waits_.clear();
+  polls_.clear();
+  counters_.clear();
+  line_counters_.clear();
+  renew_marks();
+  restart();
+  frames_without_wait_ = next_search_ = 0;
+}
+
+void GameFrames::frame_ended(const VideoFrame& frame, bool complete) {
+  if (!complete) return;
+  mode_ = frame.mode;
+  video_frame_cycles_ = Cycle{frame.mode.lines} * frame.mode.line_cycles;
+  // After a jump in time every counter is off, so only one that stands still is dropped.
+  if (waits_.empty())
+    std::erase_if(counters_, [&](const auto& counter) { return counter.second == word(counter.first); });
+  for (auto& [address, value] : counters_) value = word(address);
+
+  // Reading all RAM takes a while, so a search that leads to no wait is repeated ever more rarely.
+  constexpr u64 longest_pause = 256;
+  if (!snapshot_.empty() || ++frames_without_wait_ > next_search_) {
+    find_counters();
+    frames_without_wait_ = 0;
+    next_search_ = std::min(2 * next_search_ + 1, longest_pause);
+  }
+}
+
+std::vector<u32> GameFrames::read_ram() const {
+  std::vector<u32> words;
+  for_each_ram_word(machine_, [&](u32 address) { words.push_back(word(address)); });
+  return words;
+}
+
+GameFrames::Counters GameFrames::risen_since(std::span<const u32> before) const {
+  Counters risen;
+  size_t index = 0;
+  for_each_ram_word(machine_, [&](u32 address) {
+    const u32 value = word(address);
+    // Some kernels count a frame on both halves of a doubled line.
+    if (const u32 rise = value - before[index++]; rise == 1 || rise == 2)
+      risen.emplace_hint(risen.end(), address, value);
+  });
+  return risen;
+}
+
+void GameFrames::find_counters() {
+  if (snapshot_.empty()) {
+    snapshot_ = read_ram();
+    lines_seen_ = 0;
+    return;
+  }
+  counters_ = risen_since(std::exchange(snapshot_, {}));
+  drop_spare_counters();
+}
+
+/// In the middle of a frame that is being searched, it looks for words that rise on several lines running.
+void GameFrames::exception_returned(unsigned number, Cycle /*time*/) {
+  using cortex_m::exception::first_interrupt;
+  constexpr unsigned last_look = 4;
+  if (snapshot_.empty() || machine_.console().line_interrupt() != number - first_interrupt) return;
+  const unsigned look = lines_seen_++ - mode_.lines / 2;
+  if (look == 0) {
+    line_snapshot_ = read_ram();
+  } else if (look == 1) {
+    line_counters_ = risen_since(std::exchange(line_snapshot_, {}));
+  } else if (look <= last_look) {
+    std::erase_if(line_counters_,
+                  [&](const auto& counter) { return word(counter.first) != counter.second + look - 1; });
+  }
+}
+
+void GameFrames::add_wait(const Wait& wait) {
+  if (waits_.size() == max_waits) waits_.erase(waits_.begin());
+  waits_.push_back(wait);
+  if (wait.on_lines) frame_.reset();  // It may have begun at the wrong one of two waits.
+  has_waited_ = true;
+  drop_spare_counters();
+}
+
+void GameFrames::drop_spare_counters() {
+  // A program that waits for a count of frames looks at the line for other ends.
+  if (!std::ranges::all_of(waits_, &Wait::on_lines)) {
+    if (std::erase_if(waits_, std::mem_fn(&Wait::on_lines)) != 0) frame_.reset();
+    line_counters_.clear();
+  }
+  // So many are the pixels of a fading picture, and following them takes time.
+  if (counters_.size() > max_counters && !waits_.empty()) {
+    std::erase_if(counters_, [&](const auto& counter) {
+      return std::ranges::count(waits_, counter.first, &Wait::counter) == 0;
+    });
+  }
+  renew_marks();
+}
+
+void GameFrames::renew_marks() {
+  marks_.fill(0);
+  for (const auto& [address, value] : counters_) mark(address) |= counter_mark;
+  for (const auto& [address, value] : line_counters_) mark(address) |= counter_mark;
+  for (const Wait& wait : waits_) {
+    mark(wait.exit) |= exit_mark;
+    mark(wait.counter) |= counter_mark;
+  }
+}
+
+void GameFrames::executed(Cycle start, std::span<const Executed> instructions) {
+  // Across a jump in time, a counter would seem to change without ending its wait.
+  if (std::exchange(heard_, machine_.instructions()) + instructions.size() != machine_.instructions())
+    restart();
+  if (machine_.active_exception() != 0) return;
+  if (waiting_ && !reading_.changed && word(reading_.counter) == reading_.value) {
+    reading_.followed = path_length;
+    return;
+  }
+  Cycle time = start;
+  Cycle counted_to = start;
+  const auto count_logic = [&] {
+    if (!waiting_) logic_ += time - counted_to;
+    own_cycles_ += time - std::exchange(counted_to, time);
+  };
+  for (const Executed& record : instructions) {
+    const bool uses_counter = (mark(record.data_address) & counter_mark) != 0;
+    if (reading_.followed < path_length || uses_counter || (mark(record.pc) & exit_mark) != 0) [[unlikely]] {
+      count_logic();
+      if (reading_.followed < path_length) follow_poll(record);
+      note_exit(record.pc, time);
+      if (uses_counter && record.kind == Executed::Kind::load) note_load(record);
+      // What the main program counts for itself cannot end its wait.
+      if (uses_counter && record.kind == Executed::Kind::store) counters_.erase(record.data_address & ~3U);
+    }
+    time += cycles_of(record);
+  }
+  count_logic();
+}
+
+void GameFrames::note_load(const Executed& record) {
+  const u32 address = record.data_address;
+  const bool known = std::ranges::any_of(
+      waits_, [&](const Wait& wait) { return wait.poll == record.pc && wait.counter == address; });
+  if (!known && !counters_.contains(address) && !line_counters_.contains(address)) return;
+  constexpr Cycle longest_turn = 4000;
+  const bool in_loop = own_cycles_ - reading_.at < longest_turn;
+  const bool on_lines = line_counters_.contains(address);
+  // A loop that waits for a count of frames may look at the line too.
+  if (on_lines && !known && in_loop && counters_.contains(reading_.counter)) return;
+  const u32 value = word(address);
+  // A count of lines has changed whenever it is looked at, unless that is done all the time.
+  const bool changed = address == reading_.counter && value != reading_.value && (in_loop || !on_lines);
+  reading_ = {record.pc, address, value, changed, 0, own_cycles_};
+  Poll& poll = polls_[record.pc];
+  if (std::exchange(poll.value, value) == value) {
+    ++poll.repeats;
+  } else if (!reading_.changed) {
+    poll.repeats = 0;  // It was not watching when the counter changed.
+  }
+  has_waited_ |= known && waiting_;
+  waiting_ |= known;
+}
+
+void GameFrames::follow_poll(const Executed& record) {
+  const u32 pc = record.pc;
+  Poll& poll = polls_[reading_.pc];
+  if (std::exchange(poll.path[reading_.followed++], pc) != pc) {
+    const bool known = std::ranges::find(waits_, pc, &Wait::exit) != waits_.end();
+    if (reading_.changed && poll.repeats > least_repeats && !known) {
+      add_wait({reading_.pc, pc, reading_.counter, line_counters_.contains(reading_.counter)});
+    }
+    poll.repeats = 0;
+  }
+  if (record.kind == Executed::Kind::call) reading_.followed = path_length;
+}
+
+bool GameFrames::begins_frame(std::vector<Wait>::iterator wait, Cycle time) {
+  const u32 value = word(wait->counter);
+  wait->leaves_on_it = std::exchange(wait->left_on, value) == value ? wait->leaves_on_it + 1 : 1;
+  wait->left_at = time;
+  if (wait->on_lines) {
+    // Of several waits in a frame, that which ends first after the picture; and that only once a frame.
+    const auto after_picture = [&](const Wait& one) {
+      if (time - one.left_at > 2 * video_frame_cycles_) return mode_.lines;
+      return (one.left_on + mode_.lines - mode_.height) % mode_.lines;
+    };
+    const bool is_due = !frame_ || time - frame_->start + Cycle{2} * mode_.line_cycles >= video_frame_cycles_;
+    return is_due && wait == std::ranges::min_element(waits_, {}, after_picture);
+  }
+  const bool is_first = wait->leaves_on_it == 1;
+  // What is passed again and again in one frame is game logic that looks at the counter.
+  constexpr unsigned max_leaves = 4;
+  if (wait->leaves_on_it > max_leaves) waits_.erase(wait);
+  return is_first;
+}
+
+void GameFrames::note_exit(u32 pc, Cycle time) {
+  const auto wait = std::ranges::find(waits_, pc, &Wait::exit);
+  if (wait == waits_.end()) return;
+  waiting_ = false;
+  const u32 value = word(wait->counter);
+  const bool on_lines = wait->on_lines;
+  if (!begins_frame(wait, time)) return;
+
+  frames_without_wait_ = 0;
+  if (frame_ && time > frame_->start) {
+    frame_->end = time;
+    frame_->logic = logic_;
+    const Cycle length = time - frame_->start;
+    const Cycle excess = length - video_frame_cycles_;
+    const bool skipped_one = on_lines ? excess > video_frame_cycles_ / 2
+                                      : value - began_on_ > 1 && excess > video_frame_cycles_ / 16;
+    frame_->overran = length > video_frame_cycles_ && (!has_waited_ || skipped_one);
+    if (on_frame) on_frame(*frame_);
+  }
+  frame_ = {.start = time, .video_frame = machine_.console().monitor().frame_number()};
+  began_on_ = value;
+  logic_ = 0;
+  has_waited_ = false;
+  if (on_leave) on_leave(time, pc);
+}
+
+}  // namespace beamsim

@@ -1,0 +1,99 @@
+#include "sim/analysis/profile/line_blames.hpp"
+
+#include <algorithm>
+
+#include "sim/machine/boards/console.hpp"
+
+namespace beamsim {
+namespace {
+
+/// Longer than any handler that returns within its frame.
+constexpr Cycle trace_span = 4'000'000;
+
+}  // namespace
+
+LineBlames::LineBlames(Machine& machine, LineTiming& timing, u64 first_frame, std::vector<LineAddress> wanted)
+    : machine_(machine),
+      timing_(timing),
+      trace_(machine, trace_span),
+      first_frame_(first_frame),
+      wanted_(std::move(wanted)),
+      to_beat_(Monitor::max_lines) {
+  machine.observe(*this);
+  machine.console().monitor().observe(*this);
+  timing.listen([this](const LineWork& work) { line_timed(work); });
+  LineBlames::frame_began();  // A state may have been loaded.
+}
+
+std::vector<const BlamedLine*> LineBlames::tightest() const {
+  constexpr size_t most = 10;
+  std::vector<const BlamedLine*> lines;
+  for (const auto& [number, line] : worst_) {
+    if (line.work.name.in_picture) lines.push_back(&line);
+  }
+  std::ranges::stable_sort(lines, {}, [](const BlamedLine* line) { return line->work.slack(); });
+  lines.resize(std::min(lines.size(), most));
+  return lines;
+}
+
+const Blame* LineBlames::find(const LineWork& work) const {
+  if (const auto miss = misses_.find(work.raised); miss != misses_.end()) return &miss->second;
+  const auto worst = worst_.find(work.name.line);
+  return worst != worst_.end() && worst->second.work.raised == work.raised ? &worst->second.blame : nullptr;
+}
+
+const BlamedLine* LineBlames::find(LineAddress wanted) const {
+  const auto found = std::ranges::find_if(asked_, [&](const BlamedLine& line) {
+    return line.work.frame == wanted.frame && line.work.name.line == wanted.line;
+  });
+  return found != asked_.end() ? &*found : nullptr;
+}
+
+size_t LineBlames::slot_of(Cycle raised) const {
+  if (line_cycles_ == 0 || raised < first_raised_) return 0;
+  return std::min((raised - first_raised_ + line_cycles_ / 2) / line_cycles_, to_beat_.size() - 1);
+}
+
+void LineBlames::frame_began() {
+  const u64 frame = machine_.console().monitor().frame_number();
+  counting_ = frame >= first_frame_;
+  line_cycles_ = timing_.mode().line_cycles;
+  blaming_all_ = worst_.empty() || std::ranges::count(wanted_, frame, &LineAddress::frame) != 0;
+  first_raised_ = never;
+  this_frame_.clear();
+}
+
+void LineBlames::exception_returned(unsigned number, Cycle time) {
+  const HandlerCall* call = number == timing_.exception() ? trace_.call_near(number, time) : nullptr;
+  if (call == nullptr) return;
+  first_raised_ = std::min(first_raised_, call->raised);
+  const Cycle work = call->work();
+  const bool overran = call->is_late(line_cycles_);
+  const bool may_be_listed =
+      overran && call->raised >= last_overrun_end_ && misses_.size() < Overruns::capacity;
+  if (overran) last_overrun_end_ = time;
+  if (counting_ && this_frame_.size() < Monitor::max_lines &&
+      (blaming_all_ || may_be_listed || work > to_beat_[slot_of(call->raised)])) {
+    this_frame_.emplace(call->raised, blame_call(trace_, *call));
+  }
+  trace_.forget_before(call->started);  // The next may have been raised since.
+}
+
+void LineBlames::line_timed(const LineWork& work) {
+  const unsigned line = work.name.line;
+  if (const auto found = this_frame_.find(work.raised); found != this_frame_.end()) {
+    const Blame& blame = found->second;
+    const std::vector<Overrun>& listed = timing_.misses().list;
+    if (!listed.empty() && listed.back().work.raised == work.raised) misses_.emplace(work.raised, blame);
+    if (work.cycles > worst_[line].work.cycles) worst_[line] = {work, blame};
+    const auto is_this = [&](LineAddress wanted) {
+      return wanted.frame == work.frame && wanted.line == line;
+    };
+    if (std::ranges::any_of(wanted_, is_this) && find(LineAddress{work.frame, line}) == nullptr)
+      asked_.push_back({work, blame});
+  }
+  const auto worst = worst_.find(line);
+  to_beat_[slot_of(work.raised)] = worst != worst_.end() ? worst->second.work.cycles : 0;
+}
+
+}  // namespace beamsim

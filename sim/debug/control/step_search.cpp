@@ -1,0 +1,164 @@
+#include "sim/debug/control/step_search.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/machine/cpu/decoder/decoder.hpp"
+
+namespace beamsim {
+namespace {
+
+// Most steps are short, so stretches start small and grow.
+constexpr Cycle first_stretch = 1024;
+constexpr Cycle longest_stretch = 512 * 1024;
+
+bool is_return(const Instruction& in) {
+  if (in.accesses_memory()) return in.may_branch() && in.rn == sp;
+  return in.within(Op::branch_exchange, Op::branch_computed) && in.rm == lr;
+}
+
+bool follows(u32 address, u32 call) { return address == call + 2 || address == call + 4; }
+
+}  // namespace
+
+StepSearch::StepSearch(Timeline& timeline, const Symbols& symbols, Step step, Direction direction)
+    : Search(timeline.now()),
+      timeline_(timeline),
+      symbols_(symbols),
+      step_(step),
+      direction_(direction),
+      stretch_(first_stretch),
+      last_{reached_, timeline.machine().reg(pc), timeline.machine().reg(sp)} {
+  line_ = code_at(last_.pc).line;
+  by_line_ = line_ != 0 && (step == Step::source_line || step == Step::over);
+}
+
+const StepSearch::Code& StepSearch::code_at(u32 address) {
+  const Code*& recent = recent_code_[address / 2 % recent_code_.size()];
+  if (recent != nullptr && recent->address == address) return *recent;
+  const auto [known, is_new] = code_.try_emplace(address, Code{address});
+  Code& code = known->second;
+  recent = &code;
+  if (!is_new) return code;
+  const auto half = [&](u32 at) { return static_cast<u16>(timeline_.machine().peek_part(at, 2)); };
+  code.returns = is_return(decode(address, half(address), half(address + 2)));
+  if (const std::optional<SourceLine> source = symbols_.line_at(address)) {
+    code.line = lines_.try_emplace({source->file, source->line}, lines_.size() + 1).first->second;
+  }
+  return code;
+}
+
+void StepSearch::read_on() {
+  direction_ == Direction::forwards ? read_forwards() : read_backwards();
+  stretch_ = std::min(stretch_ * 4, longest_stretch);
+}
+
+void StepSearch::read_forwards() {
+  // Somebody else may have used the scout since.
+  if (scout_ == nullptr || scout_->now() != reached_) scout_ = &timeline_.scout(reached_);
+  timeline_.brief_scout();
+  scout_->machine().observe(*this);
+  scout_->move(Playhead::Gait::run, reached_.cycle + stretch_);
+  CpuObserver::stop_observing();
+  reached_ = scout_->now();
+}
+
+void StepSearch::read_backwards() {
+  const Moment end = reached_;
+  const Moment start{end.cycle - std::min(end.cycle, stretch_), 0};
+  // Getting to the start of a stretch costs as much as reading it, so where few items are kept, it begins
+  // with a snapshot.
+  const bool is_long = step_ == Step::out && stretch_ == longest_stretch;
+  scout_ = is_long ? &timeline_.scout_before(start) : &timeline_.scout(start);
+  reached_ = scout_->now();
+  items_.clear();
+  scout_->machine().observe(*this);
+  while (scout_->now() < end && !scout_->machine().exit_code()) scout_->move_towards(end);
+  CpuObserver::stop_observing();
+  for (auto item = items_.rbegin(); item != items_.rend() && !found_; ++item) {
+    if (item->kind >= Item::Kind::entered ? item->at.cycle <= end.cycle : item->at < end) consider(*item);
+  }
+}
+
+void StepSearch::executed(Cycle start, std::span<const Executed> instructions) {
+  Moment at{start, scout_->machine().instructions() - instructions.size()};
+  const bool keeps_all = direction_ == Direction::forwards || step_ != Step::out;
+  // The way back out of a function shows in the calls, the returns and where those lead. The ends of a batch
+  // may be next to those of a handler.
+  bool follows_return = true;
+  for (const Executed& one : instructions) {
+    Item item{at, one.pc, one.sp, one.kind == Executed::Kind::call ? Item::Kind::call : Item::Kind::plain};
+    if (one.kind == Executed::Kind::branch) item.kind = Item::Kind::branch;
+    const bool is_return = !keeps_all && returns(item);
+    if (keeps_all || std::exchange(follows_return, is_return) || is_return || item.kind == Item::Kind::call ||
+        &one == &instructions.back())
+      take(item);
+    at = {at.cycle + one.fetch_stall + one.data_stall + one.cycles, at.instructions + 1};
+  }
+}
+
+void StepSearch::exception_entered(unsigned /*number*/, Cycle /*raised*/, Cycle started) {
+  take({.at = {started}, .kind = Item::Kind::entered});
+}
+
+void StepSearch::exception_returned(unsigned /*number*/, Cycle time) {
+  take({.at = {time}, .kind = Item::Kind::returned});
+}
+
+void StepSearch::system_reset() { take({.at = scout_->now(), .kind = Item::Kind::reset}); }
+
+void StepSearch::take(const Item& item) {
+  if (direction_ == Direction::backwards) return items_.push_back(item);
+  if (!found_) consider(item);
+  if (found_) scout_->machine().request_stop();
+}
+
+void StepSearch::consider(const Item& item) {
+  const bool forwards = direction_ == Direction::forwards;
+  if (interruptions_ < 0) {
+    if (item.kind < Item::Kind::entered) found_ = !forwards && begun_ ? last_.at : item.at;
+  } else if (item.kind == Item::Kind::reset) {
+    interruptions_ = -1;
+  } else if (item.kind >= Item::Kind::entered) {
+    interruptions_ += (item.kind == Item::Kind::entered) == forwards ? 1 : -1;
+  } else if (interruptions_ == 0) {
+    forwards ? consider_next(item) : consider_previous(item);
+  }
+}
+
+void StepSearch::consider_next(const Item& item) {
+  // A stack above the caller's means that the call was left some other way, as by `longjmp`.
+  if (in_call_ && item.sp <= last_.sp && !(item.sp == last_.sp && follows(item.pc, last_.pc))) return;
+  if (begun_) {
+    const unsigned line = code_at(item.pc).line;
+    const bool arrived = step_ == Step::out ? returns(last_) : !by_line_ || (line != 0 && line != line_);
+    if (arrived) found_ = item.at;
+  }
+  begun_ = true;
+  in_call_ = item.kind == Item::Kind::call && skips_calls();
+  last_ = item;
+}
+
+// Backwards, a step by line goes to the start of the line that the instruction before belongs to.
+void StepSearch::consider_previous(const Item& item) {
+  const bool is_call = item.kind == Item::Kind::call;
+  if (in_call_) {
+    in_call_ = !(is_call && item.sp >= last_.sp && (follows(last_.pc, item.pc) || item.sp > last_.sp));
+    if (in_call_) return;
+  } else if (skips_calls() && returns(item)) {
+    in_call_ = true;
+    return;
+  } else if (step_ == Step::out && is_call) {
+    found_ = item.at;
+  }
+  const unsigned line = code_at(item.pc).line;
+  if (step_ != Step::out && !by_line_) found_ = item.at;
+  if (by_line_ && begun_ && line != line_) found_ = last_.at;
+  if (by_line_ && line != 0) {
+    begun_ = true;
+    line_ = line;
+  }
+  last_ = item;
+}
+
+}  // namespace beamsim

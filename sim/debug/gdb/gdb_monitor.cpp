@@ -1,0 +1,141 @@
+#include "sim/debug/gdb/gdb_monitor.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <iterator>
+#include <sstream>
+
+#include "base/text.hpp"
+#include "base/user_error.hpp"
+#include "sim/analysis/wording.hpp"
+
+namespace beamsim {
+namespace {
+
+constexpr const char* help =
+    R"(monitor frame              the frame, the clock, and the cycles since the last stop
+monitor line               where the beam is, and what this line's work was
+monitor timing             the mode, the tightest lines and the misses
+monitor frame N            the next continue or reverse-continue goes N video frames
+monitor line N             ... N scanlines
+monitor game N             ... N game frames
+monitor break miss         stop at the start of a line that will miss its deadline
+monitor break hazard       stop at an instruction that raises a hazard
+monitor break line L [C]   stop when the beam is C cycles into line L
+monitor delete             remove those breakpoints
+monitor reset              press reset, and stand at the first instruction)";
+
+unsigned number(const std::string& word, unsigned least, unsigned most) {
+  unsigned value = 0;
+  const auto [last, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error == std::errc() && last == word.data() + word.size() && value >= least && value <= most)
+    return value;
+  throw UserError(fmt::format("'{}' is not a number from {} to {}", word, least, most));
+}
+
+std::string shown(u64 number) { return with_separators(static_cast<i64>(number)); }
+
+}  // namespace
+
+std::string GdbMonitor::perform(const std::string& command) {
+  std::istringstream text(command);
+  const std::vector<std::string> words(std::istream_iterator<std::string>(text), {});
+  const auto is = [&](const char* name, size_t arguments) {
+    return words.size() == arguments + 1 && words[0] == name;
+  };
+  try {
+    if (is("frame", 0)) return frame();
+    if (is("line", 0)) return line();
+    if (is("timing", 0)) return timing();
+    if (is("frame", 1)) return plan(Step::video_frame, "video frame", words[1]);
+    if (is("line", 1)) return plan(Step::scanline, "scanline", words[1]);
+    if (is("game", 1)) return plan(Step::game_frame, "game frame", words[1]);
+    if (words.size() > 1 && words[0] == "break") return add_breakpoint(words);
+  } catch (const UserError& error) {
+    return error.what();
+  }
+  if (is("delete", 0)) {
+    remove_breakpoints();
+    return "The monitor's breakpoints are gone.";
+  }
+  if (is("reset", 0) || (is("reset", 1) && (words[1] == "halt" || words[1] == "init"))) {
+    debugger_.edit([](Machine& machine) { machine.reset(); });
+    return "Reset. GDB shows the new registers after a step, or after: maintenance flush register-cache";
+  }
+  return (words.empty() || words[0] == "help" ? "" : "There is no such command. These are all:\n") +
+         std::string(help);
+}
+
+std::string GdbMonitor::plan(Step step, const char* noun, const std::string& count) {
+  constexpr unsigned most = 1'000'000;
+  plan_ = {step, number(count, 1, most)};
+  return fmt::format("The next continue or reverse-continue goes {}.", counted(plan_->count, noun));
+}
+
+std::string GdbMonitor::add_breakpoint(const std::vector<std::string>& words) {
+  constexpr size_t max_breakpoints = 100;
+  constexpr unsigned longest_line = 1'000'000;
+  Breakpoint breakpoint = words[1] == "miss" ? Breakpoint::on_miss() : Breakpoint::on_hazard();
+  if (words[1] == "line" && (words.size() == 3 || words.size() == 4)) {
+    breakpoint = Breakpoint::at(BeamPosition{number(words[2], 0, Monitor::max_lines - 1),
+                                             words.size() == 4 ? number(words[3], 0, longest_line) : 0});
+  } else if (words.size() != 2 || (words[1] != "miss" && words[1] != "hazard")) {
+    throw UserError("break takes miss, hazard, or line with its number");
+  }
+  if (breakpoints_.size() == max_breakpoints)
+    throw UserError(fmt::format("{} breakpoints are the most", max_breakpoints));
+  breakpoints_.push_back(debugger_.add_breakpoint(breakpoint));
+  return fmt::format("It will stop at {}.", breakpoint.describe(session_.image().symbols));
+}
+
+void GdbMonitor::remove_breakpoints() {
+  for (const unsigned id : std::exchange(breakpoints_, {})) debugger_.remove_breakpoint(id);
+}
+
+std::string GdbMonitor::place() const {
+  const std::optional<BeamPosition> beam = debugger_.beam();
+  const std::string frame = fmt::format("frame {}", session_.monitor().frame_number());
+  if (!beam) return frame + ", no picture yet or any more";
+  return fmt::format("{}, line {}, cycle {} of {}", frame, beam->line, shown(beam->cycle),
+                     shown(session_.monitor().last_frame().mode.line_cycles));
+}
+
+std::string GdbMonitor::frame() const {
+  const Cycle now = debugger_.now().cycle;
+  std::string text =
+      fmt::format("{}\ncycle {} since power-on, {:.6f} s; {} since the last stop", place(), shown(now),
+                  session_.seconds(), with_separators(debugger_.cycles_since_stop()));
+  if (debugger_.in_past())
+    text += fmt::format("\n{} cycles in the past", shown(debugger_.present().cycle - now));
+  return text;
+}
+
+std::string GdbMonitor::line() const {
+  const std::optional<BeamPosition> beam = debugger_.beam();
+  if (!beam || beam->line >= session_.timing().lines().size()) return place();
+  std::string text = place();
+  const u64 number = session_.monitor().frame_number();
+  const FrameRecord* frame = debugger_.frame(number);
+  if (frame == nullptr) frame = debugger_.frame(number - 1);
+  if (frame == nullptr || beam->line >= frame->lines.size()) return text;
+  const LineWork work{frame->number, session_.timing().name_of(beam->line), frame->lines[beam->line].work,
+                      frame->lines[beam->line].budget};
+  return text + "\n" + describe(work);
+}
+
+std::string GdbMonitor::timing() const {
+  const LineTiming& timing = session_.timing();
+  if (timing.mode().lines == 0) return "There has been no complete frame.";
+  std::string text = describe(timing.mode(), session_.video_cpu_hz());
+  if (const FrameRecord* frame = debugger_.frame(session_.monitor().frames());
+      frame && frame->worst_line < frame->lines.size()) {
+    text += "\ntightest of the last frame: " +
+            describe(LineWork{frame->number, timing.name_of(frame->worst_line),
+                              frame->lines[frame->worst_line].work, frame->budget});
+  }
+  if (timing.tightest()) text += "\ntightest of the run: " + describe(*timing.tightest());
+  return text + "\n" + counted(timing.misses().count, "missed deadline");
+}
+
+}  // namespace beamsim

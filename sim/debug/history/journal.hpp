@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "sim/session/session.hpp"
+
+namespace beamsim {
+
+/// One frame of the history, from a leading edge of vertical sync to the next.
+struct FrameRecord {
+  struct Line {
+    u32 start = 0;  ///< In cycles after the frame's start.
+    u32 work = 0;   ///< 0 if it had no interrupt of its own.
+    u32 budget = 0;
+    bool missed = false;
+  };
+
+  u64 number = 0;
+  Cycle start = 0;
+  Cycle end = 0;
+  VideoMode mode;
+  std::vector<Line> lines;  ///< Indexed by line, so those before the picture come last.
+  unsigned worst_line = 0;  ///< The picture line with the least slack.
+  i64 worst_slack = 0;
+  u32 budget = 0;  ///< That line's.
+  unsigned misses = 0;
+  LineTiming::Totals totals;  ///< Of the run, up to its end.
+};
+
+/// The times of one kind of event, in order. Each is the first cycle at which the event has happened.
+class Marks {
+ public:
+  void add(Cycle time);
+  /// `never` if none is known.
+  Cycle after(Cycle time) const;
+  std::optional<Cycle> before(Cycle time) const;
+  void keep(Cycle from, Cycle to);
+
+ private:
+  std::deque<Cycle> times_;
+};
+
+/// Notes what happens in a run for the first time, so that the debugger can go there.
+class Journal : FrameObserver {
+ public:
+  explicit Journal(Session& session);
+
+  /// Takes in what is not told to observers. Call it between runs.
+  void look();
+  /// The history no longer reaches back so far.
+  void forget_before(Cycle time);
+  /// What followed is not to happen, so it is taken out of the session's statistics too.
+  void drop_after(Cycle time);
+
+  const std::deque<FrameRecord>& frames() const { return frames_; }
+  const Marks& video_frames() const { return video_frames_; }
+  /// The starts of the lines that miss. They become known when their frame ends.
+  const Marks& misses() const { return misses_; }
+  const Marks& hazards() const { return hazards_; }
+  std::string hazard_message(Cycle mark) const;
+
+ private:
+  void frame_began() override;
+  void frame_ended(const VideoFrame& frame, bool complete) override;
+
+  void count(const FrameRecord& frame, std::vector<LineTiming::Line>& lines) const;
+
+  Session& session_;
+  // The statistics from before the first of `frames_`.
+  std::vector<LineTiming::Line> earlier_lines_;
+  LineTiming::Totals earlier_totals_;
+  std::deque<FrameRecord> frames_;
+  Marks video_frames_;
+  Marks misses_;
+  Marks hazards_;
+  size_t findings_seen_;
+};
+
+}  // namespace beamsim

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/debug/history/moment.hpp"
+
+namespace beamsim {
+
+/// A machine's state as it is: quick to make and to put back, but large.
+class PlainState {
+ public:
+  void save(Machine& machine);
+  void load(Machine& machine);
+
+  Moment at;
+  std::string bytes;
+};
+
+/// States of one run, from which any moment of its last minute can be reached by replaying.
+///
+/// A state is cut into compressed chunks, and shares with the one before it those that have not changed. So
+/// each stands alone, and when memory runs short some can be dropped, which only makes going there slower.
+class Snapshots : NonCopyable {
+ public:
+  static constexpr double kept_seconds = 65;
+
+  /// Somebody changed the machine by hand at `from`. A replay that gets there goes on from the snapshot at
+  /// `to`.
+  struct Edit {
+    Moment from;
+    Moment to;
+  };
+
+  explicit Snapshots(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  /// The machine is at the latest moment of its run.
+  void add(Machine& machine, std::optional<Moment> edited_at = std::nullopt);
+  /// Keeps one more state, of any moment, until the next call.
+  void bookmark(Machine& machine) { bookmark_.save(machine); }
+  void drop_after(Moment moment);
+  void clear();
+
+  Moment oldest() const { return list_.front().at; }
+  double latest_seconds() const { return list_.back().seconds; }
+  size_t bytes() const { return compressed_bytes_ + latest_.bytes.size() + bookmark_.bytes.size(); }
+  /// The last snapshot at or before `moment`, or else the oldest.
+  Moment nearest(Moment moment) const;
+  /// Puts the machine there.
+  void restore(Machine& machine, Moment moment);
+  std::optional<Edit> edit_after(Moment moment) const;
+
+ private:
+  using Chunk = std::shared_ptr<const std::string>;
+  struct Snapshot {
+    Moment at;
+    double seconds = 0;
+    std::optional<Moment> edited_at;
+    std::vector<Chunk> chunks;
+  };
+
+  Chunk compress(std::string_view bytes);
+  const Snapshot& snapshot_for(Moment moment) const;
+  bool prefers_bookmark(Moment moment) const;
+  void make_room();
+
+  size_t max_bytes_;
+  size_t compressed_bytes_ = 0;  // The chunks count themselves, so it must outlive them.
+  std::deque<Snapshot> list_;
+  std::deque<Edit> edits_;
+  PlainState latest_;  // What `latest_chunks_` hold.
+  std::vector<Chunk> latest_chunks_;
+  PlainState scratch_;
+  PlainState bookmark_;
+};
+
+}  // namespace beamsim

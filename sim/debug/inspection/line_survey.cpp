@@ -1,0 +1,125 @@
+#include "sim/debug/inspection/line_survey.hpp"
+
+#include <algorithm>
+
+#include "peripherals/stm32f4/dma/dma_registers.hpp"
+
+namespace beamsim {
+namespace {
+
+void add_instructions(LineSurvey& line, const Trace& trace) {
+  const Cycle from = line.start;
+  const Cycle to = line.end;
+  for (auto piece = trace.piece_at(from); piece != trace.pieces().end() && piece->start < to; ++piece) {
+    Cycle time = piece->start;
+    for (const Executed& record : piece->instructions) {
+      const auto add = [&](Cycle cycles, Cause cause, u32 data_address) {
+        if (cycles != 0 && time >= from && time < to)
+          line.slices.push_back({time, time + cycles, record.pc, cause, data_address});
+        time += cycles;
+      };
+      if (time >= from && time < to) line.costs[record.pc].add(record);
+      add(record.fetch_stall, fetch_cause(record), 0);
+      add(record.data_stall, data_cause(record), record.data_address);
+      add(record.cycles, Cause::executing, record.data_address);
+    }
+  }
+}
+
+/// The address of an item of the transfer with which DMA is feeding a port.
+std::optional<u32> item_address(Machine& machine, u32 item) {
+  using namespace stm32f4::dma;
+  const std::vector<PlacedDevice> devices = machine.devices();
+  for (const auto& [base, device] : devices) {
+    for (unsigned stream = 0; device->name().starts_with("DMA") && stream < stream_count; ++stream) {
+      const u32 control = device->peek(SxCR.at(stream));
+      if (SxCR["EN"].of(control) == 0 || SxCR["DIR"].of(control) != to_peripheral) continue;
+      const PlacedDevice* target = device_at(devices, device->peek(SxPAR.at(stream)));
+      if (target == nullptr || !target->device->name().starts_with("GPIO")) continue;
+      const u32 buffer = device->peek((SxCR["CT"].of(control) != 0 ? SxM1AR : SxM0AR).at(stream));
+      return buffer + (SxCR["MINC"].of(control) * item << SxCR["PSIZE"].of(control));
+    }
+  }
+  return std::nullopt;
+}
+
+struct StoreFinder : CpuObserver {
+  StoreFinder(AddressRange range, Cycle time) : watched{range.base, range.size, false, true}, before(time) {}
+
+  void executed(Cycle start, std::span<const Executed> instructions) override {
+    for (const Executed& record : instructions) {
+      if (record.kind == Executed::Kind::store && start < before &&
+          watched.sees(record.data_address, record.data_size, true)) {
+        last = {record.pc, start};
+      }
+      start += cycles_of(record);
+    }
+  }
+
+  Watchpoint watched;
+  Cycle before;
+  std::optional<PixelOrigin::Store> last;
+};
+
+}  // namespace
+
+std::optional<LineSurvey> survey_line(Debugger& debugger, const FrameSurvey& frame, size_t index) {
+  constexpr Cycle max_lines = 16;
+  const Cycle period = frame.video.mode.line_cycles;
+  LineSurvey line{frame.video.line_starts[index], frame.line_end(index)};
+  const HandlerCall* call = frame.call_of(index);
+  if (call != nullptr) {
+    line.start = std::min(line.start, call->raised);
+    line.end = std::max(line.end, call->ended);
+  }
+  line.end = std::min(line.end, line.start + max_lines * period);
+
+  const Cycle from = std::max(line.start - std::min(line.start, period), debugger.oldest().cycle);
+  const bool replayed = debugger.replay(from, line.end + 1, [&](Machine& machine, const auto& run) {
+    const Trace trace(machine, never);
+    run();
+    line.spans = flame_chart(trace, line.start, line.end, debugger.session().image().symbols);
+    add_instructions(line, trace);
+    if (call == nullptr) return;
+    line.call = *call;
+    line.blame = blame_call(trace, *call);
+  });
+  return replayed ? std::optional(std::move(line)) : std::nullopt;
+}
+
+PixelOrigin trace_pixel(Debugger& debugger, const FrameSurvey& frame, unsigned column, unsigned line) {
+  const VideoFrame& video = frame.video;
+  const VideoMode& mode = video.mode;
+  const size_t index = frame.index_of(line);
+  const unsigned pixel = column / mode.repeat();
+  const double middle =
+      static_cast<double>(video.line_starts[index] + mode.burst.origin) + (pixel + 0.5) * mode.pitch();
+  PixelOrigin origin{.colour = frame.picture.at(column, line), .shown = static_cast<Cycle>(middle)};
+  video.colour.sample(middle, 1, {&origin.levels, 1});
+
+  // A late line has sent fewer items by now than its column suggests.
+  const Cycle first = video.line_starts[index] + video.bursts[index].origin;
+  if (video.bursts[index].writes == 0 || origin.shown < first) return origin;
+  if (debugger.session().image().board->cpu_stores_pixels) {
+    constexpr AddressRange io_port{PostedStore::port_base, 0x1000};
+    StoreFinder finder(io_port, origin.shown);
+    debugger.replay(video.line_starts[index], origin.shown, finder);
+    origin.store = finder.last;
+    return origin;
+  }
+  u32 sent = 0;
+  for (const PortTrace::Run& run : video.colour.runs()) sent += run.within(first, origin.shown + 1).count;
+  debugger.replay(first, first,
+                  [&](Machine& machine, const auto&) { origin.address = item_address(machine, sent - 1); });
+  if (!origin.address) return origin;
+
+  StoreFinder finder({*origin.address, 1}, origin.shown);
+  for (const Cycle reach : {Cycle{8} * mode.line_cycles, 2 * (video.end - frame.start)}) {
+    const Cycle from = std::max(origin.shown - std::min(origin.shown, reach), debugger.oldest().cycle);
+    if (!finder.last) debugger.replay(from, origin.shown, finder);
+  }
+  origin.store = finder.last;
+  return origin;
+}
+
+}  // namespace beamsim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "sim/analysis/profile/blame.hpp"
+#include "sim/analysis/profile/flame_chart.hpp"
+#include "sim/debug/inspection/frame_survey.hpp"
+
+namespace beamsim {
+
+/// A close look at one line of a surveyed frame: from its start to its end, or to that of its work.
+struct LineSurvey {
+  /// Part of an instruction's time.
+  struct Slice {
+    Cycle start = 0;
+    Cycle end = 0;
+    u32 pc = 0;
+    Cause cause = Cause::executing;
+    u32 data_address = 0;
+  };
+
+  Cycle start = 0;
+  Cycle end = 0;
+  std::optional<HandlerCall> call;  ///< Of the line interrupt.
+  Blame blame;                      ///< For that call.
+  std::vector<FlameSpan> spans;
+  std::vector<Slice> slices;  ///< In order of time.
+  FrameSurvey::Costs costs;
+};
+
+std::optional<LineSurvey> survey_line(Debugger& debugger, const FrameSurvey& frame, size_t index);
+
+/// Where a pixel of the picture came from.
+struct PixelOrigin {
+  struct Store {
+    u32 pc = 0;
+    Cycle time = 0;
+  };
+
+  Rgb colour;
+  u16 levels = 0;  ///< On the colour port.
+  Cycle shown = 0;
+  std::optional<u32> address;  ///< In the line buffer. Nothing unless DMA sent it in this line.
+  std::optional<Store> store;  ///< The last to that address, if there was one in the two frames before.
+};
+
+/// `column` and `line` must be in the picture.
+PixelOrigin trace_pixel(Debugger& debugger, const FrameSurvey& frame, unsigned column, unsigned line);
+
+}  // namespace beamsim

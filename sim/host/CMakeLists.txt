@@ -1,0 +1,1 @@
+add_layer(host ABOVE base SPEED cold USES PkgConfig::xxhash)

@@ -1,0 +1,290 @@
+#include "sim/machine/bus/bus.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+#include "peripherals/core/archive.hpp"
+
+namespace beamsim {
+namespace {
+
+constexpr Transfer bus_error{.stall = Transfer::failed};
+
+/// The bit that a word of a bit-band alias stands for, reached by an access of the same size.
+struct BandedBit {
+  BandedBit(u32 alias, unsigned size)
+      : address(((alias & 0xF0000000) | bits(alias, 24, 5)) & ~(size - 1)), index(alias / 4 % (size * 8)) {}
+
+  u32 address;
+  unsigned index;
+};
+
+}  // namespace
+
+Bus::Bus(Context& context, cortex_m::CorePeripherals& core_peripherals, const ChipOutline& outline)
+    : context_(context),
+      core_peripherals_(core_peripherals),
+      processor_(outline.processor),
+      accelerator_(outline.flash_cache),
+      memory_(outline) {
+  // Until a chip with DMA takes them over. A state may ask for them even so.
+  before_watched_store = [](unsigned /*stream*/, u32 /*address*/) {};
+  on_lock = [](unsigned /*stream*/, unsigned /*cycles*/) {};
+}
+
+Cycle Bus::memory_stall(const Memory::Window& window, u32 address, u32 length, unsigned beats, Cycle time) {
+  if (window.region == Region::flash) return accelerator_.read(address - window.base, length, beats, time);
+  return is_sram(window.region) ? contention(window.region).wait(time) : 0;
+}
+
+/// A Cortex-M4's write buffer takes the write and the CPU goes on, but the next access on the system bus
+/// waits.
+Cycle Bus::finish_write(Cycle start, unsigned wait) {
+  if (processor_ == Processor::cortex_m0_plus) return start + wait;
+  write_done_ = start + 1 + wait;
+  expect_sram_wait(wait);
+  for (Contention& table : contention_) table.hold(start + 1, wait);
+  return start;
+}
+
+Transfer Bus::read_elsewhere(u32 address, unsigned size, Cycle time) {
+  if (const std::span<u8> bytes = memory_.bytes_from(address); bytes.size() >= size) {
+    Transfer transfer;
+    std::memcpy(&transfer.value, bytes.data(), size);
+    return transfer;
+  }
+  if (is_bit_band(address)) {
+    const BandedBit target(address, size);
+    Transfer transfer = read(target.address, size, time);
+    transfer.value = bits(transfer.value, target.index, target.index);
+    return transfer;
+  }
+  if (memory_.region(address, size) == Region::io_port) {
+    context_.scheduler.advance_to(time);
+    return {chip_->read(address, size).value};
+  }
+  if (!memory_.map().factory_area.holds(address)) return bus_error;
+  const std::optional<u32> word = chip_->factory_word(address & ~3U);
+  if (!word)
+    context_.findings.note("unmodelled",
+                           "the boot ROM, the OTP area and the device id are not modelled: they read as 0");
+  return {(word.value_or(0) >> (address % 4 * 8)) & low_bits(size * 8)};
+}
+
+Transfer Bus::write_elsewhere(u32 address, unsigned size, u32 value, Cycle time) {
+  if (const std::span<u8> bytes = memory_.bytes_from(address); bytes.size() >= size) {
+    const Region region = memory_.window(address)->region;
+    if (region == Region::flash) {
+      context_.scheduler.advance_to(time);
+      chip_->store_to_flash(memory_.flash_offset(bytes.data()), size, value);
+      return {};
+    }
+    if (is_sram(region)) announce_store(bytes.data(), size, time);
+    std::memcpy(bytes.data(), &value, size);
+    return {};
+  }
+  if (memory_.region(address, size) == Region::io_port) {
+    const PostedStore store{time, value, static_cast<u16>(address - Memory::io_port.base),
+                            static_cast<u16>(size)};
+    chip_->store_to_io_port({&store, 1});
+    return {};
+  }
+  if (!is_bit_band(address)) return memory_.map().factory_area.holds(address) ? Transfer{} : bus_error;
+  // The core reads, changes the bit and writes back.
+  const BandedBit target(address, size);
+  const Transfer old = read(target.address, size, time);
+  if (old.error()) return old;
+  const u32 reading = old.stall + 1;
+  Transfer written = write(target.address, size,
+                           merge_bits(old.value, value << target.index, 1U << target.index), time + reading);
+  written.stall += reading;
+  return written;
+}
+
+std::optional<u32> Bus::peek(u32 address) const {
+  address &= ~3U;
+  if (const std::span<u8> bytes = memory_.bytes_from(address); !bytes.empty()) {
+    u32 value = 0;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  }
+  if (is_bit_band(address)) {
+    const BandedBit target(address, 4);
+    const std::optional<u32> word = peek(target.address);
+    return word ? bits(*word, target.index, target.index) : word;
+  }
+  if (memory_.map().factory_area.holds(address)) return chip_->factory_word(address);
+  if (Memory::private_bus.holds(address)) return core_peripherals_.peek(address);
+  return has_registers(memory_.region(address, 4)) ? chip_->peek(address) : std::nullopt;
+}
+
+bool Bus::poke(u32 address, std::span<const u8> bytes) {
+  const std::span<u8> room = memory_.bytes_from(address);
+  if (room.empty() || room.size() < bytes.size()) return false;
+  const Region region = memory_.window(address)->region;
+  if (region == Region::flash) change_flash(memory_.flash_offset(room.data()), bytes);
+  if (region == Region::ccm) std::ranges::copy(bytes, room.begin());
+  return !is_sram(region) || dma_write(address, bytes);
+}
+
+bool Bus::is_marked(const u8* bytes, u32 size) const {
+  const u8* marks = marks_of(bytes);
+  return std::any_of(marks, marks + size, [](u8 mark) { return mark != 0; });
+}
+
+void Bus::announce_store(const u8* bytes, u32 size, Cycle time) {
+  if (!is_marked(bytes, size)) return;
+  context_.scheduler.advance_to(time);
+  const u32 offset = memory_.sram_offset(bytes);
+  for (unsigned stream = 0; stream < max_streams; ++stream) {
+    const Watch watched = watches_[stream];
+    if (watched.overlaps({offset, offset + size})) {
+      before_watched_store(stream, MemoryMap::sram_base + std::max(offset, watched.begin));
+    }
+  }
+  if (std::any_of(&marks_[offset], &marks_[offset] + size, [](u8 mark) { return (mark & code_mark) != 0; })) {
+    unmark(offset, size, code_mark);
+    code_->code_changed(false, offset, size);
+  }
+}
+
+void Bus::mark(u32 offset, u32 size, u8 kind) {
+  has_sram_code_ |= kind == code_mark;
+  if (!has_sram_code_) return void(std::memset(marks_.data() + offset, kind, size));
+  for (u8& mark : std::span(marks_).subspan(offset, size)) mark |= kind;
+}
+
+void Bus::unmark(u32 offset, u32 size, u8 kind) {
+  if (!has_sram_code_) return void(std::memset(marks_.data() + offset, 0, size));
+  for (u8& mark : std::span(marks_).subspan(offset, size)) mark &= ~kind;
+}
+
+std::span<const u8> Bus::dma_view(u32 address) const {
+  const Memory::Window* window = memory_.window(address);
+  return window == nullptr || window->region == Region::ccm ? std::span<u8>{} : memory_.bytes_from(address);
+}
+
+bool Bus::dma_write(u32 address, std::span<const u8> bytes) {
+  if (!is_sram(memory_.region(address, static_cast<u32>(bytes.size())))) return false;
+  u8* target = memory_.bytes_from(address).data();
+  announce_store(target, static_cast<u32>(bytes.size()), context_.now());
+  std::memmove(target, bytes.data(), bytes.size());
+  return true;
+}
+
+void Bus::expect_sram_wait(unsigned cycles) {
+  cycles = std::min(cycles, Contention::longest_wait);
+  if (cycles <= longest_sram_wait_) return;
+  longest_sram_wait_ = cycles;
+  code_->timing_changed();
+}
+
+void Bus::reserve(unsigned stream, u32 address, Slots slots) {
+  if (slots.count != 0) expect_sram_wait(slots.length);
+  const Memory::Window* window = memory_.window(address);
+  for (const Region sram : {Region::sram1, Region::sram2}) {
+    const bool here = window != nullptr && window->region == sram;
+    table_of(sram).reserve(stream, here ? slots : Slots{.count = 0}, context_.now());
+  }
+}
+
+void Bus::watch(unsigned stream, u32 address, u32 size) {
+  Watch wanted;
+  if (size != 0 && is_sram(memory_.region(address, 1))) {
+    const std::span<u8> bytes = memory_.bytes_from(address);
+    wanted.begin = memory_.sram_offset(bytes.data());
+    wanted.end = wanted.begin + std::min(size, static_cast<u32>(bytes.size()));
+  }
+  const Watch old = std::exchange(watches_[stream], wanted);
+  // As a stream catches up, its watch only loses its front.
+  const bool shrunk = wanted.end == old.end && wanted.begin >= old.begin;
+  const Watch dropped{old.begin, shrunk ? wanted.begin : old.end};
+  unmark(dropped.begin, dropped.end - dropped.begin, dma_mark);
+  if (!shrunk) mark(wanted.begin, wanted.end - wanted.begin, dma_mark);
+  watching_ = merge_bits(watching_, wanted.end != 0 ? ~0U : 0, 1U << stream);
+  for (u32 rest = watching_ & ~(1U << stream); rest != 0; rest &= rest - 1) {
+    const Watch other = watches_[std::countr_zero(rest)];
+    if (other.overlaps(dropped)) mark(other.begin, other.end - other.begin, dma_mark);
+  }
+}
+
+void Bus::watch_locks(unsigned stream, u32 address, Cycle until) {
+  // Any other limit soon passes by itself, and this is called for every line.
+  const bool was_endless = std::exchange(lock_watches_[stream], {address, until}).until == never;
+  locks_matter_until_ = was_endless ? std::ranges::max(lock_watches_, {}, &LockWatch::until).until
+                                    : std::max(locks_matter_until_, until);
+}
+
+void Bus::announce_lock(Region sram, unsigned beats, Cycle time) {
+  context_.scheduler.advance_to(time);
+  for (unsigned stream = 0; stream < max_streams; ++stream) {
+    const LockWatch watched = lock_watches_[stream];
+    if (time < watched.until && memory_.region(watched.address, 1) == sram)
+      on_lock(stream, std::min(beats, longest_lock));
+  }
+}
+
+void Bus::map_at_zero(BootMemory memory) {
+  const Region before = memory_.window_at_zero().region;
+  memory_.map_at_zero(memory);
+  if (memory_.window_at_zero().region != before) code_->layout_changed();
+}
+
+void Bus::configure_flash(FlashSettings settings) {
+  if (settings == accelerator_.settings()) return;
+  accelerator_.configure(settings);
+  code_->timing_changed();
+}
+
+void Bus::clear_flash_caches(bool instruction, bool data) {
+  if (instruction) accelerator_.clear_instruction_cache();
+  if (data) accelerator_.clear_data_cache();
+  context_.scheduler.alert_cpu();  // A trace counts on the lines that it has fetched.
+}
+
+void Bus::change_flash(u32 offset, std::span<const u8> bytes) {
+  std::ranges::copy(bytes, memory_.flash().subspan(offset).begin());
+  code_->code_changed(true, offset, static_cast<u32>(bytes.size()));
+}
+
+void Bus::hold_flash_until(Cycle time) {
+  accelerator_.hold_until(time);
+  context_.scheduler.alert_cpu();
+}
+
+void Bus::serialize(Archive& archive) {
+  const auto transfer = [&] {
+    archive(memory_, accelerator_, contention_[0], contention_[1], write_done_, watching_, watches_,
+            lock_watches_, locks_matter_until_);
+  };
+  if (!archive.loading()) return transfer();
+
+  // Rewinding loads states all the time, so only code that really differs is translated again.
+  const std::span<u8> sram = memory_.bytes_from(MemoryMap::sram_base);
+  const std::vector<u8> old_flash(memory_.flash().begin(), memory_.flash().end());
+  const std::vector<u8> old_sram(sram.begin(), sram.end());
+  const FlashSettings old_settings = accelerator_.settings();
+  const Region old_zero = memory_.window_at_zero().region;
+  transfer();
+  archive.require(archive.is_near(write_done_) && watching_ >> max_streams == 0, "the bus");
+
+  if (memory_.window_at_zero().region != old_zero) code_->layout_changed();
+  if (accelerator_.settings() != old_settings) code_->timing_changed();
+  if (!std::ranges::equal(old_flash, memory_.flash())) code_->code_changed(true, 0, Memory::flash_size);
+  for (u32 offset = 0; has_sram_code_ && offset < sram.size(); ++offset) {
+    if ((marks_[offset] & code_mark) == 0 || sram[offset] == old_sram[offset]) continue;
+    unmark(0, Memory::sram_size, code_mark);
+    code_->code_changed(false, 0, Memory::sram_size);
+  }
+  for (const Contention& table : contention_) expect_sram_wait(table.longest_booked());
+  unmark(0, Memory::sram_size, dma_mark);
+  for (const Watch watched : watches_) {
+    if (watched.begin > watched.end || watched.end > Memory::sram_size)
+      throw std::out_of_range("a DMA watch is outside SRAM");
+    mark(watched.begin, watched.end - watched.begin, dma_mark);
+  }
+}
+
+}  // namespace beamsim

@@ -1,0 +1,197 @@
+#pragma once
+
+#include <functional>
+
+#include "peripherals/core/chip.hpp"
+#include "peripherals/core/context.hpp"
+#include "peripherals/cortex_m/core_peripherals.hpp"
+#include "sim/machine/bus/contention.hpp"
+#include "sim/machine/bus/flash_accelerator.hpp"
+#include "sim/machine/bus/memory.hpp"
+#include "sim/machine/bus/posted_stores.hpp"
+
+namespace beamsim {
+
+/// The outcome of a CPU access that took the general path.
+struct Transfer {
+  static constexpr u32 failed = 1U << 31;
+
+  u32 value = 0;
+  u32 stall = 0;  ///< Or `failed`. It is two plain words so that it travels in one host register.
+
+  bool error() const { return stall >= failed; }
+};
+
+/// Told when what the CPU has decoded or translated no longer holds. It is called in mid-instruction.
+class CodeWatcher : NonCopyable {
+ public:
+  virtual ~CodeWatcher() = default;
+  /// `offset` counts from the start of flash or of SRAM.
+  virtual void code_changed(bool in_flash, u32 offset, u32 size) = 0;
+  /// The memory at address 0.
+  virtual void layout_changed() = 0;
+  /// The flash settings, or the longest wait for SRAM.
+  virtual void timing_changed() = 0;
+};
+
+/// The bus matrix: it joins the CPU and DMA to the memories and the registers, and says who waits for whom.
+class Bus final : public SystemMemory {
+ public:
+  Bus(Context& context, cortex_m::CorePeripherals& core_peripherals, const ChipOutline& outline);
+  void connect(Chip& chip) { chip_ = &chip; }
+  void connect(CodeWatcher& code) { code_ = &code; }
+
+  Processor processor() const { return processor_; }
+  Memory& memory() { return memory_; }
+  const Memory& memory() const { return memory_; }
+  FlashAccelerator& accelerator() { return accelerator_; }
+  Contention& contention(Region sram) {
+    table_of(sram).consult();
+    return table_of(sram);
+  }
+  /// Readies the contention tables at `time`, and returns how far the CPU may run on them.
+  Cycle cover(Cycle time) {
+    for (Contention& table : contention_) table.cover(time);
+    return std::min(contention_[0].covered_until(), contention_[1].covered_until());
+  }
+
+  /// No wait for SRAM has been longer so far, or will be without notice.
+  unsigned longest_sram_wait() const { return longest_sram_wait_; }
+
+  /// The stall of a CPU access to plain memory, beyond its zero-wait cost.
+  Cycle memory_stall(const Memory::Window& window, u32 address, u32 length, unsigned beats, Cycle time);
+  /// The CPU keeps an SRAM for `beats` cycles from `time`. Before `locks_matter_until`, that may delay DMA.
+  void lock(Region sram, unsigned beats, Cycle time) {
+    if (time < locks_matter_until_) announce_lock(sram, beats, time);
+  }
+  const Cycle& locks_matter_until() const { return locks_matter_until_; }
+  /// One aligned CPU access to any address. Plain memory is not timed here.
+  Transfer read(u32 address, unsigned size, Cycle time) {
+    if (!reaches_register(address)) return read_elsewhere(address, size, time);
+    const Cycle start = begin_register_access(time);
+    const BusReply reply = address >= Memory::private_bus.base
+                               ? core_peripherals_.read(address, size, privileged_)
+                               : chip_->read(address, size);
+    return {reply.value, reply.error ? Transfer::failed : static_cast<u32>(start - time + reply.wait)};
+  }
+  Transfer write(u32 address, unsigned size, u32 value, Cycle time) {
+    value &= low_bits(size * 8);
+    if (!reaches_register(address)) return write_elsewhere(address, size, value, time);
+    const Cycle start = begin_register_access(time);
+    const BusReply reply = address >= Memory::private_bus.base
+                               ? core_peripherals_.write(address, size, value, privileged_)
+                               : chip_->write(address, size, value);
+    const Cycle done = reply.wait != 0 ? finish_write(start, reply.wait) : start;
+    return {0, reply.error ? Transfer::failed : static_cast<u32>(done - time)};
+  }
+  PostedStores& posted() { return posted_; }
+  /// Time must not be advanced past a posted store before this.
+  void deliver_posted() {
+    if (!posted_.empty()) chip_->store_to_io_port(posted_.take());
+  }
+  /// Cycles until the write buffer is empty.
+  Cycle drain(Cycle time) const { return write_done_ > time ? write_done_ - time : 0; }
+  void set_privileged(bool privileged) { privileged_ = privileged; }
+  std::optional<u32> peek(u32 address) const;
+  /// The `size` bytes at `address`, as far as they lie in one word; 0 where nothing answers.
+  u32 peek_part(u32 address, unsigned size) const {
+    return (peek(address).value_or(0) >> (address % 4 * 8)) & low_bits(size * 8);
+  }
+  bool poke(u32 address, std::span<const u8> bytes);
+
+  /// SRAM bytes that hold known code, or that DMA has yet to read, are marked. A store to them must be
+  /// announced first; for other bytes the call does nothing.
+  void announce_store(const u8* bytes, u32 size, Cycle time);
+  bool is_marked(const u8* bytes, u32 size) const;
+  void mark_code(const u8* bytes, u32 size) {
+    const u32 offset = memory_.sram_offset(bytes);
+    mark(offset, std::min(size, Memory::sram_size - offset), code_mark);
+  }
+  /// For host code: nonzero for each marked byte.
+  const u8* marks_of(const u8* bytes) const { return &marks_[memory_.sram_offset(bytes)]; }
+
+  std::span<const u8> dma_view(u32 address) const override;
+  bool dma_write(u32 address, std::span<const u8> bytes) override;
+  void reserve(unsigned stream, u32 address, Slots slots) override;
+  void watch(unsigned stream, u32 address, u32 size) override;
+  void watch_locks(unsigned stream, u32 address, Cycle until) override;
+  void map_at_zero(BootMemory memory) override;
+  void configure_flash(FlashSettings settings) override;
+  void clear_flash_caches(bool instruction, bool data) override;
+  std::span<const u8> flash() const override { return memory_.flash(); }
+  void change_flash(u32 offset, std::span<const u8> bytes) override;
+  void hold_flash_until(Cycle time) override;
+
+  void serialize(Archive& archive);
+
+ private:
+  static constexpr u8 code_mark = 1;
+  static constexpr u8 dma_mark = 2;
+
+  /// A span of SRAM, by offset.
+  struct Watch {
+    u32 begin = 0;
+    u32 end = 0;
+
+    bool overlaps(Watch other) const { return begin < other.end && other.begin < end; }
+    template <class A>
+    void serialize(A& archive) {
+      archive(begin, end);
+    }
+  };
+
+  struct LockWatch {
+    u32 address = 0;
+    Cycle until = 0;
+
+    template <class A>
+    void serialize(A& archive) {
+      archive(address, until);
+    }
+  };
+
+  Contention& table_of(Region sram) { return contention_[sram == Region::sram1 ? 0 : 1]; }
+  bool reaches_register(u32 address) const {
+    return Memory::private_bus.holds(address) ||
+           (Memory::peripherals.holds(address) && !is_bit_band(address));
+  }
+  bool is_bit_band(u32 address) const {
+    return (Memory::peripheral_bit_band.holds(address) || Memory::sram_bit_band.holds(address)) &&
+           processor_ == Processor::cortex_m4f;
+  }
+  Cycle begin_register_access(Cycle time) {
+    const Cycle start = std::max(time, write_done_);
+    context_.scheduler.advance_to(start);
+    return start;
+  }
+  /// Returns when the CPU may go on.
+  Cycle finish_write(Cycle start, unsigned wait);
+  Transfer read_elsewhere(u32 address, unsigned size, Cycle time);
+  Transfer write_elsewhere(u32 address, unsigned size, u32 value, Cycle time);
+
+  void announce_lock(Region sram, unsigned beats, Cycle time);
+  void expect_sram_wait(unsigned cycles);
+  void mark(u32 offset, u32 size, u8 kind);
+  void unmark(u32 offset, u32 size, u8 kind);
+
+  Context& context_;
+  cortex_m::CorePeripherals& core_peripherals_;
+  Processor processor_;
+  Chip* chip_ = nullptr;
+  CodeWatcher* code_ = nullptr;
+  bool privileged_ = true;
+  unsigned longest_sram_wait_ = 0;
+  Cycle write_done_ = 0;
+  bool has_sram_code_ = false;  // Until it has, marks are set and cleared wholesale.
+  u32 watching_ = 0;            // A bit for each stream.
+  std::array<Watch, max_streams> watches_{};
+  std::array<LockWatch, max_streams> lock_watches_{};
+  Cycle locks_matter_until_ = 0;
+  std::array<Contention, 2> contention_;
+  FlashAccelerator accelerator_;
+  std::array<u8, Memory::sram_size> marks_{};
+  PostedStores posted_;
+  Memory memory_;
+};
+
+}  // namespace beamsim

@@ -1,0 +1,137 @@
+#include "sim/machine/bus/flash_accelerator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "peripherals/core/archive.hpp"
+
+namespace beamsim {
+namespace {
+
+using Ages = std::array<std::int16_t, FlashAccelerator::instruction_lines>;
+
+/// No two lines are the same age, so each one's place is the number that are older, which the compiler counts
+/// with vector instructions and no branch.
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
+Ages places_by(const Ages& ages) {
+  Ages places{};
+  for (const std::int16_t other : ages) {
+    for (size_t i = 0; i < ages.size(); ++i)
+      places[i] = static_cast<std::int16_t>(places[i] + (other > ages[i] ? 1 : 0));
+  }
+  return places;
+}
+
+}  // namespace
+
+void FlashAccelerator::configure(FlashSettings settings) {
+  if (!settings.instruction_cache || !settings_.instruction_cache) clear_instruction_cache();
+  settings_ = settings;
+}
+
+void FlashAccelerator::clear_instruction_cache() {
+  for (unsigned i = 0; i < filled_; ++i) used_at_[entries_[i].line] = 0;
+  filled_ = 0;
+  next_victim_ = instruction_lines;
+  if (direct_mapped_) direct_mapped_->clear();
+}
+
+Cycle FlashAccelerator::miss(LineFetch fetch, Cycle now) {
+  if (fetches_are_free()) return wait_for_idle(now);
+  if (direct_mapped_) {
+    return settings_.instruction_cache ? read_direct_mapped(fetch.line, fetch.line, now)
+                                       : wait_for_idle(now) + settings_.wait_states;
+  }
+  const Cycle previous = fetch.sequential ? used_at_[static_cast<u16>(fetch.line - 1)] : 0;
+  const bool after_miss = fetch.sequential && previous == missed_at_;
+  const Cycle asked = std::clamp(after_miss ? line_taken_at_ : 0, now - fetch.lead, now);
+  const bool prefetched = settings_.prefetch && fetch.sequential;
+  const Cycle started = prefetched ? std::min(asked, after_miss ? prefetch_from_ : previous) : asked;
+  const Cycle read = started + settings_.wait_states;
+  const Cycle delivered = std::max(read, asked) + wait_for_idle(asked);
+
+  missed_at_ = std::max(now, delivered);
+  prefetch_from_ = std::max(read + 1, asked);
+  line_taken_at_ = fetch.sequential ? delivered + line_size / 4 : 0;
+  insert(fetch.line, missed_at_);
+  return missed_at_ - now;
+}
+
+inline void FlashAccelerator::insert(u16 line, Cycle now) {
+  if (!settings_.instruction_cache) clear_instruction_cache();  // Only the current line is held.
+  if (filled_ < instruction_lines) {
+    entries_[filled_++].line = line;
+  } else {
+    for (;; ++next_victim_) {
+      if (next_victim_ == instruction_lines) sort_by_age(now);
+      if (used_at_[entries_[next_victim_].line] == entries_[next_victim_].used_at) break;
+    }
+    used_at_[entries_[next_victim_].line] = 0;
+    entries_[next_victim_++].line = line;
+  }
+  used_at_[line] = now;
+}
+
+[[gnu::noinline]] void FlashAccelerator::sort_by_age(Cycle now) {
+  next_victim_ = 0;
+  Cycle any_age = 0;
+  Ages ages;
+  for (unsigned i = 0; i < instruction_lines; ++i) {
+    entries_[i].used_at = used_at_[entries_[i].line];
+    any_age |= now - entries_[i].used_at;
+    ages[i] = static_cast<std::int16_t>(now - entries_[i].used_at);
+  }
+  if (!std::in_range<std::int16_t>(any_age)) return void(std::ranges::sort(entries_, {}, &Entry::used_at));
+
+  // When misses are frequent all lines are young.
+  const Ages places = places_by(ages);
+  const std::array unsorted = entries_;
+  for (unsigned i = 0; i < instruction_lines; ++i) entries_[places[i]] = unsorted[i];
+}
+
+Cycle FlashAccelerator::read_direct_mapped(u32 first_line, u32 last_line, Cycle now) {
+  Cycle misses = 0;
+  for (u32 line = first_line; line <= last_line; ++line) misses += direct_mapped_->misses(line) ? 1 : 0;
+  return misses == 0 ? 0 : wait_for_idle(now) + misses * settings_.wait_states;
+}
+
+Cycle FlashAccelerator::read(u32 offset, u32 length, unsigned beats, Cycle now) {
+  if (direct_mapped_ && caches_data()) {
+    constexpr u32 size = DirectMappedCache::line_size;
+    return read_direct_mapped(offset / size, (offset + length - 1) / size, now);
+  }
+  if (!caches_data()) return wait_for_idle(now) + Cycle{beats} * settings_.wait_states;
+  Cycle misses = 0;
+  for (u32 line = offset / line_size; line <= (offset + length - 1) / line_size; ++line) {
+    auto* found = std::ranges::find(data_, line);
+    if (found == data_.end()) {
+      *--found = line;
+      ++misses;
+    }
+    std::rotate(data_.begin(), found, found + 1);
+  }
+  return misses == 0 ? 0 : wait_for_idle(now) + misses * settings_.wait_states;
+}
+
+void FlashAccelerator::serialize(Archive& archive) {
+  std::vector<Entry> cached(entries_.begin(), entries_.begin() + filled_);
+  for (Entry& entry : cached) entry.used_at = used_at_[entry.line];
+  std::ranges::sort(cached, {}, &Entry::used_at);
+  archive(settings_.wait_states, settings_.prefetch, settings_.instruction_cache, settings_.data_cache,
+          busy_until_, data_, cached, missed_at_, prefetch_from_, line_taken_at_);
+  constexpr Cycle longest_programming = Cycle{1} << 37;
+  archive.require(busy_until_ < archive.present + longest_programming, "the end of flash programming");
+  archive.present = std::max(archive.present, busy_until_);
+  archive.require(archive.is_near(std::max({missed_at_, prefetch_from_, line_taken_at_})), "a flash read");
+  if (direct_mapped_) return archive(*direct_mapped_);
+  if (!archive.loading()) return;
+  clear_instruction_cache();
+  for (const Entry& entry : cached) {
+    archive.require(archive.is_near(entry.used_at), "a cached line");
+    insert(entry.line, entry.used_at);
+  }
+}
+
+}  // namespace beamsim

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/observer.hpp"
+
+namespace beamsim {
+
+/// A fault that the core has taken.
+struct Fault {
+  std::string cause;  ///< In words: "read of 0x30000000, where there is no memory".
+  u32 pc = 0;         ///< The faulting instruction.
+  u32 lr = 0;
+  Cycle time = 0;
+
+  template <class A>
+  void serialize(A& archive) {
+    archive(cause, pc, lr, time);
+  }
+};
+
+/// One instruction and where its time went. It takes `fetch_stall + data_stall + cycles` in all.
+struct Executed {
+  enum class Kind : u8 { plain, skipped, load, store, branch, call };  ///< `branch` only if it is taken.
+  /// Bits of `sources`. A stall on anything else is a wait for SRAM.
+  static constexpr u8 flash_code = 1;
+  static constexpr u8 flash_data = 2;
+  static constexpr u8 device_data = 4;
+
+  u32 pc = 0;
+  u32 data_address = 0;
+  u32 fetch_stall = 0;
+  u32 data_stall = 0;
+  u8 cycles = 0;
+  Kind kind = Kind::plain;
+  u8 data_size = 0;  ///< In bytes; 0 if it has no data.
+  u8 sources = 0;
+  u32 sp = 0;  ///< Before it.
+};
+
+/// Addresses whose use by an instruction is to be reported. An alias of them is not.
+struct Watchpoint {
+  u32 address = 0;
+  u32 size = 0;
+  bool loads = false;
+  bool stores = false;
+
+  bool sees(u32 first, u32 length, bool is_store) const {
+    return (is_store ? stores : loads) && (first - address < size || address - first < length);
+  }
+  bool operator==(const Watchpoint&) const = default;
+};
+
+/// Watches the core without changing the run. Exceptions are numbered as in IPSR: an interrupt line plus 16.
+class CpuObserver : public Observer<CpuObserver> {
+ public:
+  /// Most observers keep count, and hear nothing while a debugger replays the past.
+  virtual bool hears_replays() const { return false; }
+  /// The machine goes on from some other moment than the one last heard of: a state was loaded, or a debugger
+  /// has made a past moment the present.
+  virtual void time_jumped() { system_reset(); }
+
+  /// `raised` is when it became pending; `started` is when its handler's first instruction begins.
+  virtual void exception_entered(unsigned /*number*/, Cycle /*raised*/, Cycle /*started*/) {}
+  /// `time` is the end of the handler's last instruction, before unstacking or tail-chaining.
+  virtual void exception_returned(unsigned /*number*/, Cycle /*time*/) {}
+  /// A WFI has ended at `time`. The core sleeps from then, unless an interrupt is pending already.
+  virtual void waited_for_interrupt(Cycle /*time*/) {}
+  /// A system reset ended every active handler.
+  virtual void system_reset() {}
+  virtual void semihosting_output(std::string_view /*text*/) {}
+
+  /// While tracing: instructions that ran back to back from cycle `start`, in order with the calls above.
+  /// Time that is neither theirs nor sleep goes to entering and leaving exceptions, and saving FP registers.
+  virtual void executed(Cycle /*start*/, std::span<const Executed> /*instructions*/) {}
+  virtual void slept(Cycle /*from*/, Cycle /*to*/) {}
+  /// The instruction at a breakpoint is about to run, and the machine's registers are current. Asked to stop
+  /// now, the machine stops before it.
+  virtual void breakpoint_reached(u32 /*address*/) {}
+  /// Likewise for an instruction that is about to touch a watchpoint.
+  virtual void watchpoint_reached(u32 /*address*/, u32 /*size*/, bool /*is_store*/) {}
+};
+
+}  // namespace beamsim

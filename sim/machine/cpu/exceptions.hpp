@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+
+#include "peripherals/cortex_m/core_peripherals.hpp"
+#include "sim/machine/bus/bus.hpp"
+
+#include "sim/machine/cpu/cpu_state.hpp"
+#include "sim/machine/cpu/probes.hpp"
+
+namespace beamsim {
+
+/// The ARMv7-M exception model (chapter B1.5 of the architecture manual): who may pre-empt whom, entry,
+/// return, faults, sleep and the FP context, with the time that each takes. That of ARMv6-M is what is left
+/// when the registers that it lacks stay at their reset values.
+class Exceptions : NonCopyable {
+ public:
+  enum class Activity : u8 { running, waiting_for_interrupt, waiting_for_event, locked_up };
+
+  Exceptions(Context& context, CpuState& state, Bus& bus, cortex_m::CorePeripherals& peripherals,
+             const Probes& probes);
+
+  /// Starts the program whose vector table is at `vectors`.
+  void reset(u32 vectors);
+  /// Between instructions: wakes the core if it should wake, and takes an exception if one is due.
+  bool take_pending() { return (activity_ != Activity::running || nvic_.any_ready()) && wake_and_take(); }
+  /// Whether the PC holds EXC_RETURN, which the last instruction branched to.
+  bool return_requested() const { return state_.regs.r[pc] >= 0xF0000000 && in_handler(); }
+  void return_from_handler();
+
+  /// The instruction at the PC has faulted. `status` is its bit in CFSR, or in HFSR.
+  void raise(const Field& status, std::string cause);
+  void raise_bus_error(u32 address, std::string cause);
+  void raise_breakpoint();
+  /// The PC is already past the SVC.
+  void call_supervisor();
+  /// Does what must come before an FP instruction: a fault, the lazy save, or a fresh FP context.
+  void prepare_fpu();
+  /// Brings what `CpuState` derives from the control registers up to date.
+  void refresh();
+
+  void wait_for_interrupt() { activity_ = Activity::waiting_for_interrupt; }
+  void wait_for_event() { activity_ = Activity::waiting_for_event; }
+
+  /// The exclusive monitor. An exception clears it.
+  bool swap_exclusive(bool open) { return std::exchange(exclusive_, open); }
+
+  bool in_handler() const { return nvic_.current() != cortex_m::exception::none; }
+  bool privileged() const { return in_handler() || !state_.regs.unprivileged; }
+  int execution_priority(bool with_primask = true) const;
+  Activity activity() const { return activity_; }
+  const std::optional<Fault>& fault() const { return fault_; }
+
+  void serialize(Archive& archive);
+
+ private:
+  struct Costs;
+
+  bool is_armv6m() const { return bus_.processor() == Processor::cortex_m0_plus; }
+  const Costs& costs() const;
+  bool wake_and_take();
+  /// The pending exception that may pre-empt `priority`, or none.
+  unsigned preempting(int priority) const;
+  unsigned or_late_arrival(unsigned number) const;
+  /// Returns the exception that a fault or SVC becomes, or none if the core locks up.
+  unsigned escalate(unsigned number);
+  unsigned record_fault(const Field& status, std::string cause);
+  void enter(unsigned number);
+  void start_handler(unsigned number, u32 exc_return);
+  bool push_frame();
+  void pop_frame(u32 exc_return);
+  void fail_return(const Field& status, std::string cause, u32 exc_return);
+  bool tail_chain(u32 exc_return);
+  bool store_words(u32 address, std::span<const u32> words);
+  bool store_fp_registers(u32 address);
+  bool fpu_enabled() const;
+  /// Spends time in which devices go on.
+  void spend(Cycle cycles);
+
+  Context& context_;
+  CpuState& state_;
+  Bus& bus_;
+  cortex_m::Nvic& nvic_;
+  cortex_m::Scb& scb_;
+  const Probes& probes_;
+
+  Activity activity_ = Activity::running;
+
+  bool exclusive_ = false;
+  std::optional<Fault> fault_;
+  unsigned fault_handler_ = cortex_m::exception::none;
+};
+
+}  // namespace beamsim

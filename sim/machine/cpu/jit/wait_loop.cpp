@@ -1,0 +1,119 @@
+#include "sim/machine/cpu/jit/wait_loop.hpp"
+
+namespace beamsim::jit {
+namespace {
+
+/// Its only effect is on the registers and flags that it declares, and its cost does not depend on them.
+bool is_plain(const TraceStep& step) {
+  const Instruction& in = step.instruction();
+  if (!step.outcome.executed) return true;
+  return in.within(Op::logical_and, Op::multiply) || in.within(Op::extend, Op::extract_field) ||
+         in.within(Op::nop, Op::if_then) || in.within(Op::branch, Op::branch_exchange) ||
+         ((in.op == Op::load || in.op == Op::load_pair) && !step.uses_bus());
+}
+
+/// Whether an iteration reads a register or flag that an earlier one wrote.
+bool carries_values(const Trace& trace) {
+  u32 inherited = 0;
+  u32 written = 0;
+  for (const TraceStep& step : trace.steps) {
+    const bool executed = step.outcome.executed;
+    inherited |= ((executed ? step.instruction().reads : 0) | u32{flags_read(step)} << 16) & ~written;
+    written |= (executed ? step.instruction().writes : 0) | u32{flags_written(step)} << 16;
+  }
+  return (inherited & written) != 0;
+}
+
+/// Whether all that an iteration reads from flash is known, and can be in the cache at once.
+bool fits_direct_mapped(const Trace& trace, const FlashAccelerator& flash) {
+  std::vector<u32> lines;
+  for (const TraceStep& step : trace.steps) {
+    for (const auto& fetch : step.timing.lines) {
+      if (fetch) lines.push_back(fetch->line);
+    }
+    if (step.outcome.data.region != Region::flash) continue;
+    if (!step.target.address) return false;
+    lines.push_back(*step.target.address / DirectMappedCache::line_size);
+  }
+  if (lines.empty() || flash.settings().wait_states == 0) return true;
+  DirectMappedCache cache;
+  for (const u32 line : lines) cache.misses(line);
+  return flash.caches_data() && std::ranges::none_of(lines, [&](u32 line) { return cache.misses(line); });
+}
+
+}  // namespace
+
+std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
+  if (trace.pace != Pace::fast || trace.ends_indirectly || trace.end != trace.steps.front().at ||
+      carries_values(trace))
+    return {};
+  WaitLoop loop;
+  unsigned fetches = 0;
+  unsigned flash_reads = 0;
+  bool one_sram = true;
+  const auto contend = [&](Region region, unsigned at) {
+    one_sram &= loop.sram_ == nullptr || loop.sram_ == &bus.contention(region);
+    loop.sram_ = &bus.contention(region);
+    loop.sram_accesses_.push_back(loop.cycles_ + at);
+  };
+  for (const TraceStep& step : trace.steps) {
+    if (!is_plain(step)) return {};
+    for (const auto& line : step.timing.lines) fetches += line ? 1 : 0;
+    if (step.timing.fetch_contends) contend(step.outcome.code, 0);
+    if (is_sram(step.outcome.data.region)) contend(step.outcome.data.region, step.timing.access_at);
+    if (step.outcome.data.region == Region::flash) ++flash_reads;
+    loop.cycles_ += step.timing.cycles;
+    loop.longest_ += step.longest;
+  }
+  loop.instructions_ = trace.steps.size();
+
+  // After one iteration, flash must cost nothing more.
+  if (bus.accelerator().direct_mapped())
+    return fits_direct_mapped(trace, bus.accelerator()) ? std::optional(loop) : std::nullopt;
+  const FlashSettings& flash = bus.accelerator().settings();
+  const bool code_stays = fetches <= (flash.instruction_cache ? FlashAccelerator::instruction_lines : 1);
+  const bool data_stays = 2 * flash_reads <= (flash.data_cache ? FlashAccelerator::data_lines : 0);
+  if (!one_sram || (flash.wait_states != 0 && !(code_stays && data_stays))) return {};
+  return loop;
+}
+
+Cycle WaitLoop::iterate(Cycle time) const {
+  for (const unsigned at : sram_accesses_) time += sram_->covered_wait(time + at);
+  return time + cycles_;
+}
+
+WaitLoop::Skipped WaitLoop::skip(Cycle start, Cycle horizon) const {
+  const auto before = [](Cycle time, Cycle span) { return time > span ? time - span : 0; };
+  const Cycle last_start = before(horizon, reach());
+  Cycle time = start;
+  u64 iterations = 0;
+  while (time < last_start) {
+    const auto [period, end] = sram_ != nullptr ? sram_->pattern_at(time) : Contention::Pattern{1, never};
+    const Cycle stop = std::min(last_start, before(end, longest_));
+    // Once the loop meets DMA's pattern in the same phase again, all between repeats (Brent's method).
+    Cycle mark = time;
+    for (u32 since_mark = 1, patience = 1; time < stop; ++since_mark) {
+      time = iterate(time);
+      ++iterations;
+      const auto lap = static_cast<u32>(time - mark);
+      if (time < stop && lap % period == 0) {
+        const u32 laps = static_cast<u32>(stop - time) / lap;
+        time += Cycle{laps} * lap;
+        iterations += u64{laps} * since_mark;
+        break;
+      }
+      if (since_mark == patience) {
+        mark = time;
+        since_mark = 0;
+        patience *= 2;
+      }
+    }
+    for (const Cycle next_pattern = std::min(last_start, std::max(end, time + 1)); time < next_pattern;
+         ++iterations) {
+      time = iterate(time);
+    }
+  }
+  return {time - start, iterations * instructions_};
+}
+
+}  // namespace beamsim::jit

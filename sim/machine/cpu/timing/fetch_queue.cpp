@@ -1,0 +1,47 @@
+#include "sim/machine/cpu/timing/fetch_queue.hpp"
+
+#include <utility>
+
+#include "sim/machine/bus/flash_accelerator.hpp"
+
+namespace beamsim {
+namespace {
+
+constexpr int word_halfwords = 2;
+constexpr int capacity = 3 * word_halfwords;
+
+}  // namespace
+
+FetchQueue FetchQueue::after_branch(u32 target) {
+  FetchQueue queue;
+  queue.halfwords = target % 4 == 0 ? word_halfwords : 1;
+  queue.start(Word::sequential, target);
+  return queue;
+}
+
+bool FetchQueue::has_room(int leaving) const {
+  // The decoder's register counts as a whole word even when it is half full.
+  const int staying = halfwords == 1 && leaving == 0 ? word_halfwords : halfwords - leaving;
+  return staying + (arriving == Word::sequential ? word_halfwords : 0) + word_halfwords <= capacity;
+}
+
+void FetchQueue::start(Word word, u32 head) {
+  arriving = word;
+  registered = on_system_bus(head);
+  if (word == Word::sequential && (head + 2 * halfwords) % FlashAccelerator::line_size == 0) line_age = 1;
+}
+
+bool FetchQueue::tick(Demand demand) {
+  if (asking == Word::none && demand.wants_target) asking = Word::branch_target;
+  if (asking == Word::none && has_room(demand.leaving)) asking = Word::sequential;
+  if (line_age != 0 && line_age < latency + LineFetch::longest_lead) ++line_age;
+
+  if (std::exchange(registered, false)) return false;
+  if (std::exchange(arriving, Word::none) == Word::sequential) halfwords += word_halfwords;
+  // Data goes first. On the system bus a fetch only enters its register now, and takes the bus a cycle later.
+  if (asking == Word::none || (demand.data && !on_system_bus(demand.head))) return false;
+  start(std::exchange(asking, Word::none), demand.head);
+  return arriving == Word::branch_target;
+}
+
+}  // namespace beamsim

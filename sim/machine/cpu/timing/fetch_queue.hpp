@@ -1,0 +1,50 @@
+#pragma once
+
+#include "sim/machine/bus/memory.hpp"
+
+namespace beamsim {
+
+/// Above the code area, instructions come over the system bus, which takes two cycles for each word.
+constexpr bool on_system_bus(u32 address) { return address >= MemoryMap::sram_base; }
+
+/// The Cortex-M4's fetch unit, cycle by cycle: a queue of three words, and the bus transfers that fill it.
+/// A word that is asked for in one cycle arrives in the next, and can be decoded in the one after.
+struct FetchQueue {
+  enum class Word : u8 { none, sequential, branch_target };
+
+  /// What the rest of the core does in one cycle.
+  struct Demand {
+    u32 head = 0;               ///< The address of the first instruction that has not begun to execute.
+    int leaving = 0;            ///< Halfwords that are sure to leave the queue as the cycle ends.
+    bool data = false;          ///< A data transfer uses the same bus or memory.
+    bool wants_target = false;  ///< A branch knows where it may go.
+  };
+
+  /// Cycles from asking for a word to executing from it, on the code bus.
+  static constexpr int latency = 3;
+
+  u8 halfwords = 0;
+  Word asking = Word::none;  ///< Once made, a request stands until the bus takes it.
+  Word arriving = Word::none;
+  bool registered = false;  ///< The arriving word is in its extra cycle on the system bus.
+  u8 line_age = 0;          ///< Cycles since it asked for the first word of the next flash line, or 0.
+
+  /// The queue in the first cycle that can decode `target`.
+  static FetchQueue after_branch(u32 target);
+
+  /// Runs one cycle. Returns whether the bus took the request for a branch's target, which is never queued.
+  bool tick(Demand demand);
+
+  bool operator==(const FetchQueue&) const = default;
+
+  template <class A>
+  void serialize(A& archive) {
+    archive(halfwords, asking, arriving, registered, line_age);
+  }
+
+ private:
+  bool has_room(int leaving) const;
+  void start(Word word, u32 head);
+};
+
+}  // namespace beamsim

@@ -1,0 +1,289 @@
+#include "sim/machine/cpu/timing/pipeline.hpp"
+
+#include <algorithm>
+
+#include "sim/machine/cpu/timing/two_stage.hpp"
+
+namespace beamsim {
+namespace {
+
+using Tail = Pipeline::Tail;
+
+constexpr int dma_burst_cycles = 4;
+constexpr int fp_divide_cycles = 14;
+constexpr int shortest_divide = 2;
+/// Most divides take at least this long, which is enough to fill the queue.
+constexpr int usual_divide = 4;
+/// A branch that is decoded earlier than this before its turn gains no more.
+constexpr int max_cycles_left = 3;
+
+u8 count_down(int left, int cycles) { return static_cast<u8>(std::max(0, left - cycles)); }
+
+u16 line_of(u32 address) {
+  return static_cast<u16>(address % Memory::flash_size / FlashAccelerator::line_size);
+}
+
+// Rules that concern one instruction.
+
+bool is_single_transfer(const Instruction& in) {
+  return in.op == Op::load || in.op == Op::store || in.is_exclusive();
+}
+
+u16 address_registers(const Instruction& in) { return register_bit(in.rn) | register_bit(in.rm); }
+
+int bus_transfers(const Instruction& in, Access access) {
+  if (access.misalignment == 0) return in.count;
+  return in.width == 4 && access.misalignment != 2 ? 3 : 2;
+}
+
+int execution_cycles(const Instruction& in, Access access) {
+  // The data phase of a plain store runs beside the next instruction.
+  if (in.op == Op::store && in.rm == no_register) return bus_transfers(in, access);
+  if (in.accesses_memory()) return 1 + bus_transfers(in, access);
+  switch (in.op) {
+    case Op::divide: return shortest_divide;
+    case Op::fp_multiply_add: return 3;
+    case Op::fp_from_core:
+    case Op::fp_to_core: return in.count;
+    case Op::write_special: return 2;
+    default: return 1;
+  }
+}
+
+Tail tail_of(const Instruction& in) {
+  if (in.op == Op::load) return Tail::load;
+  if (in.op != Op::store) return Tail::none;
+  return in.rm == no_register ? Tail::store : Tail::indexed_store;
+}
+
+/// The registers that it writes in its last cycle.
+u16 written_last(const Instruction& in) {
+  if (!in.accesses_memory() || is_single_transfer(in)) return in.writes;
+  return in.is_store() || in.uses_fpu() ? 0 : register_bit(in.transferred(in.count - 1));
+}
+
+/// Only a load passes its result straight to the next address, and not if it has a base to write back.
+u16 unforwarded_by(const Instruction& in) {
+  if (!in.accesses_memory() || in.is_store()) return written_last(in);
+  const bool writes_back = in.step != 0 || (in.op == Op::load_multiple && in.size == 2);
+  return writes_back ? written_last(in) & register_bit(in.transferred(in.count - 1)) : 0;
+}
+
+bool has_late_fp_result(const Instruction& in) { return in.within(Op::fp_add, Op::fp_other_conversion); }
+
+/// An addend is read a cycle after the other operands, so it does not count.
+bool reads_fp_register(const Instruction& in, u8 index) {
+  if (in.op == Op::fp_store) return index >= in.rd && index < in.rd + in.count;
+  if (in.op == Op::fp_to_core) return index >= in.rm && index < in.rm + in.count;
+  if (in.op == Op::fp_load || in.op == Op::fp_from_core || in.op == Op::fp_status) return false;
+  return in.rn == index || in.rm == index;
+}
+
+// Rules that concern an instruction and the one before it.
+
+bool shares_bus_with_fetch(const Instruction& in, Outcome outcome) {
+  const Region data = outcome.data.region;
+  if (on_system_bus(in.address)) return is_sram(data) || data == Region::device;
+  return is_sram(data) && data == outcome.code;
+}
+
+/// Whether it may start in the last cycle of the instruction before.
+bool overlaps(const Instruction& in, Outcome outcome, const Pipeline& before) {
+  if (!outcome.executed) return before.tail == Tail::load;
+  if (in.op == Op::nop) return before.tail == Tail::load || before.tail == Tail::indexed_store;
+  return before.tail == Tail::load && is_single_transfer(in) && outcome.data.region == before.loaded_from &&
+         (address_registers(in) & before.just_written) == 0;
+}
+
+/// Cycles spent waiting for earlier instructions after they have left the pipeline.
+int interlock_cycles(const Instruction& in, const Pipeline& before) {
+  const bool waits_for_address = in.accesses_memory() && (address_registers(in) & before.unforwarded) != 0;
+  const bool waits_for_store = in.accesses_memory() && !in.is_store() && before.tail == Tail::store;
+  const bool waits_for_fp_result =
+      in.uses_fpu() && before.fp_result != no_register && reads_fp_register(in, before.fp_result);
+  const int cycles = waits_for_address || waits_for_store || waits_for_fp_result ? 1 : 0;
+  return in.uses_fpu() ? std::max<int>(cycles, before.fp_busy) : cycles;
+}
+
+/// Such a branch fetches its target while it is decoded, before it is known to be taken.
+bool knows_target_early(const Instruction& in, const Pipeline& before) {
+  const bool returns = in.within(Op::branch_exchange, Op::branch_computed) && in.rm == lr && in.imm == 0;
+  return in.op == Op::branch || (returns && !bit(before.just_written, lr));
+}
+
+/// One instruction's way through the pipeline. Times count from the state before it, whose own instruction
+/// ends at `cycles_left`.
+class Passage {
+ public:
+  Passage(const Instruction& in, Outcome outcome, const Pipeline& before)
+      : in_(in),
+        outcome_(outcome),
+        before_(before),
+        transfers_(outcome.executed && in.accesses_memory()),
+        queue_(before.refilling ? FetchQueue::after_branch(in.address) : before.queue),
+        data_cycles_(before.data_cycles) {}
+
+  StepCost run(Pipeline& after) {
+    if (in_.op == Op::if_then && before_.can_fold_it) return fold(after);
+    decode();
+    StepCost step = fetch_stalls();
+    execute();
+    if (outcome_.branched) branch();
+
+    const int waited = start_ - before_.cycles_left;
+    step.cycles = static_cast<u8>(end_ - before_.cycles_left);
+    if (transfers_) {
+      step.access_at = static_cast<u8>(std::max(0, waited + (in_.op == Op::store ? 0 : 1)));
+      // The write buffer hides the wait of a lone store.
+      step.data_contends = in_.op != Op::store || before_.store_in_flight > std::max(0, waited);
+    }
+
+    const bool starts_fp_divide = outcome_.executed && in_.within(Op::fp_divide, Op::fp_square_root);
+    after = {};
+    after.fp_busy = starts_fp_divide ? fp_divide_cycles - 1 : count_down(before_.fp_busy, step.cycles);
+    if (outcome_.branched) return step;
+    after.store_in_flight = transfers_ && in_.is_store() && is_sram(outcome_.data.region)
+                                ? dma_burst_cycles - 1
+                                : count_down(before_.store_in_flight, step.cycles);
+    leave_queue(after);
+    if (outcome_.executed) leave_results(after);
+    return step;
+  }
+
+ private:
+  /// An IT that was decoded along with the instruction before takes no cycle.
+  StepCost fold(Pipeline& after) {
+    --queue_.halfwords;
+    const StepCost step = fetch_stalls();
+    after.queue = queue_;
+    after.can_fold_it = false;
+    return step;
+  }
+
+  void tick(u32 head, int leaving = 0, bool wants_target = false) {
+    const bool took_target = queue_.tick({head, leaving, (data_cycles_ & 1) != 0, wants_target});
+    if (took_target && wants_target) target_asked_ = now_;
+    data_cycles_ >>= 1;
+    ++now_;
+  }
+
+  /// Runs until the instruction has been fetched and decoded, and is free to execute.
+  void decode() {
+    const int size = in_.size / 2;
+    const int interlock = outcome_.executed ? interlock_cycles(in_, before_) : 0;
+    const int turn = before_.cycles_left + (overlaps(in_, outcome_, before_) ? -1 : interlock);
+    bool wants_target = knows_target_early(in_, before_);
+    for (bool leaves = false; !leaves;) {
+      const bool present = queue_.halfwords >= size;
+      const bool held = before_.holds_fetch && now_ < before_.cycles_left;
+      leaves = present && now_ + 1 >= turn;
+      saw_next_halfword_ = queue_.halfwords > size;
+      tick(in_.address, leaves && !held ? size : 0, present && wants_target);
+      if (present) wants_target = wants_target && outcome_.branched && !target_asked_;
+    }
+    start_ = now_;
+    queue_.halfwords -= size;
+  }
+
+  /// The flash lines that it enters, or its wait for SRAM.
+  StepCost fetch_stalls() {
+    StepCost step;
+    const u32 fetched = before_.refilling ? in_.address : in_.address - 1;
+    const u32 last = in_.next() - 1;
+    const bool enters_word = before_.refilling || fetched / 4 != last / 4;
+    step.fetch_contends = is_sram(outcome_.code) && enters_word && queue_.halfwords <= 2;
+
+    auto* line = step.lines.begin();
+    if (before_.refilling) *line++ = LineFetch{line_of(fetched)};
+    if (line_of(last) != line_of(fetched)) {
+      *line = LineFetch{line_of(last), true, count_down(queue_.line_age, FetchQueue::latency)};
+      queue_.line_age = 0;
+    }
+    if (outcome_.code != Region::flash) step.lines = {};
+    return step;
+  }
+
+  void execute() {
+    end_ = start_ + (outcome_.executed ? execution_cycles(in_, outcome_.data) : 1);
+    if (!transfers_ || !shares_bus_with_fetch(in_, outcome_)) return;
+    // A store occupies its memory in the data phase, a cycle later than a load does.
+    const int delay = in_.is_store() && !on_system_bus(in_.address) ? 1 : 0;
+    FetchQueue ahead = queue_;
+    for (int cycle = delay, left = bus_transfers(in_, outcome_.data); left > 0; ++cycle) {
+      if (ahead.registered) {
+        ++end_;  // That fetch has the system bus already.
+      } else {
+        data_cycles_ |= u64{1} << cycle;
+        --left;
+      }
+      ahead.tick({in_.next(), 0, true});
+    }
+  }
+
+  void branch() {
+    const bool adds = in_.op == Op::table_branch || (in_.op == Op::branch_computed && in_.imm != 0);
+    const int known = (transfers_ ? end_ : start_) + (adds ? 1 : 0);
+    while (now_ < known) tick(in_.next());
+    if (transfers_) queue_ = {};  // A load of the PC has stopped the fetch unit, so the bus is free.
+    while (!target_asked_) tick(in_.next(), 0, true);
+    const int arrived = *target_asked_ + FetchQueue::latency + (on_system_bus(in_.address) ? 1 : 0);
+    end_ = std::max(end_ + 1, arrived);  // The target is decoded after the branch, however early it came.
+  }
+
+  void leave_queue(Pipeline& after) {
+    const int end = outcome_.executed && in_.op == Op::divide ? start_ + usual_divide : end_;
+    while (end - now_ > max_cycles_left) tick(in_.next());
+    after.refilling = false;
+    after.queue = queue_;
+    after.cycles_left = static_cast<u8>(end - now_);
+    after.data_cycles = static_cast<u16>(data_cycles_);
+    after.holds_fetch = end - start_ > 1 || is_hidden() || in_.op == Op::branch_if_zero;
+  }
+
+  void leave_results(Pipeline& after) const {
+    after.just_written = written_last(in_);
+    after.unforwarded = unforwarded_by(in_);
+    after.tail = tail_of(in_);
+    if (after.tail == Tail::load) after.loaded_from = outcome_.data.region;
+    if (has_late_fp_result(in_)) after.fp_result = in_.rd;
+    after.can_fold_it = in_.size == 2 && saw_next_halfword_ && !outcome_.in_it_block && !is_hidden() &&
+                        !transfers_ && !in_.may_branch() && !bit(in_.writes, sp) && in_.op != Op::if_then;
+  }
+
+  /// A NOP or a skipped instruction that runs in the last cycle of a load or store.
+  bool is_hidden() const { return !transfers_ && overlaps(in_, outcome_, before_); }
+
+  const Instruction& in_;
+  const Outcome outcome_;
+  const Pipeline before_;
+  const bool transfers_;
+
+  FetchQueue queue_;
+  u64 data_cycles_;
+  int now_ = 0;
+  int start_ = 0;
+  int end_ = 0;
+  std::optional<int> target_asked_;
+  bool saw_next_halfword_ = false;
+};
+
+}  // namespace
+
+StepCost Pipeline::advance(const Instruction& in, Outcome outcome) {
+  if (in.processor == Processor::cortex_m0_plus) return advance_two_stages(*this, in, outcome);
+  return Passage(in, outcome, *this).run(*this);
+}
+
+unsigned extra_divide_cycles(u32 dividend, u32 divisor, bool is_signed) {
+  if (dividend == 0 || divisor == 0) return 0;
+  const auto magnitude = [&](u32 value) { return is_signed && bit(value, 31) ? -value : value; };
+  int digits = std::countl_zero(magnitude(divisor)) - std::countl_zero(magnitude(dividend));
+  if (is_signed && bit(divisor, 31)) {
+    const bool most_negative = dividend == 0x80000000;
+    const bool power_of_two = std::has_single_bit(magnitude(divisor));
+    if (power_of_two != most_negative) digits += power_of_two ? 1 : -1;
+  }
+  return (digits < 0 ? 3 : 5 + digits / 4) - shortest_divide;
+}
+
+}  // namespace beamsim

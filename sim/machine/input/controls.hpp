@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "peripherals/core/context.hpp"
+#include "peripherals/devices/usb/hid_device.hpp"
+#include "sim/machine/input/input_event.hpp"
+#include "sim/machine/input/input_names.hpp"
+
+namespace beamsim {
+
+class Extension;
+class SnesPad;
+
+/// What a player can touch: the devices in the USB sockets, which start as gamepads, a SNES pad, and the
+/// board's buttons. Front ends go through `InputTimeline`, so that what they do can be replayed.
+class Controls : NonCopyable {
+ public:
+  static constexpr unsigned socket_count = 2;
+
+  /// Null stands for what the board lacks.
+  struct Wiring {
+    std::array<UsbSocket*, socket_count> usb{};
+    HidStyle usb_style = HidStyle::minimal;
+    SnesPad* snes_pad = nullptr;  ///< It is pad1.
+    Wire button;                  ///< True while the user button is held.
+    std::function<void()> reset;  ///< Called when that button is pressed.
+  };
+
+  Controls(Context& context, Wiring wiring);
+  /// It gets the input for the pads that it takes, as well as any pad that is plugged in.
+  void connect(Extension& extension) { extension_ = &extension; }
+
+  /// Socket 0 is usb1, player one's.
+  bool has_socket(unsigned socket) const { return slots_[socket].socket != nullptr; }
+  UsbKind plugged(unsigned socket) const { return slots_[socket].kind; }
+  /// Null for an empty socket.
+  const HidDevice* device(unsigned socket) const { return slots_[socket].device.get(); }
+  /// Those that this console's pads have.
+  std::span<const NameTable::Entry> pad_buttons() const;
+  /// False for a pad, keyboard or mouse that is not plugged in.
+  bool has(InputEvent::Target target) const;
+  /// The firmware has fetched all that was done to the device's buttons, or there is no such device.
+  bool polled(InputEvent::Target target) const;
+  /// Input for a device that is not plugged in is dropped, with a note.
+  void apply(const InputEvent& event);
+
+  void serialize(Archive& archive);
+
+ private:
+  struct Slot {
+    UsbSocket* socket;
+    HidStyle style;
+    UsbKind kind = UsbKind::none;
+    std::unique_ptr<HidDevice> device;
+
+    void replace_device(UsbKind new_kind);
+  };
+
+  void plug(Slot& slot, UsbKind kind);
+  void apply_to_snes_pad(const InputEvent& event);
+  bool extension_takes(InputEvent::Target target) const;
+  void note_missing(InputEvent::Target target);
+  HidDevice* device_for(InputEvent::Target target) const;
+
+  Context& context_;
+  std::array<Slot, socket_count> slots_;
+  SnesPad* snes_pad_;
+  Extension* extension_ = nullptr;
+  Wire button_;
+  std::function<void()> reset_;
+};
+
+}  // namespace beamsim

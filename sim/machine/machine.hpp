@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "peripherals/core/context.hpp"
+#include "sim/machine/cpu/cpu_observer.hpp"
+#include "sim/machine/firmware.hpp"
+
+namespace beamsim {
+
+class Console;
+struct PlacedDevice;
+struct Registers;
+
+struct MachineOptions {
+  bool jit = true;              ///< Recompile hot code. It changes the speed and nothing else.
+  bool apb_blocks_dma = false;  ///< See docs/video-path.md.
+};
+
+/// A console, powered on with an image in it. A run is a pure function of the image and of timed input.
+class Machine : NonCopyable {
+ public:
+  explicit Machine(const Firmware& firmware, MachineOptions options = {});
+  ~Machine();
+
+  /// Runs to the first instruction boundary at or after `time`. Returns sooner after `request_stop`, or
+  /// when the firmware exits. Where a run is cut makes no difference to it.
+  void run_until(Cycle time);
+  /// The reset button: memories keep their contents, and the clock runs on. Call it between runs.
+  void reset();
+  /// For observers: ends `run_until` at the next instruction boundary.
+  void request_stop();
+  /// Runs one instruction, even inside an IT block; or takes one exception; or sleeps, at most until `limit`.
+  /// Breakpoints and watchpoints do not stop it.
+  void step(Cycle limit);
+
+  // What observers hear of. These may be called between runs only, and each counts its callers.
+  void observe(CpuObserver& observer);
+  /// While it is on, only observers that ask to hear replays do, and the serial port's listener does not.
+  void set_replaying(bool replaying);
+  void announce_time_jump();
+  /// A record of every instruction. It about halves the speed.
+  void trace_instructions(bool wanted);
+  void set_breakpoint(u32 address, bool wanted);
+  void set_watchpoint(const Watchpoint& watchpoint, bool wanted);
+
+  Context& context();
+  Console& console();
+  const MemoryMap& memory_map() const;
+  /// False once the firmware has mapped another memory there.
+  bool has_flash_at_zero() const;
+  Cycle now() const;
+  u64 instructions() const;
+
+  /// r0 to r15; r15 is the address of the next instruction.
+  u32 reg(unsigned index) const;
+  /// All of them. A debugger may change them between runs.
+  Registers& registers();
+  /// The exception being handled, or 0 in the main program.
+  unsigned active_exception() const;
+  bool sleeping() const;
+  /// The address in the vector table, without its Thumb bit.
+  u32 handler_of(unsigned exception) const;
+  /// Since when an interrupt has been pending that would end a WFI at once; `never` if none is.
+  Cycle waking_since() const;
+  /// The aligned word at `address`, memory or register, without side effects.
+  std::optional<u32> peek(u32 address) const;
+  /// The `size` bytes at `address`, as far as they lie in one word; 0 where nothing answers.
+  u32 peek_part(u32 address, unsigned size) const;
+  /// The blocks of registers of the chip and the core.
+  std::vector<PlacedDevice> devices() const;
+  /// Those bytes lie in one memory; or they are an aligned byte, halfword or word of a register.
+  bool can_poke(u32 address, u32 size) const;
+  /// Changes them between runs, as a debugger does. A register takes it as a privileged store by the core.
+  /// False if they cannot be written.
+  bool poke(u32 address, std::span<const u8> bytes);
+
+  /// The firmware has erased or written some of its flash since power-on.
+  bool has_programmed_flash() const;
+  /// The fault whose handler has not yet returned, if any.
+  const std::optional<Fault>& fault() const;
+  /// The core faulted where it could take no fault, and executes nothing more. Time and devices go on.
+  bool locked_up() const;
+  /// Set once the firmware has exited through semihosting. 0 is success.
+  std::optional<int> exit_code() const;
+
+  void serialize(Archive& archive);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace beamsim

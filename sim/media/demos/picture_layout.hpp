@@ -1,0 +1,26 @@
+#pragma once
+
+#include <bitset>
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+
+/// A game in one picture, as docs/making-a-game.md lays it out and firmware/games/picture reads it.
+namespace beamsim::picture_layout {
+
+constexpr u32 side = 256, tile = 16, minimap_top = side - tile;
+constexpr u8 transparent = 230;
+
+using Pixels = std::vector<u8>;  ///< `side` rows of `side`, from the top.
+/// The pixels that were painted in no colour of the palette, and have become the nearest.
+using Strays = std::bitset<size_t{side} * side>;
+
+/// The mini-map has sky or ground, and the colour of a level.
+bool has_level(const Pixels& pixels);
+
+/// What the engine will play otherwise than the painter can have meant: a sentence for each, with its cure.
+/// Places are given as in the file, which has `banner` more rows on top.
+std::vector<std::string> find_mistakes(const Pixels& pixels, const Strays& strays, u32 banner);
+
+}  // namespace beamsim::picture_layout

@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "peripherals/core/memory_map.hpp"
+#include "sim/media/image/formats.hpp"
+#include "sim/media/image/vector_table.hpp"
+
+namespace beamsim::formats {
+namespace {
+
+/// A chip's settings, which a programmer would write: ST's option bytes, and Microchip's user row.
+constexpr std::array<AddressRange, 2> fuses{{{0x1FFF'C000, 16}, {0x0080'4000, 256}}};
+
+bool is_for_fuses(const Image::Segment& piece) {
+  return std::ranges::any_of(
+      fuses, [&](AddressRange place) { return place.holds(piece.address, piece.bytes.size()); });
+}
+
+const Board* board_that_starts_at(u32 address) {
+  const auto* found = std::ranges::find_if(boards::all, [&](const Board* board) {
+    return address == board->loader.base || address == board->program_start();
+  });
+  return found != boards::all.end() ? *found : &boards::bitbox;
+}
+
+void refuse_unless_it_fits(const InputFile& file, const MemoryMap& room, const Image::Segment& segment) {
+  const std::optional<NamedRange> memory = room.holding(segment.address);
+  if (!memory) {
+    file.refuse(fmt::format(
+        "is not firmware for this console: it has data at {:#010x}, outside flash and RAM", segment.address));
+  }
+  if (!memory->holds(segment.address, segment.bytes.size())) {
+    file.refuse(fmt::format("is too large: its {} bytes at {:#010x} pass the end of {} at {:#010x}",
+                            segment.bytes.size(), segment.address, memory->name, memory->end()));
+  }
+}
+
+/// `piece` starts within `segment` or just after it.
+void extend(const InputFile& file, Image::Segment& segment, const Image::Segment& piece) {
+  const auto overlap = segment.bytes.begin() + (piece.address - segment.address);
+  const auto [old, fresh] =
+      std::mismatch(overlap, segment.bytes.end(), piece.bytes.begin(), piece.bytes.end());
+  if (old != segment.bytes.end() && fresh != piece.bytes.end()) {
+    file.refuse(fmt::format("gives two different values for address {:#010x}",
+                            piece.address + (fresh - piece.bytes.begin())));
+  }
+  segment.bytes.insert(segment.bytes.end(), fresh, piece.bytes.end());
+}
+
+u32 find_vector_table(const InputFile& file, const Image& image) {
+  constexpr size_t alignment = 128;  // The least that VTOR allows. A header may come before the table.
+  for (const Image::Segment& segment : image.segments) {
+    for (size_t offset = 0; offset < segment.bytes.size(); offset += alignment) {
+      const std::span<const u8> rest = std::span(segment.bytes).subspan(offset);
+      if (vector_table::is_at_start_of(rest)) return segment.address + static_cast<u32>(offset);
+    }
+  }
+  file.refuse(fmt::format(
+      "is not firmware for this console: there is no vector table at {:#010x}, where it starts, or later",
+      image.segments.front().address));
+}
+
+}  // namespace
+
+Image assemble(const InputFile& file, std::vector<Image::Segment> pieces, const Board* board) {
+  std::erase_if(pieces,
+                [](const Image::Segment& piece) { return piece.bytes.empty() || is_for_fuses(piece); });
+  if (pieces.empty()) file.refuse("holds nothing to load");
+  if (board == nullptr)
+    board = board_that_starts_at(std::ranges::min_element(pieces, {}, &Image::Segment::address)->address);
+  // Which of the family's chips it is may not be settled yet.
+  MemoryMap room = largest_memory_map;
+  room.flash.base = board->memory().flash.base;
+  for (Image::Segment& piece : pieces) piece.address = room.without_alias(piece.address);
+  std::ranges::sort(pieces, {}, &Image::Segment::address);
+
+  Image image{{.board = board}};
+  for (Image::Segment& piece : pieces) {
+    Image::Segment* last = image.segments.empty() ? nullptr : &image.segments.back();
+    if (last != nullptr && piece.address <= last->address + last->bytes.size()) {
+      extend(file, *last, piece);
+    } else {
+      image.segments.push_back(std::move(piece));
+    }
+  }
+  for (const Image::Segment& segment : image.segments) refuse_unless_it_fits(file, room, segment);
+  image.vector_table = find_vector_table(file, image);
+  return image;
+}
+
+}  // namespace beamsim::formats

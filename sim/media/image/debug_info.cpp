@@ -1,0 +1,195 @@
+#include "sim/media/image/debug_info.hpp"
+
+#include <cxxabi.h>
+#include <dwarf.h>
+#include <fmt/core.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+namespace beamsim {
+namespace {
+
+/// Names end up on terminals.
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](u8 byte) { return std::iscntrl(byte) != 0; }, '?');
+  return text;
+}
+
+std::string demangled(const char* name) {
+  if (!std::string_view(name).starts_with("_Z")) return name;  // Or the variable `i` would become "int".
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(name, nullptr, nullptr, nullptr),
+                                                    std::free);
+  return text ? text.get() : name;
+}
+
+std::string path_in(Dwarf_Die& root, const char* name) {
+  Dwarf_Attribute attribute{};
+  const char* folder = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &attribute));
+  return printable(*name == '/' || folder == nullptr ? name : fmt::format("{}/{}", folder, name));
+}
+
+Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute{};
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(&die, name, &attribute), &value);
+  return value;
+}
+
+Inlined describe_inlined(Dwarf_Die& root, Dwarf_Die& die) {
+  const char* name = dwarf_diename(&die);
+  Inlined inlined{name != nullptr ? readable_name(name) : "?"};
+  Dwarf_Files* files = nullptr;
+  size_t count = 0;
+  if (dwarf_getsrcfiles(&root, &files, &count) != 0) return inlined;
+  if (const char* file = dwarf_filesrc(files, number_of(die, DW_AT_call_file), nullptr, nullptr)) {
+    inlined.call = {path_in(root, file), static_cast<unsigned>(number_of(die, DW_AT_call_line))};
+  }
+  return inlined;
+}
+
+/// libdw unpacks sections that zlib has compressed, but before version 0.189 not those of zstd. This puts
+/// their plain bytes in their place, and returns the buffers, which must outlive any use of them.
+std::vector<std::vector<u8>> unpack_zstd_sections(const ElfHandle& elf) {
+  constexpr unsigned zstd_compression = 2;  // ELFCOMPRESS_ZSTD
+  u64 room = u64{256} << 20;
+  std::vector<std::vector<u8>> buffers;
+  for (auto [handle, header] : elf.sections()) {
+    GElf_Chdr packing{};
+    if (gelf_getchdr(handle, &packing) == nullptr || packing.ch_type != zstd_compression ||
+        packing.ch_size > room)
+      continue;
+    Elf_Data* data = elf_getdata(handle, nullptr);
+    if (data == nullptr || data->d_size < sizeof(Elf32_Chdr)) continue;
+    room -= packing.ch_size;
+    std::vector<u8>& plain = buffers.emplace_back(packing.ch_size);
+    const u8* packed = static_cast<const u8*>(data->d_buf) + sizeof(Elf32_Chdr);
+    if (ZSTD_decompress(plain.data(), plain.size(), packed, data->d_size - sizeof(Elf32_Chdr)) !=
+        plain.size())
+      continue;
+    data->d_buf = plain.data();
+    data->d_size = plain.size();
+    data->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+    gelf_update_shdr(handle, &header);
+  }
+  return buffers;
+}
+
+}  // namespace
+
+std::string readable_name(const char* name) { return printable(demangled(name)); }
+
+DebugInfo::DebugInfo(std::vector<u8> elf_bytes)
+    : bytes_(std::move(elf_bytes)),
+      elf_(bytes_),
+      unpacked_sections_(unpack_zstd_sections(elf_)),
+      dwarf_(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end) {
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die root{};
+  u8 unit_type = 0;
+  while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &unit_type, &root, nullptr) == 0) {
+    is_split_ |= unit_type == DW_UT_skeleton;
+    read_lines(root);
+    read_inlined(root, root, 0);
+  }
+  std::ranges::stable_sort(lines_, {}, &LineSpan::address);
+  std::ranges::stable_sort(inlined_, {}, &InlinedSpan::address);
+}
+
+void DebugInfo::read_lines(Dwarf_Die& root) {
+  Dwarf_Lines* rows = nullptr;
+  size_t count = 0;
+  if (dwarf_getsrclines(&root, &rows, &count) != 0) return;
+  for (size_t index = 0; index + 1 < count; ++index) {
+    Dwarf_Line* row = dwarf_onesrcline(rows, index);
+    Dwarf_Addr begin = 0;
+    Dwarf_Addr end = 0;
+    bool ends_sequence = false;
+    int line = 0;
+    dwarf_lineaddr(row, &begin);
+    dwarf_lineaddr(dwarf_onesrcline(rows, index + 1), &end);
+    dwarf_lineendsequence(row, &ends_sequence);
+    dwarf_lineno(row, &line);
+    const char* name = dwarf_linesrc(row, nullptr, nullptr);
+    if (ends_sequence || line <= 0 || name == nullptr) continue;
+    // Rows also describe code that the linker dropped, and can straddle another unit's code.
+    if (begin == 0 || dwarf_haspc(&root, begin) != 1) continue;
+    const std::string* file = &*files_.insert(path_in(root, name)).first;
+    const LineSpan place{static_cast<u32>(begin), 0, file, static_cast<unsigned>(line)};
+    if (end > begin) lines_.push_back({place.address, static_cast<u32>(end - begin), file, place.line});
+    bool is_statement = false;
+    dwarf_linebeginstatement(row, &is_statement);
+    const bool goes_on =
+        !statements_.empty() && statements_.back().file == file && statements_.back().line == place.line;
+    if (is_statement && !goes_on) statements_.push_back(place);
+  }
+}
+
+void DebugInfo::read_inlined(Dwarf_Die& root, Dwarf_Die& parent, unsigned depth) {
+  constexpr unsigned deepest = 200;
+  Dwarf_Die die{};
+  if (depth > deepest || dwarf_child(&parent, &die) != 0) return;
+  do {
+    if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
+      const Inlined inlined = describe_inlined(root, die);
+      Dwarf_Addr base = 0;
+      Dwarf_Addr begin = 0;
+      Dwarf_Addr end = 0;
+      for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &begin, &end)) > 0;) {
+        inlined_.push_back({static_cast<u32>(begin), static_cast<u32>(end - begin), depth, inlined});
+      }
+    }
+    read_inlined(root, die, depth + 1);
+  } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+std::vector<Inlined> DebugInfo::inlined_at(u32 address, u32 function_start) const {
+  std::map<unsigned, const Inlined*> by_depth;
+  auto span = std::ranges::lower_bound(inlined_, function_start, {}, &InlinedSpan::address);
+  for (; span != inlined_.end() && span->address <= address; ++span) {
+    if (address - span->address < span->size) by_depth[span->depth] = &span->inlined;
+  }
+  std::vector<Inlined> chain;
+  chain.reserve(by_depth.size());
+  for (const auto& [depth, inlined] : by_depth) chain.push_back(*inlined);
+  return chain;
+}
+
+std::span<const Variable> DebugInfo::variables() {
+  const std::scoped_lock lock(dwarf_in_use_);
+  if (!variables_) variables_.emplace(dwarf_.get());
+  return variables_->all();
+}
+
+std::optional<CallFrame> DebugInfo::call_frame_at(u32 address) {
+  const std::scoped_lock lock(dwarf_in_use_);
+  Dwarf_Frame* found = nullptr;
+  if (dwarf_cfi_addrframe(dwarf_getcfi(dwarf_.get()), address, &found) != 0) return std::nullopt;
+  const std::unique_ptr<Dwarf_Frame, void (*)(void*)> rules(found, std::free);
+
+  // Compilers for Arm use no rules but "register plus offset" and "saved at an offset from that".
+  CallFrame frame;
+  Dwarf_Op* steps = nullptr;
+  size_t count = 0;
+  if (dwarf_frame_cfa(rules.get(), &steps, &count) != 0 || count != 1 || steps[0].atom != DW_OP_bregx ||
+      steps[0].number >= frame.saved_at.size()) {
+    return std::nullopt;
+  }
+  frame.base_register = steps[0].number;
+  frame.offset = static_cast<i32>(steps[0].number2);
+  for (unsigned index = 0; index < frame.saved_at.size(); ++index) {
+    std::array<Dwarf_Op, 3> room{};
+    if (dwarf_frame_register(rules.get(), static_cast<int>(index), room.data(), &steps, &count) != 0)
+      continue;
+    if (count == 0 || steps[0].atom != DW_OP_call_frame_cfa || steps[count - 1].atom == DW_OP_stack_value)
+      continue;
+    frame.saved_at[index] = count == 1 ? 0 : static_cast<i32>(steps[1].number);
+  }
+  return frame;
+}
+
+}  // namespace beamsim

@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "peripherals/core/memory_map.hpp"
+#include "sim/media/image/formats.hpp"
+#include "sim/media/image/vector_table.hpp"
+
+namespace beamsim::formats {
+namespace {
+
+constexpr NamedRange flash = largest_memory_map.flash;
+constexpr NamedRange sram = largest_memory_map.sram;
+constexpr std::string_view size_limit_name = "a raw image, the size of flash,";
+
+/// The starts of the flash sectors (RM0090, table 5), and the end of the last.
+constexpr std::array<u32, 13> sector_bounds_kib{0, 16, 32, 48, 64, 128, 256, 384, 512, 640, 768, 896, 1024};
+
+[[noreturn]] void refuse_foreign(const InputFile& file, std::span<const u8> start) {
+  refuse_if_foreign(file);
+  file.refuse_above(flash.size, size_limit_name);
+  file.refuse(fmt::format(
+      "is not firmware for this console: it should start with a stack pointer and a reset vector, but "
+      "starts with {:#010x} and {:#010x}",
+      little_endian<u32>(start, 0), little_endian<u32>(start, 4)));
+}
+
+/// The usual load addresses that come before the reset handler in its memory, in ascending order.
+std::vector<u32> possible_bases(u32 reset) {
+  if (sram.holds(reset)) return {sram.base};
+  std::vector<u32> bases;
+  if (flash.holds(reset)) {
+    for (const u32 bound : sector_bounds_kib) bases.push_back(flash.base + bound * kib);
+  } else {
+    bases = {0, boards::usvc.loader.base, boards::usvc.program_start()};
+  }
+  std::erase_if(bases, [&](u32 base) { return base > reset; });
+  return bases;
+}
+
+u32 find_base(const InputFile& file, std::span<const u8> bytes) {
+  const u32 reset = vector_table::reset_handler(bytes);
+  const std::vector<u32> bases = possible_bases(reset);
+  std::multimap<unsigned, u32, std::greater<>> by_evidence;
+  for (const u32 base : bases) {
+    if (reset - base < bytes.size()) by_evidence.emplace(vector_table::evidence_for(bytes, base), base);
+  }
+  if (by_evidence.empty()) return bases.back();  // Truncated, wherever it goes.
+
+  const auto [evidence, base] = *by_evidence.begin();
+  if (by_evidence.size() == 1) return base;
+  const auto [rival_evidence, rival] = *std::next(by_evidence.begin());
+  if (2 * evidence > 3 * rival_evidence) return base;
+  file.refuse(fmt::format("could be linked at {:#010x} or at {:#010x}: say which with --load-address",
+                          std::min(base, rival), std::max(base, rival)));
+}
+
+/// Another program's vector table, or saved settings, would be here.
+bool is_near_sector_bound(u32 address) {
+  return std::ranges::any_of(sector_bounds_kib, [&](u32 bound) {
+    constexpr i64 margin = 64;
+    return std::abs(i64{address} - (flash.base + bound * kib)) <= margin;
+  });
+}
+
+/// A raw image does not state its length. But it holds its handlers, and ends with the initial values of its
+/// variables, which the reset handler fetches.
+void refuse_if_cut_short(const InputFile& file, std::span<const u8> bytes, u32 base) {
+  const u64 end = base + bytes.size();
+  const auto refuse = [&](std::string_view what, u32 address) {
+    file.refuse(fmt::format(
+        "is truncated: loaded at {:#010x}, its {} bytes end before {} at {:#010x} (if the file is whole, "
+        "give --load-address)",
+        base, bytes.size(), what, address));
+  };
+  for (const u32 handler : vector_table::handlers(bytes, base)) {
+    if (u64{handler} + 2 > end) refuse("the handler", handler);
+  }
+  for (const u32 constant : vector_table::start_up_constants(bytes, base)) {
+    // Without any variables, the address of their values is the end of the image, rounded up.
+    const u32 alignment = constant & -constant;
+    const bool is_past_end = flash.holds(base) && flash.holds(constant) && constant - alignment >= end;
+    if (is_past_end && !is_near_sector_bound(constant)) {
+      refuse("what its start-up code uses", constant);
+    }
+  }
+}
+
+void refuse_if_misplaced(const InputFile& file, std::span<const u8> bytes, u32 base) {
+  const u32 start = largest_memory_map.without_alias(base);
+  if (start % 4 != 0 || !largest_memory_map.holding(start)) {
+    file.refuse(fmt::format("--load-address {:#010x} is not a word address in flash or RAM", base));
+  }
+  const u32 reset = vector_table::reset_handler(bytes);
+  if (largest_memory_map.without_alias(reset) - start >= bytes.size()) {
+    file.refuse(fmt::format(
+        "is truncated, or not linked at --load-address {:#010x}: its reset handler at {:#010x} is outside it",
+        base, reset));
+  }
+}
+
+}  // namespace
+
+Image read_raw(const InputFile& file, const LoadOptions& options) {
+  const std::optional<u32> load_address = options.load_address;
+  const std::vector<u8> start = file.read(0, std::min(head_size, file.size()));
+  const bool is_program = vector_table::is_at_start_of(start);
+  if (!is_program) refuse_foreign(file, start);
+  file.refuse_above(flash.size, size_limit_name);
+
+  std::vector<u8> bytes = file.read(0, file.size());
+  const u32 base = load_address ? *load_address : find_base(file, bytes);
+  if (load_address) {
+    refuse_if_misplaced(file, bytes, base);
+  } else {
+    refuse_if_cut_short(file, bytes, base);
+  }
+  return assemble(file, {{base, std::move(bytes)}}, options.board);
+}
+
+}  // namespace beamsim::formats

@@ -1,0 +1,160 @@
+#include "sim/session/state/state_identity.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cereal/types/map.hpp>
+#include <cereal/types/vector.hpp>
+#include <filesystem>
+
+#include "base/user_error.hpp"
+#include "peripherals/core/archive.hpp"
+#include "sim/machine/input/input_names.hpp"
+
+namespace beamsim::state_identity {
+namespace {
+
+using state_format::section;
+using state_format::Sections;
+using state_format::shown;
+
+/// Runs of bytes, by address.
+using Contents = std::map<u32, std::vector<u8>>;
+
+/// Tools fill the gaps of a raw image, and pad it, with either of these.
+bool is_filler(u8 byte) { return byte == 0 || byte == UINT8_MAX; }
+
+/// Leaves filler out, so that it is the same for an ELF file and for the raw image made from it.
+u64 fingerprint(const Image& image) {
+  u64 sum = image.vector_table;
+  for (const auto& [address, bytes] : image.segments) {
+    for (u32 offset = 0; offset < bytes.size(); ++offset) {
+      const std::array<u32, 2> place{address + offset, bytes[offset]};
+      if (!is_filler(bytes[offset])) sum += XXH3_64bits(place.data(), sizeof place);
+    }
+  }
+  return sum;
+}
+
+Contents contents_of(const Image& image) {
+  Contents contents;
+  for (auto& [address, bytes] : image.without_gaps()) contents[address] = std::move(bytes);
+  return contents;
+}
+
+/// They have the same byte wherever both have one.
+bool agree(const Contents& saved, const Contents& present) {
+  for (const auto& [start, bytes] : present) {
+    for (u32 offset = 0; offset < bytes.size(); ++offset) {
+      const auto after = saved.upper_bound(start + offset);
+      if (after == saved.begin()) continue;
+      const auto& [saved_start, saved_bytes] = *std::prev(after);
+      const u32 index = start + offset - saved_start;
+      if (index < saved_bytes.size() && saved_bytes[index] != bytes[offset]) return false;
+    }
+  }
+  return true;
+}
+
+std::string boot_loader_name(const Session& session) {
+  return std::filesystem::path(session.options().boot_loader).filename();
+}
+
+/// Only an STM32 has an APB that pixels can wait for.
+bool apb_blocks_dma(const Session& session) {
+  return session.options().machine.apb_blocks_dma && session.processor() == Processor::cortex_m4f;
+}
+
+struct SavedImage {
+  explicit SavedImage(const Sections& sections) {
+    load_state(state_format::find(sections, "image").bytes, name, fingerprint);
+    const state_format::Section* listing = state_format::find_optional(sections, "image_contents");
+    is_listed = listing != nullptr;
+    if (is_listed) load_state(listing->bytes, boot_loader, contents);
+  }
+
+  std::string name;
+  u64 fingerprint = 0;
+  bool is_listed = false;  ///< Whether the rest is known.
+  std::string boot_loader;
+  Contents contents;
+};
+
+[[noreturn]] void refuse(const SavedImage& saved, const Session& session) {
+  const std::string loader = boot_loader_name(session);
+  std::string fault;
+  if (saved.is_listed && saved.boot_loader.empty() && !loader.empty()) {
+    fault = "without a boot loader: leave out --bootloader";
+  } else if (saved.is_listed && !saved.boot_loader.empty() && saved.boot_loader != loader) {
+    fault = fmt::format("with the boot loader {}: give it with --bootloader", shown(saved.boot_loader));
+  } else if (saved.name != session.name()) {
+    fault = fmt::format("with {}, not {}", shown(saved.name), session.name());
+  } else {
+    fault =
+        fmt::format("with another build of {}{}", session.name(), loader.empty() ? "" : " or of " + loader);
+  }
+  throw UserError("the state was saved " + fault);
+}
+
+}  // namespace
+
+void add_sections(Sections& sections, const Session& session) {
+  sections.push_back(section("image", session.name(), fingerprint(session.image())));
+  sections.push_back(section("image_contents", boot_loader_name(session), contents_of(session.image())));
+  sections.push_back(section("options", apb_blocks_dma(session)));
+}
+
+void check_image(const Sections& sections, const Session& session) {
+  const SavedImage saved(sections);
+  if (saved.fingerprint != fingerprint(session.image()) ||
+      !agree(saved.contents, contents_of(session.image())))
+    refuse(saved, session);
+}
+
+void check_flash(const Sections& sections, const Session& session, const Machine& loaded) {
+  const SavedImage saved(sections);
+  const Image& image = session.image();
+  // Only an ELF file tells its gaps from its data, so any other must be the file that the state names.
+  const bool has_same_gaps = image.format == ImageFormat::elf || saved.name == session.name();
+  if (saved.is_listed || !has_same_gaps || loaded.has_programmed_flash()) return;
+  bool differs = false;
+  for (const auto& [start, bytes] : image.without_gaps()) {
+    if (!image.memory_map().flash.holds(start)) continue;
+    for (u32 offset = 0; offset < bytes.size(); ++offset) {
+      const auto held = static_cast<u8>(loaded.peek_part(start + offset, 1));
+      if (held == bytes[offset]) continue;
+      // The fingerprints agree, so a debugger has written that.
+      if (!is_filler(held) || !is_filler(bytes[offset])) return;
+      differs = true;
+    }
+  }
+  if (differs) refuse(saved, session);
+}
+
+void check_options(const Sections& sections, const Session& session, const InputScript& input) {
+  const state_format::Section* options = state_format::find_optional(sections, "options");
+  if (options == nullptr) return;
+  bool blocked = false;
+  load_state(options->bytes, blocked);
+  if (blocked != apb_blocks_dma(session)) {
+    throw UserError(blocked ? "the state was saved with --apb-blocks-dma: give that option again"
+                            : "the state was saved without --apb-blocks-dma: leave that option out");
+  }
+  // A state holds its devices, so --usb1 and --usb2 can only repeat what it began with or was given later.
+  for (unsigned socket = 0; socket < session.options().usb.size(); ++socket) {
+    const std::optional<UsbKind> kind = session.options().usb[socket];
+    if (!kind) continue;
+    const InputEvent plug = InputEvent::plug(socket, *kind);
+    const bool keeps_gamepad = std::ranges::none_of(input, [&](const TimedInput& timed) {
+      return timed.event.target == plug.target && timed.at == InputMoment{};
+    });
+    if (std::ranges::count(input, plug, &TimedInput::event) != 0 ||
+        (keeps_gamepad && kind == UsbKind::gamepad))
+      continue;
+    throw UserError(fmt::format("the state was saved without --usb{} {}: leave that option out", socket + 1,
+                                usb_kind_names.name(static_cast<u8>(*kind))));
+  }
+}
+
+}  // namespace beamsim::state_identity

@@ -1,0 +1,341 @@
+// The recompiler against Unicorn: the same registers, flags, memory and cycles wherever both are stopped.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cstring>
+
+#include "peripherals/core/archive.hpp"
+#include "tests/sim/machine/random_program.hpp"
+#include "tests/sim/machine/rig.hpp"
+
+namespace beamsim::test {
+namespace {
+
+constexpr u32 inputs = 0x10004000;
+constexpr u32 program_in_sram = 0x20010000;
+
+/// Set BEAMSIM_SEEDS for a longer search.
+u32 seeds(u32 usual) {
+  const char* wanted = std::getenv("BEAMSIM_SEEDS");
+  return wanted != nullptr ? static_cast<u32>(std::stoul(wanted)) : usual;
+}
+
+std::string describe(const Rig& rig) {
+  const CpuState& state = rig.core.state();
+  std::string text = fmt::format("cycle {} instructions {} xpsr {:08x} fpscr {:08x}\n", state.now,
+                                 state.instructions, state.regs.program_status(), state.regs.fpscr);
+  for (size_t i = 0; i < state.regs.r.size(); ++i) text += fmt::format("r{} {:08x}\n", i, state.regs.r[i]);
+  for (size_t i = 0; i < state.regs.s.size(); ++i) text += fmt::format("s{} {:08x}\n", i, state.regs.s[i]);
+  return text;
+}
+
+/// Boils down all that it hears, and checks that the records account for the time.
+class Listener final : public CpuObserver {
+ public:
+  explicit Listener(Core& core) : core_(core) { core.probes().observers.add(*this); }
+
+  void executed(Cycle start, std::span<const Executed> instructions) override {
+    for (const Executed& record : instructions) {
+      mix(start);
+      for (const u64 part : std::bit_cast<std::array<u64, 3>>(record)) mix(part);
+      start += record.fetch_stall + record.data_stall + record.cycles;
+    }
+    EXPECT_EQ(start, core_.state().now);
+  }
+  void exception_entered(unsigned number, Cycle raised, Cycle started) override {
+    mix(number + raised * started);
+  }
+  void breakpoint_reached(u32 address) override { mix(address + core_.state().now); }
+  void watchpoint_reached(u32 address, u32 size, bool /*is_store*/) override {
+    mix(address + size + core_.state().now);
+  }
+
+  u64 digest = 0;
+
+ private:
+  void mix(u64 value) { digest = std::rotl(digest + value, 23) * 0x9E3779B97F4A7C15; }
+
+  Core& core_;
+};
+
+/// Two machines that are set up alike, one with the recompiler. Something like DMA runs in both.
+class Pair {
+ public:
+  explicit Pair(u32 seed, const ChipOutline& outline = stm32f4::stm32f405().outline)
+      : random(seed),
+        fast_(std::make_unique<Rig>(true, outline)),
+        slow_(std::make_unique<Rig>(false, outline)) {}
+
+  template <class Action>
+  void both(Action action) {
+    action(*fast_);
+    action(*slow_);
+  }
+
+  void vary_hardware() {
+    const FlashSettings flash{static_cast<u8>(below(8)), below(2) == 0, below(4) != 0, below(4) != 0};
+    const u32 tick = 100 + below(3000);
+    const u32 traps = below(4) == 0 ? 0x218 : 0x200;
+    const Slots bursts{20, 1 + below(6), 7 + below(30), 20 + below(100)};
+    const u32 area = RandomProgram::data_areas[below(4)];
+    both([&](Rig& rig) {
+      rig.bus.configure_flash(flash);
+      rig.set_core_register(0xE000ED14, traps);
+      rig.set_core_register(0xE000E014, tick);
+      rig.set_core_register(0xE000E010, 7);
+      rig.bus.before_watched_store = [&rig](unsigned, u32 address) {
+        rig.chip.write(address % 256, 4, address);
+      };
+      rig.repeat(bursts.count * bursts.period * 4 / 3, [&rig, bursts, area] {
+        Slots slots = bursts;
+        slots.first += rig.context.now();
+        rig.bus.reserve(0, area, slots);
+        rig.bus.watch(0, area + static_cast<u32>(slots.first % 256), 32);
+        rig.bus.dma_write(0x20000100, std::bit_cast<std::array<u8, 4>>(static_cast<u32>(slots.first)));
+      });
+    });
+  }
+
+  void add_probes(u32 code) {
+    const u32 breakpoint = code + below(100) * 2;
+    const Watchpoint watchpoint{
+        RandomProgram::data_areas[below(RandomProgram::data_areas.size())] + below(256), 1 + below(200), true,
+        below(2) == 0};
+    const bool tracing = below(4) != 0;
+    both([&](Rig& rig) {
+      if (tracing) rig.core.trace_instructions(true);
+      rig.core.set_breakpoint(breakpoint, true);
+      rig.core.set_watchpoint(watchpoint, true);
+    });
+  }
+
+  /// The recompiler is stopped less often than Unicorn, which shows that cuts change nothing either.
+  void run_and_compare(Cycle until) {
+    while (fast_->core.state().now < until) {
+      const Cycle from = fast_->core.state().now;
+      const Cycle to = from + 1 + below(below(2) == 0 ? 50 : 4000);
+      fast_->core.run_until(to);
+      slow_->core.run_until(from + below(static_cast<u32>(to - from)));
+      for (u32 steps = below(4); steps > 0 && slow_->core.state().now < to; --steps) slow_->core.step(to);
+      slow_->core.run_until(to);
+      ASSERT_EQ(describe(*fast_), describe(*slow_)) << "from cycle " << from;
+      ASSERT_TRUE(hidden_state(*fast_) == hidden_state(*slow_)) << "from cycle " << from;
+      ASSERT_EQ(fast_listener_.digest, slow_listener_.digest) << "from cycle " << from;
+      for (const u32 base : {MemoryMap::sram_base, MemoryMap::ccm_base}) {
+        const std::span<u8> bytes = fast_->bus.memory().bytes_from(base);
+        const std::span<u8> expected = slow_->bus.memory().bytes_from(base);
+        ASSERT_TRUE(bytes.empty() || std::memcmp(bytes.data(), expected.data(), bytes.size()) == 0)
+            << fmt::format("at {:#x}, from cycle {}",
+                           base + (std::ranges::mismatch(bytes, expected).in1 - bytes.begin()), from);
+      }
+      if (fast_->core.exit_code() || fast_->peripherals.scb().reset_requested()) return;
+    }
+  }
+
+  u32 below(u32 limit) { return random() % limit; }
+  u64 instructions() const { return fast_->core.state().instructions; }
+
+  std::mt19937 random;
+
+ private:
+  static std::string hidden_state(Rig& rig) {
+    return save_state(rig.core, rig.peripherals, rig.chip, rig.bus.accelerator());
+  }
+
+  std::unique_ptr<Rig> fast_;
+  std::unique_ptr<Rig> slow_;
+  Listener fast_listener_{fast_->core};
+  Listener slow_listener_{slow_->core};
+};
+
+/// Words that are often at the edge of something, as integers or as floats.
+u32 awkward_word(Pair& pair) {
+  constexpr std::array<u32, 12> edges{0,          0x80000000, 0x7FFFFFFF, 0xFFFFFFFF, 0x8000,     0x7FFF8000,
+                                      0x80008000, 0x7F800000, 0x00800000, 0x3F7FFFFF, 0x4F000000, 0x7F80FF01};
+  switch (pair.below(6)) {
+    case 0: return edges[pair.below(edges.size())];
+    case 1: return pair.below(70);
+    case 2: return std::bit_cast<u32>(static_cast<float>(pair.below(64)) - 32);
+    case 3: return std::bit_cast<u32>(static_cast<float>(static_cast<i32>(pair.random())) / 1e6F);
+    default: return pair.random();
+  }
+}
+
+/// A fault skips its instruction and the rest of any IT block. SysTick uses the FPU.
+const std::vector<u8>& handler() {
+  static const std::vector<u8> code = assemble(R"(
+      mrs r0, ipsr; cmp r0, #15; bne 1f
+      vadd.f32 s0, s0, s1; bx lr
+   1: ldr r0, [sp, #24]; ldrh r1, [r0], #2; cmp r1, #0xe800; it hs; addhs r0, #2; str r0, [sp, #24]
+      ldr r0, [sp, #28]; bic r0, #0x06000000; bic r0, #0xfc00; str r0, [sp, #28]
+      bx lr)");
+  return code;
+}
+
+std::vector<u8> joined(std::vector<u8> code, const std::vector<u16>& body, const std::vector<u8>& tail) {
+  for (const u16 half : body) code.insert(code.end(), {static_cast<u8>(half), static_cast<u8>(half >> 8)});
+  code.insert(code.end(), tail.begin(), tail.end());
+  return code;
+}
+
+/// Round and round, with fresh inputs each time, and the outputs left in memory.
+std::vector<u8> in_a_loop(const std::vector<u16>& body) {
+  static const std::vector<u8> head = assemble(R"(
+      mov r0, pc; subs r0, #3; push {r0, r1}
+      movw r0, #0; movt r0, #0x1000; ldr r1, [r0]; adds r1, #4; str r1, [r0]
+      ubfx r1, r1, #0, #10; add r0, r1; add r0, #0x4000
+      vldm r0, {s0-s31}; ldr r1, [r0, #200]; msr apsr_nzcvqg, r1
+      and r1, #0x1c0; cmp r1, #0x40; itt ls; movls r1, #0; vmsrls fpscr, r1
+      ldm r0, {r0-r12, lr})");
+  static const std::vector<u8> tail = assemble(R"(
+      push {r0-r12, lr}; mrs r0, apsr; vmrs r1, fpscr; push {r0, r1}; vpush {s0-s31}
+      movs r0, #48; movs r1, #0
+   1: pop {r2}; add r1, r2, r1, ror #5; subs r0, #1; bne 1b
+      movt r0, #0x1000; ldr r2, [r0, #4]; add r1, r1, r2, ror #3; str r1, [r0, #4]
+      pop {r0, r1}; bx r0)");
+  return joined(head, body, tail);
+}
+
+TEST(Lockstep, RandomPrograms) {
+  u32 stopped_early = 0;
+  for (u32 seed = 0; seed < seeds(150) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Pair pair(seed);
+    const std::vector<u8> program = in_a_loop(RandomProgram(pair.random).write(seed % 8 == 0 ? 300 : 24));
+    std::vector<u8> data;
+    for (int i = 0; i < 512; ++i) {
+      for (const u8 byte : std::bit_cast<std::array<u8, 4>>(awkward_word(pair))) data.push_back(byte);
+    }
+    const u32 entry = seed % 5 == 0 ? program_in_sram : Rig::flash_code;
+    pair.both([&](Rig& rig) {
+      for (const u32 area : {inputs, 0x20001000U, 0x10001000U, 0x08010000U}) rig.put(area, data);
+      rig.put(Rig::handler, handler());
+      rig.put(entry, program);
+      rig.start(entry, seed % 3 == 0 ? 0x20008000 : Rig::stack_top);
+    });
+    pair.vary_hardware();
+    if (seed % 4 == 1) pair.add_probes(entry);
+    pair.run_and_compare(seed % 8 == 0 ? 150'000 : 60'000);
+    stopped_early += pair.instructions() <= 5000 ? 1 : 0;
+  }
+  EXPECT_LE(stopped_early, seeds(150) / 1000) << "programs that stop test nothing, so they must be very rare";
+}
+
+TEST(Lockstep, RandomProgramsOnACortexM0Plus) {
+  // Each round steps a generator in r8 and spreads it over the low registers.
+  const std::vector<u8> head = assemble(R"(.cpu cortex-m0plus
+      mov r9, pc; mov r0, r8; movs r1, #141; muls r0, r1; adds r0, #77; mov r8, r0
+      .irp reg, r1, r2, r3, r4, r5, r6, r7; movs \reg, #11; rors r0, \reg; adds \reg, r0; .endr)");
+  const std::vector<u8> tail = assemble(R"(.cpu cortex-m0plus
+      .irp reg, r0, r1, r2, r3, r4, r5, r6, r7; add r10, \reg; .endr
+      mrs r0, apsr; add r10, r0; cpsie i; mov r0, r9; subs r0, #4; mov pc, r0)");
+  // A fault skips its instruction, which is never a long one.
+  const std::vector<u8> skip = assemble(R"(.cpu cortex-m0plus
+      mrs r0, ipsr; cmp r0, #15; beq 1f; ldr r0, [sp, #24]; adds r0, #2; str r0, [sp, #24]; 1: bx lr)");
+  u64 instructions = 0;
+  for (u32 seed = 0; seed < seeds(60) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Pair pair(seed, small_chip);
+    const std::vector<u8> program =
+        joined(head, RandomProgram(pair.random).write_armv6m(seed % 8 == 0 ? 300 : 30), tail);
+    const u32 entry = seed % 3 == 0 ? 0x20004000 : 0x1000;
+    const FlashSettings flash{static_cast<u8>(pair.below(4)), false, pair.below(4) != 0};
+    const u32 tick = 100 + pair.below(3000);
+    pair.both([&](Rig& rig) {
+      rig.put(rig.in_flash(Rig::handler), skip);
+      rig.put(entry, program);
+      rig.start(entry, 0x20008000);
+      rig.bus.configure_flash(flash);
+      rig.set_core_register(0xE000E014, tick);
+      rig.set_core_register(0xE000E010, 7);
+    });
+    if (seed % 4 == 1) pair.add_probes(entry);
+    pair.run_and_compare(60'000);
+    instructions += pair.instructions();
+  }
+  EXPECT_GT(instructions, seeds(60) * 10'000);
+}
+
+TEST(Lockstep, RandomBytes) {
+  // Whatever goes wrong, the handler starts the program again somewhere.
+  const std::vector<u8> restart = assemble(R"(
+      movw r0, #0xff00; movt r0, #0x1000; mov sp, r0; movw r1, #0x1001; movt r1, #0x0800
+      ldr r2, [r0, #64]; adds r2, #38; str r2, [r0, #64]; and r2, #0xfe; add r1, r2; str r1, [sp, #24]
+      mov r1, #0x01000000; str r1, [sp, #28]; mvn lr, #6; bx lr)");
+  for (u32 seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Pair pair(seed);
+    std::vector<u8> noise(2048);
+    for (u8& byte : noise) byte = static_cast<u8>(pair.random());
+    pair.both([&](Rig& rig) {
+      rig.put(Rig::handler, restart);
+      rig.put(Rig::flash_code, noise);
+      rig.start(Rig::flash_code);
+    });
+    pair.vary_hardware();
+    pair.run_and_compare(100'000);
+  }
+}
+
+TEST(Lockstep, WaitLoopsAreSkippedExactly) {
+  const std::array loops{
+      "1: b 1b",
+      "2: ldr r1, [r0]; 1: ldr r2, [r0]; cmp r2, r1; beq 1b; adds r5, #1; b 2b",
+      "2: ldr r1, [r0]; 1: ldr r3, =0x20000100; ldr r2, [r3]; ldr r4, [r3, #4]; cmp r2, r1; it eq; moveq r6, "
+      "r4; beq 1b; b 2b",
+      "1: ldr r2, [r0]; adds r5, #1; b 1b",  // This one and the next carry something, and must not be
+                                             // skipped.
+      "1: adc r5, r1, #0; cmp r5, #1; eor r1, r5, #1; b 1b",
+  };
+  for (const char* loop : loops) {
+    const std::vector<u8> program = assemble(std::string("movw r0, #0x100; movt r0, #0x2000;") + loop);
+    for (u32 seed = 0; seed < seeds(8) && !HasFailure(); ++seed) {
+      SCOPED_TRACE(fmt::format("{}, seed {}", loop, seed));
+      Pair pair(seed);
+      const u32 entry = seed % 4 == 3 ? program_in_sram : Rig::flash_code + seed % 4 * 4;
+      pair.both([&](Rig& rig) {
+        rig.put(Rig::handler, handler());
+        rig.put(entry, program);
+        rig.start(entry);
+      });
+      pair.vary_hardware();
+      pair.run_and_compare(60'000);
+    }
+  }
+}
+
+TEST(Lockstep, ATrapEnabledInsideAnItBlockAndAMisalignedStackPointer) {
+  const std::vector<u8> program = assemble(R"(
+      movw r0, #0xed14; movt r0, #0xe000; mov r1, #0x200; mov r2, #0x210; movs r3, #0; mov r6, sp
+   1: str r1, [r0]; cmp r0, r0; itt eq; streq r2, [r0]; udiveq r4, r0, r3
+      adds r5, r6, #3; mov sp, r5; push {r0}; pop {r7}; b 1b)");
+  Pair pair(1);
+  pair.both([&](Rig& rig) {
+    rig.put(Rig::handler, handler());
+    rig.put(Rig::flash_code, program);
+    rig.start(Rig::flash_code);
+  });
+  pair.run_and_compare(10'000);
+  pair.both([](Rig& rig) { EXPECT_EQ(rig.word(0xE000ED28), 1U << 25) << "CFSR has DIVBYZERO alone"; });
+}
+
+TEST(Lockstep, CodeThatRewritesItself) {
+  // Each round puts a new constant into the `adds` of the hot loop.
+  const std::vector<u8> program = assemble(R"(
+      movs r4, #0; movs r5, #0
+   2: adds r5, #1; adr r0, 1f; strb r5, [r0]; isb; movs r1, #100
+      .balign 4
+   1: adds r4, #0; subs r1, #1; bne 1b
+      cmp r5, #40; bne 2b
+   3: b 3b)");
+  Pair pair(1);
+  pair.both([&](Rig& rig) {
+    rig.put(program_in_sram, program);
+    rig.start(program_in_sram);
+  });
+  pair.run_and_compare(50'000);
+  pair.both([](Rig& rig) { EXPECT_EQ(rig.regs().r[4], 100 * (40 * 41 / 2)); });
+}
+
+}  // namespace
+}  // namespace beamsim::test
