@@ -9,21 +9,12 @@
 #include "sim/media/pictures/png.hpp"
 
 namespace beamsim {
-namespace {
-
-Picture black_picture() {
-  Picture picture{640, 480};
-  picture.pixels.resize(size_t{picture.width} * picture.height);
-  return picture;
-}
-
-}  // namespace
 
 RunFiles::RunFiles(Session& session, const BatchOptions& options) : session_(session), options_(options) {
   if (!options.screenshot.empty()) screenshot_.emplace(options.screenshot);
   if (!options.report.empty() && options.report != standard_output) report_.emplace(options.report);
   if (!options.trace.empty()) trace_.emplace(session, options.trace);
-  if (!options.clip.empty()) clip_.emplace(session, options.clip);
+  if (!options.clip.empty()) clip_.emplace(session.machine(), options.clip, session.options().first_frame);
   if (!options.vcd.empty()) {
     const u64 first = std::max(session.options().first_frame, session.monitor().frames() + 1);
     const u64 usual = options.last_frame(session) != never ? options.last_frame(session) : first;
@@ -94,7 +85,7 @@ bool RunFiles::finish(const Outcome& outcome) {
   finish(clip_, [&] {
     if (clip_->is_cut())
       tell_user(fmt::format("{} holds only the first {} seconds", options_.clip, GifClip::max_seconds));
-    clip_->finish(black_picture());
+    clip_->finish();
   });
   finish(wav_, [&] {
     if (sound_is_full())

@@ -1,149 +1,27 @@
 #include "sim/report/gif_clip.hpp"
 
-#include <gif_lib.h>
-
-#include <algorithm>
-#include <cmath>
-#include <unordered_map>
+#include "sim/machine/boards/console.hpp"
 
 namespace beamsim {
-namespace {
 
-constexpr int palette_size = 256;
-constexpr int palette_bits = 8;
-
-struct Box {
-  unsigned left = ~0U;
-  unsigned top = ~0U;
-  unsigned right = 0;
-  unsigned bottom = 0;
-};
-
-struct Indexed {
-  std::array<GifColorType, palette_size> palette{};
-  std::vector<GifByteType> pixels;
-};
-
-/// Exact if there are few enough colours.
-Indexed index_colours(const std::vector<Rgb>& pixels) {
-  Indexed result{.pixels = std::vector<GifByteType>(pixels.size())};
-  std::unordered_map<u32, u8> known;
-  size_t i = 0;
-  for (; i < pixels.size(); ++i) {
-    const auto [red, green, blue] = pixels[i];
-    const u8 index = known.try_emplace(red << 16 | green << 8 | blue, known.size()).first->second;
-    if (known.size() > palette_size) break;
-    result.palette[index] = {red, green, blue};
-    result.pixels[i] = index;
-  }
-  if (i == pixels.size()) return result;
-
-  std::array<std::vector<GifByteType>, 3> planes;
-  for (const auto [red, green, blue] : pixels) {
-    planes[0].push_back(red);
-    planes[1].push_back(green);
-    planes[2].push_back(blue);
-  }
-  int size = palette_size;
-  GifQuantizeBuffer(pixels.size(), 1, &size, planes[0].data(), planes[1].data(), planes[2].data(),
-                    result.pixels.data(), result.palette.data());
-  return result;
-}
-
-/// All frames of the file have one size, but the mode may change.
-Picture fitted(const Picture& picture, unsigned width, unsigned height) {
-  constexpr unsigned stray_lines = 8;  // An overrun can add a few.
-  const bool same_mode = picture.height + stray_lines - height <= 2 * stray_lines;
-  Picture result{width, height, std::vector<Rgb>(size_t{width} * height)};
-  for (unsigned y = 0; y < height; ++y) {
-    const unsigned row = same_mode ? y : y * picture.height / height;
-    for (unsigned x = 0; x < width && row < picture.height; ++x)
-      result.pixels[y * width + x] = picture.at(x * picture.width / width, row);
-  }
-  return result;
-}
-
-/// At least one pixel.
-Box changed_part(const Picture& before, const Picture& after) {
-  if (before.pixels.empty()) return {0, 0, after.width, after.height};
-  Box box;
-  for (unsigned y = 0; y < after.height; ++y) {
-    for (unsigned x = 0; x < after.width; ++x) {
-      if (before.at(x, y) == after.at(x, y)) continue;
-      box = {std::min(box.left, x), std::min(box.top, y), std::max(box.right, x + 1), y + 1};
-    }
-  }
-  return box.right == 0 ? Box{0, 0, 1, 1} : box;
-}
-
-}  // namespace
-
-GifClip::GifClip(Session& session, std::string path) : session_(session), file_(std::move(path)) {
-  session.monitor().observe(*this);
-}
-
-GifClip::~GifClip() { EGifCloseFile(gif_, nullptr); }
-
-void GifClip::check(int result) const {
-  if (result != GIF_OK) file_.fail("giflib refuses the picture");
+GifClip::GifClip(Machine& machine, const std::string& path, u64 first_frame)
+    : machine_(machine), writer_(path), first_frame_(first_frame) {
+  machine.console().monitor().observe(*this);
 }
 
 void GifClip::frame_ended(const VideoFrame& frame, bool complete) {
-  if (!complete || frame.number < session_.options().first_frame || frame.mode.height == 0 ||
-      frame.mode.width() == 0)
-    return;
+  const VideoMode& mode = frame.mode;
+  if (!complete || frame.number < first_frame_ || mode.height == 0 || mode.width() == 0) return;
   cut_ = seconds_ >= max_seconds;
-  if (cut_ || frames_++ % 2 != 0) return;
-  // Delays are whole hundredths of a second, and viewers slow down those of less than two.
-  const long start = std::lround(100 * seconds_);
-  seconds_ += 2.0 * frame.mode.lines * frame.mode.line_cycles / session_.cpu_hz();
-  add(session_.monitor().picture(), std::max<int>(std::lround(100 * seconds_) - start, 2));
-}
-
-void GifClip::open(const Picture& picture) {
-  const auto collect = [](GifFileType* gif, const GifByteType* bytes, int size) {
-    static_cast<std::string*>(gif->UserData)->append(reinterpret_cast<const char*>(bytes), size);
-    return size;
-  };
-  gif_ = EGifOpen(&bytes_, collect, nullptr);
-  check(gif_ != nullptr ? GIF_OK : GIF_ERROR);
-  EGifSetGifVersion(gif_, true);
-  check(EGifPutScreenDesc(gif_, picture.width, picture.height, palette_bits, 0, nullptr));
-  constexpr std::string_view looping = "NETSCAPE2.0";
-  constexpr std::array<u8, 3> for_ever{1, 0, 0};
-  check(EGifPutExtensionLeader(gif_, APPLICATION_EXT_FUNC_CODE));
-  check(EGifPutExtensionBlock(gif_, looping.size(), looping.data()));
-  check(EGifPutExtensionBlock(gif_, for_ever.size(), for_ever.data()));
-  check(EGifPutExtensionTrailer(gif_));
-}
-
-void GifClip::add(const Picture& picture, int hundredths) {
-  if (gif_ == nullptr) open(picture);
-  Picture next = fitted(picture, gif_->SWidth, gif_->SHeight);
-  const Box box = changed_part(shown_, next);
-  shown_ = std::move(next);
-  std::vector<Rgb> pixels;
-  for (unsigned y = box.top; y < box.bottom; ++y) {
-    for (unsigned x = box.left; x < box.right; ++x) pixels.push_back(shown_.at(x, y));
+  if (cut_) return;
+  // The writer shows the first frame of each pair, for twice that frame's length.
+  if (frames_++ % 2 == 0) {
+    writer_.add(machine_.console().monitor().picture(), seconds_);
+    frame_seconds_ = static_cast<double>(mode.lines) * mode.line_cycles / machine_.context().clock.hz();
+    seconds_ += 2 * frame_seconds_;
+  } else {
+    writer_.add({}, seconds_ - frame_seconds_);
   }
-  Indexed indexed = index_colours(pixels);
-
-  const GraphicsControlBlock control{DISPOSE_DO_NOT, false, hundredths, NO_TRANSPARENT_COLOR};
-  std::array<GifByteType, 4> extension{};
-  check(EGifPutExtension(gif_, GRAPHICS_EXT_FUNC_CODE, EGifGCBToExtension(&control, extension.data()),
-                         extension.data()));
-  const ColorMapObject colours{palette_size, palette_bits, false, indexed.palette.data()};
-  check(
-      EGifPutImageDesc(gif_, box.left, box.top, box.right - box.left, box.bottom - box.top, false, &colours));
-  check(EGifPutLine(gif_, indexed.pixels.data(), indexed.pixels.size()));
-  file_.write(std::exchange(bytes_, {}));
-}
-
-void GifClip::finish(const Picture& blank) {
-  if (gif_ == nullptr) add(blank, 0);
-  check(EGifCloseFile(std::exchange(gif_, nullptr), nullptr));
-  file_.write(bytes_);
-  file_.commit();
 }
 
 }  // namespace beamsim

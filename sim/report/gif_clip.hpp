@@ -1,38 +1,31 @@
 #pragma once
 
-#include "sim/host/output_file.hpp"
-#include "sim/session/session.hpp"
-
-struct GifFileType;
+#include "peripherals/devices/monitor.hpp"
+#include "sim/machine/machine.hpp"
+#include "sim/report/gif_writer.hpp"
 
 namespace beamsim {
 
-/// Writes every second frame that counts to an animated GIF, as the run goes.
+/// Gives a machine's complete frames to a `GifWriter` as the run goes, from `first_frame` on.
 class GifClip : FrameObserver {
  public:
   static constexpr double max_seconds = 60;
 
-  /// The session must not run after this is gone.
-  GifClip(Session& session, std::string path);
-  ~GifClip() override;
+  GifClip(Machine& machine, const std::string& path, u64 first_frame);
 
-  /// A run without a frame gets `blank`.
-  void finish(const Picture& blank);
+  void finish() { writer_.finish(); }
+  /// Whether frames were left out because of `max_seconds`.
   bool is_cut() const { return cut_; }
 
  private:
   void frame_ended(const VideoFrame& frame, bool complete) override;
-  void add(const Picture& picture, int hundredths);
-  void open(const Picture& picture);
-  void check(int result) const;
 
-  Session& session_;
-  OutputFile file_;
-  GifFileType* gif_ = nullptr;
-  std::string bytes_;  // Not yet in the file.
-  Picture shown_;
+  Machine& machine_;
+  GifWriter writer_;
+  u64 first_frame_;
   u64 frames_ = 0;
-  double seconds_ = 0;
+  double seconds_ = 0;  // Of video only, so that the clip does not pause where sync was lost.
+  double frame_seconds_ = 0;
   bool cut_ = false;
 };
 

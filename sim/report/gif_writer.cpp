@@ -1,0 +1,165 @@
+#include "sim/report/gif_writer.hpp"
+
+#include <gif_lib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <utility>
+
+namespace beamsim {
+namespace {
+
+constexpr int palette_size = 256;
+constexpr int palette_bits = 8;
+
+struct Box {
+  unsigned left = ~0U;
+  unsigned top = ~0U;
+  unsigned right = 0;
+  unsigned bottom = 0;
+};
+
+struct Indexed {
+  std::array<GifColorType, palette_size> palette{};
+  std::vector<GifByteType> pixels;
+};
+
+/// The colours are exact if they fit in the palette, and quantised otherwise.
+Indexed index_colours(const std::vector<Rgb>& pixels) {
+  Indexed result{.pixels = std::vector<GifByteType>(pixels.size())};
+  std::unordered_map<u32, u8> known;
+  size_t i = 0;
+  for (; i < pixels.size(); ++i) {
+    const auto [red, green, blue] = pixels[i];
+    const u8 index = known.try_emplace(red << 16 | green << 8 | blue, known.size()).first->second;
+    if (known.size() > palette_size) break;
+    result.palette[index] = {red, green, blue};
+    result.pixels[i] = index;
+  }
+  if (i == pixels.size()) return result;
+
+  std::array<std::vector<GifByteType>, 3> planes;
+  for (const auto [red, green, blue] : pixels) {
+    planes[0].push_back(red);
+    planes[1].push_back(green);
+    planes[2].push_back(blue);
+  }
+  int size = palette_size;
+  GifQuantizeBuffer(pixels.size(), 1, &size, planes[0].data(), planes[1].data(), planes[2].data(),
+                    result.pixels.data(), result.palette.data());
+  return result;
+}
+
+/// All frames of the file have one size, but the mode may change.
+Picture fitted(const Picture& picture, unsigned width, unsigned height) {
+  constexpr unsigned stray_lines = 8;  // An overrun can add a few.
+  const bool same_mode = picture.height + stray_lines - height <= 2 * stray_lines;
+  Picture result{width, height, std::vector<Rgb>(size_t{width} * height)};
+  for (unsigned y = 0; y < height; ++y) {
+    const unsigned row = same_mode ? y : y * picture.height / height;
+    for (unsigned x = 0; x < width && row < picture.height; ++x)
+      result.pixels[y * width + x] = picture.at(x * picture.width / width, row);
+  }
+  return result;
+}
+
+/// The box holds at least one pixel, as a GIF has no empty pictures.
+Box changed_part(const Picture& before, const Picture& after) {
+  if (before.pixels.empty()) return {0, 0, after.width, after.height};
+  Box box;
+  for (unsigned y = 0; y < after.height; ++y) {
+    for (unsigned x = 0; x < after.width; ++x) {
+      if (before.at(x, y) == after.at(x, y)) continue;
+      box = {std::min(box.left, x), std::min(box.top, y), std::max(box.right, x + 1), y + 1};
+    }
+  }
+  return box.right == 0 ? Box{0, 0, 1, 1} : box;
+}
+
+}  // namespace
+
+Picture black_picture() {
+  Picture picture{640, 480};
+  picture.pixels.resize(size_t{picture.width} * picture.height);
+  return picture;
+}
+
+GifWriter::GifWriter(const std::string& path) : file_(path) {}
+
+GifWriter::~GifWriter() { EGifCloseFile(gif_, nullptr); }
+
+void GifWriter::check(int result) const {
+  if (result != GIF_OK) file_.fail("giflib refuses the picture");
+}
+
+void GifWriter::add(const Picture& picture, double seconds) {
+  if (pictures_ == 0) {
+    first_seconds_ = seconds;
+  } else {
+    frame_seconds_ = seconds - first_seconds_ - latest_seconds_;
+  }
+  latest_seconds_ = seconds - first_seconds_;
+  if (pictures_++ % 2 != 0 || picture.pixels.empty()) return;
+  if (pending_) write_pending(latest_seconds_);
+  pending_ = picture;
+  pending_seconds_ = latest_seconds_;
+}
+
+void GifWriter::write_pending(double end_seconds) {
+  // Delays are whole hundredths of a second, and viewers slow down those of less than two.
+  const long hundredths = std::lround(100 * end_seconds) - std::lround(100 * pending_seconds_);
+  write_picture(*pending_, std::clamp<long>(hundredths, 2, UINT16_MAX));
+}
+
+void GifWriter::open(const Picture& picture) {
+  const auto collect = [](GifFileType* gif, const GifByteType* bytes, int size) {
+    static_cast<std::string*>(gif->UserData)->append(reinterpret_cast<const char*>(bytes), size);
+    return size;
+  };
+  gif_ = EGifOpen(&bytes_, collect, nullptr);
+  check(gif_ != nullptr ? GIF_OK : GIF_ERROR);
+  EGifSetGifVersion(gif_, true);
+  check(EGifPutScreenDesc(gif_, picture.width, picture.height, palette_bits, 0, nullptr));
+  constexpr std::string_view looping = "NETSCAPE2.0";
+  constexpr std::array<u8, 3> for_ever{1, 0, 0};
+  check(EGifPutExtensionLeader(gif_, APPLICATION_EXT_FUNC_CODE));
+  check(EGifPutExtensionBlock(gif_, looping.size(), looping.data()));
+  check(EGifPutExtensionBlock(gif_, for_ever.size(), for_ever.data()));
+  check(EGifPutExtensionTrailer(gif_));
+}
+
+void GifWriter::write_picture(const Picture& picture, int hundredths) {
+  if (gif_ == nullptr) open(picture);
+  Picture next = fitted(picture, gif_->SWidth, gif_->SHeight);
+  const Box box = changed_part(shown_, next);
+  shown_ = std::move(next);
+  std::vector<Rgb> pixels;
+  for (unsigned y = box.top; y < box.bottom; ++y) {
+    for (unsigned x = box.left; x < box.right; ++x) pixels.push_back(shown_.at(x, y));
+  }
+  Indexed indexed = index_colours(pixels);
+
+  const GraphicsControlBlock control{DISPOSE_DO_NOT, false, hundredths, NO_TRANSPARENT_COLOR};
+  std::array<GifByteType, 4> extension{};
+  check(EGifPutExtension(gif_, GRAPHICS_EXT_FUNC_CODE, EGifGCBToExtension(&control, extension.data()),
+                         extension.data()));
+  const ColorMapObject colours{palette_size, palette_bits, false, indexed.palette.data()};
+  check(
+      EGifPutImageDesc(gif_, box.left, box.top, box.right - box.left, box.bottom - box.top, false, &colours));
+  check(EGifPutLine(gif_, indexed.pixels.data(), indexed.pixels.size()));
+  file_.write(std::exchange(bytes_, {}));
+}
+
+void GifWriter::finish() {
+  if (pending_) {
+    write_pending(pending_seconds_ + 2 * frame_seconds_);
+  } else {
+    write_picture(black_picture(), 0);
+  }
+  check(EGifCloseFile(std::exchange(gif_, nullptr), nullptr));
+  file_.write(bytes_);
+  file_.commit();
+}
+
+}  // namespace beamsim
