@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(beamsim VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "cycle-level simulator and debugger for DIY VGA consoles")
 
 option(BEAMSIM_TESTS "Build the tests" ON)
-option(BEAMSIM_LTO "Optimise a Release build across files, which makes linking slow" ON)
+option(BEAMSIM_LTO "Optimise a Release build across files" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -41,5 +41,6 @@ add_subdirectory(packaging)
 
 if(BEAMSIM_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

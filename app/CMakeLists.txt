@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_layer(app ABOVE debugger_ui SPEED cold USES nlohmann_json::nlohmann_json PkgConfig::sndfile PkgConfig::xxhash CLI11::CLI11)
+add_layer(app ABOVE debugger_ui SPEED cold PRECOMPILE <app/commands.hpp>
+          USES nlohmann_json::nlohmann_json PkgConfig::sndfile PkgConfig::xxhash CLI11::CLI11)
 target_compile_definitions(app PRIVATE BEAMSIM_VERSION="${PROJECT_VERSION}" BEAMSIM_SUMMARY="${PROJECT_DESCRIPTION}")
 # Nothing here runs for each line, and the two header libraries take long to optimise.
 target_compile_options(app PRIVATE -O0)

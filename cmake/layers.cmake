@@ -1,14 +1,17 @@
-# add_layer(NAME [ABOVE LAYER...] [SPEED hot|warm|cold] [USES LIBRARY...])
+set(COMMON_HEADERS <algorithm> <array> <cmath> <functional> <map> <memory> <optional> <span> <string> <vector> <fmt/core.h>)
+
+# add_layer(NAME [ABOVE LAYER...] SPEED hot|warm|cold [PRECOMPILE HEADER...] [USES LIBRARY...])
 #
 # Makes a library of every source file under the current folder. It can include only its own headers and those of the
 # layers below it, because its include path holds nothing but links to their folders.
 #
-# SPEED says how often the code runs, and so how much time the compiler may spend on it in a Release build:
-#   hot    for each instruction or scanline of every run: optimised across files
-#   warm   as often, but only while something is being watched
+# SPEED says how often the code runs, and so how hard a Release build optimises it:
+#   hot    for each instruction or scanline of every run
+#   warm   as often, but only in a debugger or for an output that was asked for
 #   cold   a few times a frame at most
+# PRECOMPILE names headers that most of the layer's files include. Each file still includes what it uses.
 function(add_layer name)
-  cmake_parse_arguments(ARG "" "SPEED" "ABOVE;USES" ${ARGN})
+  cmake_parse_arguments(ARG "" "SPEED" "ABOVE;PRECOMPILE;USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   add_library(${name} STATIC ${sources})
@@ -21,4 +24,20 @@ function(add_layer name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${folder} SYMBOLIC)
   target_include_directories(${name} PUBLIC ${include_root})
   set_property(GLOBAL APPEND PROPERTY LAYERS ${name})
+
+  if(ARG_PRECOMPILE)
+    target_precompile_headers(${name} PRIVATE ${COMMON_HEADERS} ${ARG_PRECOMPILE})
+  endif()
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+    return()
+  elseif(ARG_SPEED STREQUAL cold)
+    target_compile_options(${name} PRIVATE -Og)
+  elseif(ARG_SPEED STREQUAL warm)
+    target_compile_options(${name} PRIVATE -O2)
+  elseif(BEAMSIM_LTO AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # A scanline passes through dozens of small files, so their code is generated as the program is linked. Test
+    # programs would each do that again, so for them the objects hold plain code too.
+    target_compile_options(${name} PRIVATE -flto $<$<BOOL:${BEAMSIM_TESTS}>:-ffat-lto-objects>)
+    target_link_options(${name} INTERFACE $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,beamsim>,-flto=auto,-fno-lto>)
+  endif()
 endfunction()

@@ -30,6 +30,10 @@ endfunction()
 add_package(shard shard/main.c shard/scene.c shard/music.c TITLE Shard)
 install(FILES ${FIRMWARE_DIR}/shard.elf ${FIRMWARE_DIR}/shard.usc DESTINATION ${DEMO_DESTINATION})
 
+if(NOT BEAMSIM_TESTS)
+  return()
+endif()
+
 # Programs whose results are known by construction. README.md lists them.
 add_package(usvc_pattern tests/pattern.c OPTIONS -DLATE=0)
 add_package(usvc_late_line tests/pattern.c OPTIONS -DLATE=1)

@@ -1,1 +1,2 @@
-add_layer(analysis ABOVE media SPEED warm USES PkgConfig::capstone PkgConfig::xxhash)
+add_layer(analysis ABOVE media SPEED hot PRECOMPILE <sim/machine/boards/console.hpp> <sim/media/image/image.hpp>
+          USES PkgConfig::capstone PkgConfig::xxhash)

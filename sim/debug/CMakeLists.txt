@@ -1,1 +1,2 @@
-add_layer(debugging ABOVE session SPEED warm USES PkgConfig::capstone PkgConfig::png PkgConfig::zstd PkgConfig::xxhash)
+add_layer(debugging ABOVE session SPEED warm PRECOMPILE <sim/debug/control/debugger.hpp>
+          USES PkgConfig::capstone PkgConfig::png PkgConfig::zstd PkgConfig::xxhash)

@@ -1,6 +1,6 @@
 pkg_check_modules(unicorn REQUIRED IMPORTED_TARGET unicorn)
 
-add_layer(machine ABOVE peripherals SPEED hot USES PkgConfig::unicorn)
+add_layer(machine ABOVE peripherals SPEED hot PRECOMPILE <sim/machine/cpu/core.hpp> USES PkgConfig::unicorn)
 
 # Without asmjit, or on another kind of host, everything runs on Unicorn.
 find_package(asmjit QUIET)

@@ -2,12 +2,10 @@ pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
 pkg_check_modules(bmp REQUIRED sdl2)
 
-add_layer(media ABOVE machine host SPEED cold
+add_layer(media ABOVE machine host SPEED cold PRECOMPILE <filesystem> <set> <sstream>
           USES PkgConfig::elfutils PkgConfig::png PkgConfig::zstd PkgConfig::xxhash PkgConfig::pugixml
                nlohmann_json::nlohmann_json ${bmp_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
 
-# It runs once, and the JSON library takes long to optimise.
-set_source_files_properties(extension/outline.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # The program carries the text that it compiles with a user's Verilog.
 file(READ extension/module.hpp module_text)
 file(READ extension/bridge.cpp.in bridge_text)

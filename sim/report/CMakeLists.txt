@@ -1,3 +1,3 @@
 find_package(GIF REQUIRED)
 
-add_layer(report ABOVE debugging SPEED cold USES GIF::GIF PkgConfig::xxhash nlohmann_json::nlohmann_json)
+add_layer(report ABOVE debugging SPEED warm USES GIF::GIF PkgConfig::xxhash nlohmann_json::nlohmann_json)

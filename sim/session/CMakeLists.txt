@@ -1,1 +1,2 @@
-add_layer(session ABOVE analysis SPEED cold USES PkgConfig::zstd PkgConfig::xxhash)
+add_layer(session ABOVE analysis SPEED cold PRECOMPILE <sim/session/session.hpp>
+          USES PkgConfig::zstd PkgConfig::xxhash)

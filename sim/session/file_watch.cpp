@@ -44,13 +44,13 @@ u64 FileWatch::fingerprint() const {
 }
 
 bool FileWatch::settled_change() {
-  using Clock = std::chrono::steady_clock;
+  using HostClock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds least_period{300};
   constexpr int share_of_time = 100;
-  const Clock::time_point began = Clock::now();
+  const HostClock::time_point began = HostClock::now();
   if (began < next_look_) return false;
   const u64 found = fingerprint();
-  next_look_ = began + least_period + share_of_time * (Clock::now() - began);
+  next_look_ = began + least_period + share_of_time * (HostClock::now() - began);
   return std::exchange(seen_, found) == found && std::exchange(accepted_, found) != found;
 }
 
