@@ -30,9 +30,7 @@ add_suite(peripherals/cortex_m peripherals)
 add_suite(peripherals/stm32f4 peripherals)
 add_suite(peripherals/samd21 peripherals)
 add_suite(peripherals/devices peripherals)
-if(TARGET rtl)
-  add_suite(peripherals/rtl peripherals rtl)
-endif()
+add_suite(peripherals/rtl peripherals rtl)
 add_suite(sim/machine session)
 add_suite(sim/media media)
 add_suite(sim/analysis analysis)
@@ -44,7 +42,19 @@ pkg_check_modules(sdl REQUIRED IMPORTED_TARGET sdl2)
 add_suite(debugger_ui debugger_ui PkgConfig::sdl)
 
 add_subdirectory(firmware)
-add_subdirectory(app)
-add_subdirectory(games)
-add_subdirectory(scripts)
 add_subdirectory(fuzz)
+
+# The program as a user meets it: tests/FOLDER/test_NAME.py is the test FOLDER.NAME.
+# Debian's modules are for Debian's interpreter, which need not be the first on the path.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+set(environment BEAMSIM=$<TARGET_FILE:beamsim> BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND}
+                PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/app)
+foreach(script ${scripts})
+  cmake_path(GET script PARENT_PATH folder)
+  cmake_path(GET script STEM module)
+  string(REGEX REPLACE "^test_" "${folder}." name ${module})
+  add_test(NAME ${name} COMMAND ${PYTHON} -B -m unittest ${module}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+endforeach()

@@ -1,19 +1,16 @@
 # Programs that judge the CPU from inside, and exit with success or print what is wrong.
 
-find_program(QEMU qemu-system-arm)
+find_program(QEMU qemu-system-arm REQUIRED)
 
 # With ON_QEMU the program is also run on QEMU's STM32F405, which judges the program. That chip has no CCM.
 function(add_self_check name)
   cmake_parse_arguments(ARG "ON_QEMU" "" "" ${ARGN})
   add_firmware(check_${name} STACK_IN_SRAM ${name}.c ${ARG_UNPARSED_ARGUMENTS})
   set(program ${FIRMWARE_DIR}/check_${name})
-  set(tests)
-  if(TARGET beamsim)
-    add_test(NAME firmware.${name} COMMAND beamsim run ${program}.elf)
-    add_test(NAME firmware.${name}.no_jit COMMAND beamsim run ${program}.elf --no-jit)
-    list(APPEND tests firmware.${name} firmware.${name}.no_jit)
-  endif()
-  if(ARG_ON_QEMU AND QEMU)
+  add_test(NAME firmware.${name} COMMAND beamsim run ${program}.elf)
+  add_test(NAME firmware.${name}.no_jit COMMAND beamsim run ${program}.elf --no-jit)
+  set(tests firmware.${name} firmware.${name}.no_jit)
+  if(ARG_ON_QEMU)
     add_test(NAME firmware.${name}.qemu
              COMMAND ${QEMU} -M netduinoplus2 -nodefaults -display none -semihosting -icount shift=3,sleep=off
                      -global armv7m.init-nsvtor=0x08004000 -device loader,file=${program}.bin,addr=0x08004000)
