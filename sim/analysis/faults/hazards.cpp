@@ -82,7 +82,7 @@ void Hazards::watch_large_frames() {
       const Instruction in = instruction_at(machine_, address);
       if (in.may_branch() || in.op == Op::undefined) break;
       address = in.next();
-      if (in.op != Op::subtract || in.rd != sp || in.rn != sp || in.imm < least_bytes) continue;
+      if (in.op != Op::sub || in.rd != sp || in.rn != sp || in.imm < least_bytes) continue;
       if (large_frames_.emplace(in.address, in.imm).second) machine_.set_breakpoint(in.address, true);
     }
   }

@@ -18,10 +18,10 @@ struct Effects {
 
 /// The constant that an instruction loads, of which only the upper half need be right.
 std::optional<u32> constant_of(const Machine& machine, const Instruction& in) {
-  if (in.op == Op::move_top) return in.imm << 16;
+  if (in.op == Op::movt) return in.imm << 16;
   if (in.rn != no_register || in.rm != no_register) return std::nullopt;
-  if (in.op == Op::move) return in.imm;
-  return in.op == Op::load ? machine.peek(in.imm) : std::nullopt;
+  if (in.op == Op::mov) return in.imm;
+  return in.op == Op::ldr ? machine.peek(in.imm) : std::nullopt;
 }
 
 void add_effects(const Machine& machine, const Instruction& in, Effects& effects) {
@@ -30,7 +30,7 @@ void add_effects(const Machine& machine, const Instruction& in, Effects& effects
   constexpr AddressRange peripherals{first_register, 0x20000000};
   constexpr AddressRange core_registers{0xE0000000, 0x100000};
   effects.calls |= is_call(in);
-  effects.uses_more |= is_call(in) && in.op != Op::branch;
+  effects.uses_more |= is_call(in) && in.op != Op::b;
   const u32 constant = constant_of(machine, in).value_or(0);
   if (gpio_ports.holds(constant)) {
     effects.uses_pins = true;
@@ -61,13 +61,12 @@ Effects effects_of(const Machine& machine, const Symbol& function) {
 
     const auto is_inside = [&](u32 target) { return in_callee || target - function.address < function.size; };
     const bool jumps = in.may_branch() && !is_call(in);
-    const bool has_target = in.op == Op::branch || in.op == Op::branch_if_zero;
+    const bool has_target = in.op == Op::b || in.op == Op::cbz;
     effects.returns |= jumps && !in_callee && !(has_target && is_inside(in.imm));
     if (has_target) paths.push_back({in.imm, 0, in_callee || is_call(in)});
     const bool goes_on = in.op != Op::undefined && (!jumps || it != 0 || in.is_conditional_branch());
     if (goes_on && is_inside(in.next()))
-      paths.push_back(
-          {in.next(), in.op == Op::if_then ? static_cast<u8>(in.imm) : advance_it(it), in_callee});
+      paths.push_back({in.next(), in.op == Op::it ? static_cast<u8>(in.imm) : advance_it(it), in_callee});
   }
   return effects;
 }
@@ -84,10 +83,10 @@ bool is_empty_and_variadic(const Machine& machine, u32 address) {
   // GCC opens a variadic function by pushing the argument registers, to lie next to the stacked arguments.
   constexpr u16 r1_to_r3 = 0b1110;
   Instruction in = instruction_at(machine, address);
-  if (in.op != Op::store_multiple || in.rn != sp || (in.list & ~1U) != r1_to_r3) return false;
+  if (in.op != Op::stm || in.rn != sp || (in.list & ~1U) != r1_to_r3) return false;
   for (unsigned count = 0; count < max_instructions; ++count) {
     in = instruction_at(machine, in.next());
-    if (in.may_branch()) return in.op == Op::branch_exchange && in.rm == lr && !is_call(in);
+    if (in.may_branch()) return in.op == Op::bx && in.rm == lr && !is_call(in);
     if (in.is_store() && in.rn != sp) return false;
   }
   return false;

@@ -14,7 +14,7 @@ constexpr Cycle longest_stretch = 512 * 1024;
 
 bool is_return(const Instruction& in) {
   if (in.accesses_memory()) return in.may_branch() && in.rn == sp;
-  return in.within(Op::branch_exchange, Op::branch_computed) && in.rm == lr;
+  return in.within(Op::bx, Op::mov_pc) && in.rm == lr;
 }
 
 bool follows(u32 address, u32 call) { return address == call + 2 || address == call + 4; }

@@ -29,7 +29,7 @@ Bus::Bus(Context& context, cortex_m::CorePeripherals& core_peripherals, const Ch
       processor_(outline.processor),
       accelerator_(outline.flash_cache),
       memory_(outline) {
-  // Until a chip with DMA takes them over. A state may ask for them even so.
+  // A chip with DMA replaces these. On any other, only a damaged state can have them called.
   before_watched_store = [](unsigned /*stream*/, u32 /*address*/) {};
   on_lock = [](unsigned /*stream*/, unsigned /*cycles*/) {};
 }
@@ -39,13 +39,13 @@ Cycle Bus::memory_stall(const Memory::Window& window, u32 address, u32 length, u
   return is_sram(window.region) ? contention(window.region).wait(time) : 0;
 }
 
-/// A Cortex-M4's write buffer takes the write and the CPU goes on, but the next access on the system bus
-/// waits.
+/// On a Cortex-M4 the write buffer takes the write and the CPU goes on, but its next access on the system bus
+/// waits. The Cortex-M0+ has no write buffer.
 Cycle Bus::finish_write(Cycle start, unsigned wait) {
   if (processor_ == Processor::cortex_m0_plus) return start + wait;
   write_done_ = start + 1 + wait;
   expect_sram_wait(wait);
-  for (Contention& table : contention_) table.hold(start + 1, wait);
+  for (Contention& table : contention_) table.reserve_write(start + 1, wait);
   return start;
 }
 
@@ -81,7 +81,7 @@ Transfer Bus::write_elsewhere(u32 address, unsigned size, u32 value, Cycle time)
       chip_->store_to_flash(memory_.flash_offset(bytes.data()), size, value);
       return {};
     }
-    if (is_sram(region)) announce_store(bytes.data(), size, time);
+    if (is_sram(region)) before_store(bytes.data(), size, time);
     std::memcpy(bytes.data(), &value, size);
     return {};
   }
@@ -92,7 +92,7 @@ Transfer Bus::write_elsewhere(u32 address, unsigned size, u32 value, Cycle time)
     return {};
   }
   if (!is_bit_band(address)) return memory_.map().factory_area.holds(address) ? Transfer{} : bus_error;
-  // The core reads, changes the bit and writes back.
+  // A write to a bit-band alias is a read, a change of one bit, and a write.
   const BandedBit target(address, size);
   const Transfer old = read(target.address, size, time);
   if (old.error()) return old;
@@ -129,12 +129,12 @@ bool Bus::poke(u32 address, std::span<const u8> bytes) {
   return !is_sram(region) || dma_write(address, bytes);
 }
 
-bool Bus::is_marked(const u8* bytes, u32 size) const {
+bool Bus::is_marked(const u8* bytes, u32 size, u8 kinds) const {
   const u8* marks = marks_of(bytes);
-  return std::any_of(marks, marks + size, [](u8 mark) { return mark != 0; });
+  return std::any_of(marks, marks + size, [=](u8 mark) { return (mark & kinds) != 0; });
 }
 
-void Bus::announce_store(const u8* bytes, u32 size, Cycle time) {
+void Bus::before_store(const u8* bytes, u32 size, Cycle time) {
   if (!is_marked(bytes, size)) return;
   context_.scheduler.advance_to(time);
   const u32 offset = memory_.sram_offset(bytes);
@@ -144,7 +144,7 @@ void Bus::announce_store(const u8* bytes, u32 size, Cycle time) {
       before_watched_store(stream, MemoryMap::sram_base + std::max(offset, watched.begin));
     }
   }
-  if (std::any_of(&marks_[offset], &marks_[offset] + size, [](u8 mark) { return (mark & code_mark) != 0; })) {
+  if (is_marked(bytes, size, code_mark)) {
     unmark(offset, size, code_mark);
     code_->code_changed(false, offset, size);
   }
@@ -152,13 +152,21 @@ void Bus::announce_store(const u8* bytes, u32 size, Cycle time) {
 
 void Bus::mark(u32 offset, u32 size, u8 kind) {
   has_sram_code_ |= kind == code_mark;
-  if (!has_sram_code_) return void(std::memset(marks_.data() + offset, kind, size));
-  for (u8& mark : std::span(marks_).subspan(offset, size)) mark |= kind;
+  const std::span<u8> marks = std::span(marks_).subspan(offset, size);
+  if (has_sram_code_) {
+    for (u8& mark : marks) mark |= kind;
+  } else {
+    std::memset(marks.data(), kind, size);
+  }
 }
 
 void Bus::unmark(u32 offset, u32 size, u8 kind) {
-  if (!has_sram_code_) return void(std::memset(marks_.data() + offset, 0, size));
-  for (u8& mark : std::span(marks_).subspan(offset, size)) mark &= ~kind;
+  const std::span<u8> marks = std::span(marks_).subspan(offset, size);
+  if (has_sram_code_) {
+    for (u8& mark : marks) mark &= ~kind;
+  } else {
+    std::memset(marks.data(), 0, size);
+  }
 }
 
 std::span<const u8> Bus::dma_view(u32 address) const {
@@ -169,15 +177,15 @@ std::span<const u8> Bus::dma_view(u32 address) const {
 bool Bus::dma_write(u32 address, std::span<const u8> bytes) {
   if (!is_sram(memory_.region(address, static_cast<u32>(bytes.size())))) return false;
   u8* target = memory_.bytes_from(address).data();
-  announce_store(target, static_cast<u32>(bytes.size()), context_.now());
+  before_store(target, static_cast<u32>(bytes.size()), context_.now());
   std::memmove(target, bytes.data(), bytes.size());
   return true;
 }
 
 void Bus::expect_sram_wait(unsigned cycles) {
-  cycles = std::min(cycles, Contention::longest_wait);
-  if (cycles <= longest_sram_wait_) return;
-  longest_sram_wait_ = cycles;
+  cycles = std::min(cycles, Contention::max_wait);
+  if (cycles <= max_sram_wait_) return;
+  max_sram_wait_ = cycles;
   code_->timing_changed();
 }
 
@@ -197,8 +205,9 @@ void Bus::watch(unsigned stream, u32 address, u32 size) {
     wanted.begin = memory_.sram_offset(bytes.data());
     wanted.end = wanted.begin + std::min(size, static_cast<u32>(bytes.size()));
   }
-  const Watch old = std::exchange(watches_[stream], wanted);
-  // As a stream catches up, its watch only loses its front.
+  const Watch old = watches_[stream];
+  watches_[stream] = wanted;
+  // Usually a stream has only read some more, so only the front of its old watch needs unmarking.
   const bool shrunk = wanted.end == old.end && wanted.begin >= old.begin;
   const Watch dropped{old.begin, shrunk ? wanted.begin : old.end};
   unmark(dropped.begin, dropped.end - dropped.begin, dma_mark);
@@ -211,13 +220,15 @@ void Bus::watch(unsigned stream, u32 address, u32 size) {
 }
 
 void Bus::watch_locks(unsigned stream, u32 address, Cycle until) {
-  // Any other limit soon passes by itself, and this is called for every line.
-  const bool was_endless = std::exchange(lock_watches_[stream], {address, until}).until == never;
+  // This is called for every video line, so the maximum is only searched for when it must be. A limit that is
+  // too late costs little and soon passes, unless it is `never`.
+  const bool was_endless = lock_watches_[stream].until == never;
+  lock_watches_[stream] = {address, until};
   locks_matter_until_ = was_endless ? std::ranges::max(lock_watches_, {}, &LockWatch::until).until
                                     : std::max(locks_matter_until_, until);
 }
 
-void Bus::announce_lock(Region sram, unsigned beats, Cycle time) {
+void Bus::notify_lock(Region sram, unsigned beats, Cycle time) {
   context_.scheduler.advance_to(time);
   for (unsigned stream = 0; stream < max_streams; ++stream) {
     const LockWatch watched = lock_watches_[stream];
@@ -241,7 +252,7 @@ void Bus::configure_flash(FlashSettings settings) {
 void Bus::clear_flash_caches(bool instruction, bool data) {
   if (instruction) accelerator_.clear_instruction_cache();
   if (data) accelerator_.clear_data_cache();
-  context_.scheduler.alert_cpu();  // A trace counts on the lines that it has fetched.
+  context_.scheduler.alert_cpu();  // A running trace assumes that the lines it has fetched are still cached.
 }
 
 void Bus::change_flash(u32 offset, std::span<const u8> bytes) {
@@ -278,7 +289,7 @@ void Bus::serialize(Archive& archive) {
     unmark(0, Memory::sram_size, code_mark);
     code_->code_changed(false, 0, Memory::sram_size);
   }
-  for (const Contention& table : contention_) expect_sram_wait(table.longest_booked());
+  for (const Contention& table : contention_) expect_sram_wait(table.max_reserved_length());
   unmark(0, Memory::sram_size, dma_mark);
   for (const Watch watched : watches_) {
     if (watched.begin > watched.end || watched.end > Memory::sram_size)

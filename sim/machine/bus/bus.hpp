@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "peripherals/core/chip.hpp"
 #include "peripherals/core/context.hpp"
 #include "peripherals/cortex_m/core_peripherals.hpp"
@@ -12,25 +10,26 @@
 
 namespace beamsim {
 
-/// The outcome of a CPU access that took the general path.
+/// The outcome of a CPU access through `Bus::read` or `Bus::write`.
 struct Transfer {
   static constexpr u32 failed = 1U << 31;
 
   u32 value = 0;
-  u32 stall = 0;  ///< Or `failed`. It is two plain words so that it travels in one host register.
+  u32 stall = 0;  ///< Or `failed`. There is no separate flag, so that the struct fits in one host register.
 
   bool error() const { return stall >= failed; }
 };
 
-/// Told when what the CPU has decoded or translated no longer holds. It is called in mid-instruction.
+/// Is notified when code that the CPU has decoded or translated becomes invalid, which may be in
+/// mid-instruction.
 class CodeWatcher : NonCopyable {
  public:
   virtual ~CodeWatcher() = default;
   /// `offset` counts from the start of flash or of SRAM.
   virtual void code_changed(bool in_flash, u32 offset, u32 size) = 0;
-  /// The memory at address 0.
+  /// Another memory has been mapped at address 0.
   virtual void layout_changed() = 0;
-  /// The flash settings, or the longest wait for SRAM.
+  /// The flash settings have changed, or `Bus::max_sram_wait` has grown.
   virtual void timing_changed() = 0;
 };
 
@@ -46,23 +45,23 @@ class Bus final : public SystemMemory {
   const Memory& memory() const { return memory_; }
   FlashAccelerator& accelerator() { return accelerator_; }
   Contention& contention(Region sram) {
-    table_of(sram).consult();
+    table_of(sram).activate();
     return table_of(sram);
   }
-  /// Readies the contention tables at `time`, and returns how far the CPU may run on them.
+  /// Makes the contention tables valid from `time`, and returns the cycle up to which the CPU may use them.
   Cycle cover(Cycle time) {
     for (Contention& table : contention_) table.cover(time);
     return std::min(contention_[0].covered_until(), contention_[1].covered_until());
   }
 
-  /// No wait for SRAM has been longer so far, or will be without notice.
-  unsigned longest_sram_wait() const { return longest_sram_wait_; }
+  /// No wait for SRAM is longer. The `CodeWatcher` is notified when this grows.
+  unsigned max_sram_wait() const { return max_sram_wait_; }
 
   /// The stall of a CPU access to plain memory, beyond its zero-wait cost.
   Cycle memory_stall(const Memory::Window& window, u32 address, u32 length, unsigned beats, Cycle time);
   /// The CPU keeps an SRAM for `beats` cycles from `time`. Before `locks_matter_until`, that may delay DMA.
   void lock(Region sram, unsigned beats, Cycle time) {
-    if (time < locks_matter_until_) announce_lock(sram, beats, time);
+    if (time < locks_matter_until_) notify_lock(sram, beats, time);
   }
   const Cycle& locks_matter_until() const { return locks_matter_until_; }
   /// One aligned CPU access to any address. Plain memory is not timed here.
@@ -85,7 +84,7 @@ class Bus final : public SystemMemory {
     return {0, reply.error ? Transfer::failed : static_cast<u32>(done - time)};
   }
   PostedStores& posted() { return posted_; }
-  /// Time must not be advanced past a posted store before this.
+  /// Hands the posted stores to the chip. This must be done before time is advanced past any of them.
   void deliver_posted() {
     if (!posted_.empty()) chip_->store_to_io_port(posted_.take());
   }
@@ -99,10 +98,10 @@ class Bus final : public SystemMemory {
   }
   bool poke(u32 address, std::span<const u8> bytes);
 
-  /// SRAM bytes that hold known code, or that DMA has yet to read, are marked. A store to them must be
-  /// announced first; for other bytes the call does nothing.
-  void announce_store(const u8* bytes, u32 size, Cycle time);
-  bool is_marked(const u8* bytes, u32 size) const;
+  /// SRAM bytes are marked if they hold decoded code, or if DMA has yet to read them. This must be called
+  /// before a store to a marked byte: it invalidates the code, or brings DMA up to `time`.
+  void before_store(const u8* bytes, u32 size, Cycle time);
+  bool is_marked(const u8* bytes, u32 size, u8 kinds = code_mark | dma_mark) const;
   void mark_code(const u8* bytes, u32 size) {
     const u32 offset = memory_.sram_offset(bytes);
     mark(offset, std::min(size, Memory::sram_size - offset), code_mark);
@@ -169,7 +168,7 @@ class Bus final : public SystemMemory {
   Transfer read_elsewhere(u32 address, unsigned size, Cycle time);
   Transfer write_elsewhere(u32 address, unsigned size, u32 value, Cycle time);
 
-  void announce_lock(Region sram, unsigned beats, Cycle time);
+  void notify_lock(Region sram, unsigned beats, Cycle time);
   void expect_sram_wait(unsigned cycles);
   void mark(u32 offset, u32 size, u8 kind);
   void unmark(u32 offset, u32 size, u8 kind);
@@ -180,10 +179,11 @@ class Bus final : public SystemMemory {
   Chip* chip_ = nullptr;
   CodeWatcher* code_ = nullptr;
   bool privileged_ = true;
-  unsigned longest_sram_wait_ = 0;
+  unsigned max_sram_wait_ = 0;
   Cycle write_done_ = 0;
-  bool has_sram_code_ = false;  // Until it has, marks are set and cleared wholesale.
-  u32 watching_ = 0;            // A bit for each stream.
+  bool has_sram_code_ =
+      false;          // While it is false there is one kind of mark, which memset can set and clear.
+  u32 watching_ = 0;  // A bit for each stream.
   std::array<Watch, max_streams> watches_{};
   std::array<LockWatch, max_streams> lock_watches_{};
   Cycle locks_matter_until_ = 0;

@@ -21,60 +21,62 @@ u32 begun_by(const Slots& slots, Cycle time) {
 }  // namespace
 
 void Contention::reserve(unsigned stream, const Slots& slots, Cycle now) {
-  std::erase_if(bookings_, [&](const Booking& booking) { return end_of(booking.slots) <= now; });
+  std::erase_if(reservations_,
+                [&](const Reservation& reservation) { return end_of(reservation.slots) <= now; });
   bool cancelled = false;
-  for (Booking& booking : bookings_) {
-    if (booking.stream != stream) continue;
-    const u32 begun = begun_by(booking.slots, now);
-    cancelled |= begun < booking.slots.count;
-    booking.slots.count = begun;
+  for (Reservation& reservation : reservations_) {
+    if (reservation.stream != stream) continue;
+    const u32 begun = begun_by(reservation.slots, now);
+    cancelled |= begun < reservation.slots.count;
+    reservation.slots.count = begun;
   }
-  // Starting afresh while there is nothing to paint again keeps the table short, and in the host's cache.
-  if (cancelled || (bookings_.empty() && slots.count > 1)) slide_to(now);
+  // With nothing to draw again, moving the window is free, and keeps its used part in the host's cache.
+  if (cancelled || (reservations_.empty() && slots.count > 1)) slide_to(now);
   if (slots.count == 0 || slots.length == 0) return;
-  Booking& booking = bookings_.emplace_back();
-  booking.stream = stream;
-  booking.slots = {slots.first, std::min(slots.length, longest_wait), std::max(slots.period, 1U),
-                   slots.count};
-  paint(booking.slots);
+  Reservation& reservation = reservations_.emplace_back();
+  reservation.stream = stream;
+  reservation.slots = {slots.first, std::min(slots.length, max_wait), std::max(slots.period, 1U),
+                       slots.count};
+  draw(reservation.slots);
 }
 
-void Contention::hold(Cycle first, u32 length) {
-  length = std::min(length, longest_wait);
-  hold_ = {first, length};
-  if (!consulted_) return;
+void Contention::reserve_write(Cycle first, u32 length) {
+  length = std::min(length, max_wait);
+  write_ = {first, length};
+  if (!active_) return;
   cover(first);
-  paint_one(static_cast<i64>(first - start_), length);
+  draw_slot(static_cast<i64>(first - start_), length);
 }
 
-/// The slot may have begun before the table does.
-void Contention::paint_one(i64 at, i64 length) {
-  // The waits count down to the end of the slot. Painting a fixed length of them takes no loop or branch.
+/// `at` is negative if the slot began before the table does.
+void Contention::draw_slot(i64 at, i64 length) {
+  // The waits count down to the end of the slot. Merging a fixed number of them compiles to vector
+  // instructions.
   static constexpr auto countdown = [] {
-    std::array<u8, longest_wait + brush> waits{};
-    for (unsigned i = 0; i < longest_wait; ++i) waits[i] = longest_wait - i;
+    std::array<u8, max_wait + chunk_size> waits{};
+    for (unsigned i = 0; i < max_wait; ++i) waits[i] = max_wait - i;
     return waits;
   }();
   const i64 end = at + length;
   at = std::max<i64>(at, 0);
-  std::array<u8, brush> waits;
-  std::memcpy(waits.data(), &countdown[longest_wait - (end - at)], brush);
+  std::array<u8, chunk_size> waits;
+  std::memcpy(waits.data(), &countdown[max_wait - (end - at)], chunk_size);
   u8* table = &table_[at];
-  for (unsigned i = 0; i < brush; ++i) table[i] = std::max(table[i], waits[i]);
-  painted_ = std::max<size_t>(painted_, end);
+  for (unsigned i = 0; i < chunk_size; ++i) table[i] = std::max(table[i], waits[i]);
+  drawn_ = std::max<size_t>(drawn_, end);
 }
 
-unsigned Contention::longest_booked() const {
-  unsigned longest = hold_.length;
-  for (const Booking& booking : bookings_) longest = std::max(longest, booking.slots.length);
+unsigned Contention::max_reserved_length() const {
+  unsigned longest = write_.length;
+  for (const Reservation& reservation : reservations_) longest = std::max(longest, reservation.slots.length);
   return longest;
 }
 
 Contention::Pattern Contention::pattern_at(Cycle time) const {
-  if (end_of(hold_) > time) return {1, time};
+  if (end_of(write_) > time) return {1, time};
   Pattern pattern{1, never};
   bool repeating = false;
-  for (const auto& [stream, slots] : bookings_) {
+  for (const auto& [stream, slots] : reservations_) {
     if (end_of(slots) <= time) continue;
     if (slots.first > time) {
       pattern.end = std::min(pattern.end, slots.first);
@@ -88,15 +90,15 @@ Contention::Pattern Contention::pattern_at(Cycle time) const {
 }
 
 void Contention::slide_to(Cycle time) {
-  std::memset(table_.data(), 0, painted_);
-  painted_ = 0;
+  std::memset(table_.data(), 0, drawn_);
+  drawn_ = 0;
   start_ = time;
   origin_ = reinterpret_cast<uintptr_t>(table_.data()) - start_;
-  for (const Booking& booking : bookings_) paint(booking.slots);
-  paint(hold_);
+  for (const Reservation& reservation : reservations_) draw(reservation.slots);
+  draw(write_);
 }
 
-void Contention::paint(const Slots& slots) {
+void Contention::draw(const Slots& slots) {
   if (end_of(slots) <= start_) return;
   const auto period = static_cast<i64>(slots.period);
   const auto length = static_cast<i64>(slots.length);
@@ -105,26 +107,27 @@ void Contention::paint(const Slots& slots) {
   i64 at = first + length > 0 ? first : first + ((-first - length) / period + 1) * period;
   if (at > last) return;
 
-  // The usual case, a line's bursts on a clean stretch, takes one store each.
-  constexpr i64 stamp_size = 8;
-  const bool stampable = length <= stamp_size && period >= stamp_size;
-  const auto clean_from = static_cast<i64>(painted_);
-  for (; at <= last && !(stampable && at >= clean_from); at += period) paint_one(at, length);
+  // The usual case is a video line's short bursts in an empty part of the table. Each takes one 8-byte store.
+  constexpr i64 store_size = 8;
+  const bool fits_one_store = length <= store_size && period >= store_size;
+  const auto empty_from = static_cast<i64>(drawn_);
+  for (; at <= last && !(fits_one_store && at >= empty_from); at += period) draw_slot(at, length);
   if (at > last) return;
-  u64 stamp = 0;
-  for (i64 wait = 1; wait <= length; ++wait) stamp = stamp << 8 | wait;
-  for (u8* table = table_.data(); at <= last; at += period) std::memcpy(table + at, &stamp, stamp_size);
-  painted_ = std::max<size_t>(painted_, at - period + length);
+  u64 waits = 0;
+  for (i64 wait = 1; wait <= length; ++wait) waits = waits << 8 | wait;
+  for (u8* table = table_.data(); at <= last; at += period) std::memcpy(table + at, &waits, store_size);
+  drawn_ = std::max<size_t>(drawn_, at - period + length);
 }
 
 void Contention::serialize(Archive& archive) {
-  archive(bookings_, hold_);
+  archive(reservations_, write_);
   const auto fits = [](const Slots& slots) {
     constexpr Cycle longest = Cycle{1} << 60;
-    return slots.length <= longest_wait && slots.period > 0 &&
+    return slots.length <= max_wait && slots.period > 0 &&
            (slots.count == 0 || (slots.first < longest && Cycle{slots.count} * slots.period < longest));
   };
-  archive.require(fits(hold_) && std::ranges::all_of(bookings_, fits, &Booking::slots), "a booking of SRAM");
+  archive.require(fits(write_) && std::ranges::all_of(reservations_, fits, &Reservation::slots),
+                  "a reservation of SRAM");
   if (archive.loading()) slide_to(start_);
 }
 

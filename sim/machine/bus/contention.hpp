@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <utility>
 #include <vector>
 
 #include "sim/machine/bus/memory.hpp"
@@ -10,8 +9,8 @@ namespace beamsim {
 
 /// How long the CPU must wait for one SRAM block, for each cycle of the near future.
 ///
-/// DMA books its bursts ahead, and they are painted into a table, so that an access costs one look-up. The
-/// table is only a cache of the bookings: where its window lies never changes an answer.
+/// DMA reserves its bursts ahead, and they are drawn into a table, so that an access costs one look-up. The
+/// table is only a cache of the reservations, so the window of time that it covers never changes an answer.
 class Contention : NonCopyable {
  public:
   static constexpr Cycle span = 16384;
@@ -21,12 +20,15 @@ class Contention : NonCopyable {
 
   /// Replaces those of the stream's slots that begin after `now`.
   void reserve(unsigned stream, const Slots& slots, Cycle now);
-  /// The CPU's own buffered write occupies the system bus. The one before it has finished.
-  void hold(Cycle first, u32 length);
+  /// Reserves the cycles in which the CPU's one buffered write occupies the system bus.
+  void reserve_write(Cycle first, u32 length);
 
-  /// To be called before asking for waits. Most programs never touch one of the memories.
-  void consult() {
-    if (!std::exchange(consulted_, true)) slide_to(start_);
+  /// Must be called before asking for waits. Until then buffered writes are not drawn, which saves time
+  /// because most programs never touch one of the two SRAMs.
+  void activate() {
+    if (active_) return;
+    active_ = true;
+    slide_to(start_);
   }
   unsigned wait(Cycle time) {
     cover(time);
@@ -41,12 +43,11 @@ class Contention : NonCopyable {
   Cycle covered_until() const { return start_ + span; }
   /// For host code: the wait at cycle t is the byte at address `origin() + t`.
   const uintptr_t& origin() const { return origin_; }
-  /// No wait is longer.
-  static constexpr unsigned longest_wait = 20;
+  static constexpr unsigned max_wait = 20;
 
-  unsigned longest_booked() const;
+  unsigned max_reserved_length() const;
 
-  /// From some cycle until `end`, the waits repeat every `period` cycles.
+  /// From the cycle that is asked about until `end`, the waits repeat every `period` cycles.
   struct Pattern {
     u32 period;
     Cycle end;
@@ -56,9 +57,9 @@ class Contention : NonCopyable {
   void serialize(Archive& archive);
 
  private:
-  static constexpr unsigned brush = 32;  // At least the longest wait.
+  static constexpr unsigned chunk_size = 32;  // Entries that are drawn at once; at least `max_wait`.
 
-  struct Booking {
+  struct Reservation {
     unsigned stream = 0;
     Slots slots;
 
@@ -69,17 +70,17 @@ class Contention : NonCopyable {
   };
 
   void slide_to(Cycle time);
-  void paint(const Slots& slots);
-  void paint_one(i64 at, i64 length);
+  void draw(const Slots& slots);
+  void draw_slot(i64 at, i64 length);
 
-  std::vector<Booking> bookings_;
-  Slots hold_{.count = 0};
+  std::vector<Reservation> reservations_;
+  Slots write_{.count = 0};
 
-  bool consulted_ = false;
+  bool active_ = false;
   Cycle start_ = 0;
   uintptr_t origin_ = 0;
-  size_t painted_ = 0;  // The table is zero from here on.
-  std::array<u8, span + margin + brush> table_{};
+  size_t drawn_ = 0;  // The table is zero from this index on.
+  std::array<u8, span + margin + chunk_size> table_{};
 };
 
 }  // namespace beamsim

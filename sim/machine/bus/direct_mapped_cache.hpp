@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <utility>
 
 #include "base/types.hpp"
 
@@ -12,16 +11,20 @@ struct DirectMappedCache {
   static constexpr u32 line_size = 8;
   static constexpr u32 lines = 8;
 
-  std::array<u32, lines> held;
+  std::array<u32, lines> tags;
 
   DirectMappedCache() { clear(); }
-  void clear() { held.fill(~0U); }
-  /// Brings a line in, and says whether it had to be read.
-  bool misses(u32 line) { return std::exchange(held[line % lines], line) != line; }
+  void clear() { tags.fill(~0U); }
+  /// Brings a line in. Returns whether that was a miss.
+  bool fill(u32 line) {
+    const bool missed = tags[line % lines] != line;
+    tags[line % lines] = line;
+    return missed;
+  }
 
   template <class A>
   void serialize(A& archive) {
-    archive(held);
+    archive(tags);
   }
 };
 

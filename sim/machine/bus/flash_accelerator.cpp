@@ -10,18 +10,18 @@ namespace {
 
 using Ages = std::array<std::int16_t, FlashAccelerator::instruction_lines>;
 
-/// No two lines are the same age, so each one's place is the number that are older, which the compiler counts
-/// with vector instructions and no branch.
+/// Each line's position in order of age, oldest first. No two lines are the same age, so that is the number
+/// of older lines, which the compiler counts with vector instructions and no branch.
 #ifdef __x86_64__
 [[gnu::target_clones("avx2", "default")]]
 #endif
-Ages places_by(const Ages& ages) {
-  Ages places{};
+Ages ranks_by(const Ages& ages) {
+  Ages ranks{};
   for (const std::int16_t other : ages) {
     for (size_t i = 0; i < ages.size(); ++i)
-      places[i] = static_cast<std::int16_t>(places[i] + (other > ages[i] ? 1 : 0));
+      ranks[i] = static_cast<std::int16_t>(ranks[i] + (other > ages[i] ? 1 : 0));
   }
-  return places;
+  return ranks;
 }
 
 }  // namespace
@@ -46,14 +46,14 @@ Cycle FlashAccelerator::miss(LineFetch fetch, Cycle now) {
   }
   const Cycle previous = fetch.sequential ? used_at_[static_cast<u16>(fetch.line - 1)] : 0;
   const bool after_miss = fetch.sequential && previous == missed_at_;
-  const Cycle asked = std::clamp(after_miss ? line_taken_at_ : 0, now - fetch.lead, now);
+  const Cycle requested = std::clamp(after_miss ? line_taken_at_ : 0, now - fetch.lead, now);
   const bool prefetched = settings_.prefetch && fetch.sequential;
-  const Cycle started = prefetched ? std::min(asked, after_miss ? prefetch_from_ : previous) : asked;
+  const Cycle started = prefetched ? std::min(requested, after_miss ? prefetch_from_ : previous) : requested;
   const Cycle read = started + settings_.wait_states;
-  const Cycle delivered = std::max(read, asked) + wait_for_idle(asked);
+  const Cycle delivered = std::max(read, requested) + wait_for_idle(requested);
 
   missed_at_ = std::max(now, delivered);
-  prefetch_from_ = std::max(read + 1, asked);
+  prefetch_from_ = std::max(read + 1, requested);
   line_taken_at_ = fetch.sequential ? delivered + line_size / 4 : 0;
   insert(fetch.line, missed_at_);
   return missed_at_ - now;
@@ -83,17 +83,20 @@ inline void FlashAccelerator::insert(u16 line, Cycle now) {
     any_age |= now - entries_[i].used_at;
     ages[i] = static_cast<std::int16_t>(now - entries_[i].used_at);
   }
-  if (!std::in_range<std::int16_t>(any_age)) return void(std::ranges::sort(entries_, {}, &Entry::used_at));
+  if (!std::in_range<std::int16_t>(any_age)) {
+    std::ranges::sort(entries_, {}, &Entry::used_at);
+    return;
+  }
 
-  // When misses are frequent all lines are young.
-  const Ages places = places_by(ages);
+  // Speed matters when misses are frequent, and then all the ages fit in 16 bits.
+  const Ages ranks = ranks_by(ages);
   const std::array unsorted = entries_;
-  for (unsigned i = 0; i < instruction_lines; ++i) entries_[places[i]] = unsorted[i];
+  for (unsigned i = 0; i < instruction_lines; ++i) entries_[ranks[i]] = unsorted[i];
 }
 
 Cycle FlashAccelerator::read_direct_mapped(u32 first_line, u32 last_line, Cycle now) {
   Cycle misses = 0;
-  for (u32 line = first_line; line <= last_line; ++line) misses += direct_mapped_->misses(line) ? 1 : 0;
+  for (u32 line = first_line; line <= last_line; ++line) misses += direct_mapped_->fill(line) ? 1 : 0;
   return misses == 0 ? 0 : wait_for_idle(now) + misses * settings_.wait_states;
 }
 
@@ -107,7 +110,8 @@ Cycle FlashAccelerator::read(u32 offset, u32 length, unsigned beats, Cycle now) 
   for (u32 line = offset / line_size; line <= (offset + length - 1) / line_size; ++line) {
     auto* found = std::ranges::find(data_, line);
     if (found == data_.end()) {
-      *--found = line;
+      found = &data_.back();
+      *found = line;
       ++misses;
     }
     std::rotate(data_.begin(), found, found + 1);
@@ -121,8 +125,8 @@ void FlashAccelerator::serialize(Archive& archive) {
   std::ranges::sort(cached, {}, &Entry::used_at);
   archive(settings_.wait_states, settings_.prefetch, settings_.instruction_cache, settings_.data_cache,
           busy_until_, data_, cached, missed_at_, prefetch_from_, line_taken_at_);
-  constexpr Cycle longest_programming = Cycle{1} << 37;
-  archive.require(busy_until_ < archive.present + longest_programming, "the end of flash programming");
+  constexpr Cycle max_programming_time = Cycle{1} << 37;
+  archive.require(busy_until_ < archive.present + max_programming_time, "the end of flash programming");
   archive.present = std::max(archive.present, busy_until_);
   archive.require(archive.is_near(std::max({missed_at_, prefetch_from_, line_taken_at_})), "a flash read");
   if (direct_mapped_) return archive(*direct_mapped_);

@@ -9,7 +9,7 @@
 namespace beamsim {
 
 /// Stores to the I/O port that host code has made and the chip has not yet seen. A console without DMA makes
-/// one for each pixel, so they are only noted down. It is empty whenever host code is not running.
+/// one for each pixel, so they are queued and delivered in bulk. The queue is empty outside host code.
 class PostedStores : NonCopyable {
  public:
   PostedStores() { cursor = stores_.data(); }
@@ -21,7 +21,7 @@ class PostedStores : NonCopyable {
   std::span<const PostedStore> take() { return {stores_.data(), std::exchange(cursor, stores_.data())}; }
 
  private:
-  // Each takes a cycle, and the CPU never runs beyond the contention tables.
+  // Each store takes a cycle, and host code never runs for longer than the contention tables cover.
   std::array<PostedStore, Contention::span + Contention::margin> stores_;
 };
 

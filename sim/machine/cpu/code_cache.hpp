@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <memory>
 #include <vector>
 
@@ -10,15 +9,16 @@
 
 namespace beamsim {
 
-/// An instruction in memory, and what it has been seen to do. The history only guides the recompiler.
-struct Site {
+/// A decoded instruction, and a profile of what it has done on Unicorn. The profile guides the recompiler,
+/// and never changes a result.
+struct CachedInstruction {
   Instruction instruction;
   Region region = Region::none;  ///< `none` until it is decoded.
   bool translated = false;
   bool breakpoint = false;
-  u8 rewrites = 0;
-  u32 runs = 0;  ///< On Unicorn, since it was last written.
-  i32 bias = 0;  ///< Times its condition, or that of its IT block, held, less times it did not.
+  u8 rewrites = 0;  ///< How often it has been overwritten after it was translated.
+  u32 runs = 0;     ///< On Unicorn, since it was last written.
+  i32 bias = 0;     ///< How many more times its condition, or its IT block's, has passed than failed.
   u32 data_address = 0;
   struct {
     bool valid = false;
@@ -26,54 +26,50 @@ struct Site {
     Pipeline before;
     Pipeline after;
     StepCost step;
-  } last;
+  } memo;
 
-  /// `pipeline.advance`, which mostly gives what it gave last time.
+  /// `pipeline.advance`, memoised, because an instruction is mostly reached in the same state as last time.
   const StepCost& advance(Pipeline& pipeline, const Outcome& outcome) {
-    if (!last.valid || pipeline != last.before || outcome != last.outcome) {
-      last = {true, outcome, pipeline, pipeline};
-      last.step = last.after.advance(instruction, outcome);
+    if (!memo.valid || pipeline != memo.before || outcome != memo.outcome) {
+      memo = {true, outcome, pipeline, pipeline};
+      memo.step = memo.after.advance(instruction, outcome);
     }
-    pipeline = last.after;
-    return last.step;
+    pipeline = memo.after;
+    return memo.step;
   }
 
-  void observe(const Outcome& outcome, u32 address) {
-    constexpr i32 enough = 1 << 30;
-    const bool held = instruction.is_conditional_branch() ? outcome.branched : outcome.executed;
-    bias = std::clamp(bias + (held ? 1 : -1), -enough, enough);
+  void update_profile(const Outcome& outcome, u32 address) {
+    constexpr i32 max_count = 1 << 30;
+    const bool passed = instruction.is_conditional_branch() ? outcome.branched : outcome.executed;
+    bias = std::clamp(bias + (passed ? 1 : -1), -max_count, max_count);
     if (!outcome.executed) return;
-    runs = std::min<u32>(runs + 1, enough);
+    runs = std::min<u32>(runs + 1, max_count);
     data_address = address;
   }
 };
 
-/// Decodes each instruction once, and forgets it when its bytes change.
+/// Decodes each instruction once, and invalidates it when its bytes change.
 class CodeCache final : public CodeWatcher {
  public:
-  /// What the engines must forget in their turn. They cannot while they run, so it waits here.
+  /// What the engines must invalidate. They cannot do so while they run, so it is kept here until they stop.
   struct Changes {
-    struct Range {
-      u32 address;
-      u32 size;
-    };
-    std::vector<Range> ranges;
-    bool translations = false;
-    bool layout = false;
+    std::vector<AddressRange> ranges;  ///< Code that has been overwritten.
+    bool translations = false;         ///< The recompiler must discard all its host code.
+    bool layout = false;               ///< Another memory is now at address 0.
   };
 
   CodeCache(Bus& bus, Scheduler& scheduler, const Probes& probes)
       : bus_(bus), scheduler_(scheduler), probes_(probes) {}
 
-  /// Null where nothing can be executed. Sites stay where they are until the changes are taken.
-  Site* at(u32 address) {
-    Site* site = slot(address);
-    return site != nullptr && site->region != Region::none ? site : decode_at(address);
+  /// Null where nothing can be executed. The pointer is valid until the next `take_changes`.
+  CachedInstruction* at(u32 address) {
+    CachedInstruction* cached = slot(address);
+    return cached != nullptr && cached->region != Region::none ? cached : decode_at(address);
   }
-  /// A translation has this word of flash built into it.
+  /// Notes that a translation has this word of flash built in, and must be discarded if the word changes.
   void depend_on_constant(u32 flash_offset) { constants_[flash_offset / page_size] = true; }
 
-  /// A breakpoint has been set or cleared there.
+  /// To be called when a breakpoint has been set or cleared at `address`.
   void update_breakpoint(u32 address);
 
   bool has_changes() const { return changed_; }
@@ -85,7 +81,7 @@ class CodeCache final : public CodeWatcher {
 
  private:
   static constexpr u32 page_size = 1024;
-  using Page = std::array<Site, page_size / 2>;
+  using Page = std::array<CachedInstruction, page_size / 2>;
 
   // Code can be in the window at 0, in flash or in SRAM. Each is given a megabyte of pages.
   static constexpr u32 pages_per_area = Memory::flash_size / page_size;
@@ -97,13 +93,13 @@ class CodeCache final : public CodeWatcher {
     const u32 page = bits(address, area_shift - 1, 0) / page_size;
     return area < areas && page < pages_per_area ? &pages_[area * pages_per_area + page] : nullptr;
   }
-  Site* slot(u32 address) {
+  CachedInstruction* slot(u32 address) {
     const std::unique_ptr<Page>* page = page_of(address);
     return page != nullptr && *page ? &(**page)[address % page_size / 2] : nullptr;
   }
-  Site* decode_at(u32 address);
-  void forget(u32 address, u32 size);
-  void announce();
+  CachedInstruction* decode_at(u32 address);
+  void invalidate(u32 address, u32 size);
+  void alert_core();
 
   Bus& bus_;
   Scheduler& scheduler_;

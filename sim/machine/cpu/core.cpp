@@ -16,7 +16,7 @@ Core::Core(Context& context, Bus& bus, cortex_m::CorePeripherals& peripherals, b
       issuer_(state_, bus, probes_),
       exceptions_(context, state_, bus, peripherals, probes_),
       system_(context, state_, bus, exceptions_, peripherals.nvic(), issuer_, probes_),
-      recompiler_(state_, bus, code_, context.scheduler, probes_, recompile),
+      recompiler_(context, state_, bus, code_, probes_, recompile),
       unicorn_(state_, bus, code_, issuer_, context.scheduler) {
   bus.connect(code_);
 }
@@ -29,7 +29,7 @@ bool Core::run_until(Cycle limit) {
       context_.scheduler.advance_to(state_.now);
       if (state_.now >= limit_ || system_.exit_code()) return true;
       if (scb_.reset_requested()) return false;
-      if (!attend_to_events()) continue;
+      if (!service_events()) continue;
     }
     execute(false);
     if (stopped_) return true;
@@ -40,7 +40,8 @@ void Core::step(Cycle limit) {
   limit_ = limit;
   if (between_instructions()) context_.scheduler.advance_to(state_.now);
   while (!system_.exit_code() && (state_.now < limit_ || exceptions_.activity() == Activity::running)) {
-    if (!between_instructions() || attend_to_events()) execute(true);
+    const bool ready = !between_instructions() || service_events();
+    if (ready) execute(true);
     if (between_instructions()) context_.scheduler.advance_to(state_.now);
     if (exceptions_.activity() == Activity::running || scb_.reset_requested()) return;
   }
@@ -56,7 +57,7 @@ bool Core::between_instructions() const {
   return state_.regs.it == 0 || exceptions_.activity() != Activity::running || system_.exit_code();
 }
 
-bool Core::attend_to_events() {
+bool Core::service_events() {
   if (exceptions_.take_pending()) return false;
   Scheduler& scheduler = context_.scheduler;
   if (exceptions_.activity() != Activity::running) {
@@ -65,7 +66,9 @@ bool Core::attend_to_events() {
     if (waking == never) {
       stop();  // Nothing will ever happen again.
     } else {
-      probes_.notify(&CpuObserver::slept, std::exchange(state_.now, waking), waking);
+      const Cycle asleep = state_.now;
+      state_.now = waking;
+      probes_.notify(&CpuObserver::slept, asleep, waking);
     }
     return false;
   }
@@ -74,45 +77,50 @@ bool Core::attend_to_events() {
   return true;
 }
 
-void Core::execute(bool just_one) {
+void Core::execute(bool single_step) {
   if (state_.regs.it != 0) bus_.cover(state_.now);
   prepare_engines();
-  if (just_one || !recompiler_.active() || !recompiler_.run()) execute_without_recompiler(just_one);
+  const bool recompiled = !single_step && recompiler_.active() && recompiler_.run();
+  if (!recompiled) execute_without_recompiler(single_step);
   probes_.deliver();
-  state_.accessing = 0;
+  state_.access_pc = 0;
   state_.regs.r[sp] &= ~3U;
-  if (state_.failed_access) {
-    system_.fault_on_access(code_.at(state_.regs.r[pc])->instruction,
-                            *std::exchange(state_.failed_access, std::nullopt));
+  if (const std::optional<u32> address = state_.failed_access) {
+    state_.failed_access.reset();
+    system_.fault_on_access(code_.at(state_.regs.r[pc])->instruction, *address);
   } else if (exceptions_.return_requested() && exceptions_.activity() == Activity::running) {
     exceptions_.return_from_handler();
   }
 }
 
-void Core::execute_without_recompiler(bool just_one) {
+void Core::execute_without_recompiler(bool single_step) {
   probes_.deliver();
   prepare_engines();
   const Registers& regs = state_.regs;
-  Site* site = regs.thumb ? code_.at(regs.r[pc]) : nullptr;
-  if (site == nullptr) return system_.fault_on_fetch();
-  const Issue issue = issuer_.examine(*site, [&](u8 index) { return regs.r[index]; });
-  if ((site->breakpoint || issue.watched) && report_probes(issue) && !just_one) return;
+  CachedInstruction* cached = regs.thumb ? code_.at(regs.r[pc]) : nullptr;
+  if (cached == nullptr) return system_.fault_on_fetch();
+  const Issue issue = issuer_.examine(*cached, [&](u8 index) { return regs.r[index]; });
+  if (cached->breakpoint || issue.watched) {
+    const bool stops = report_probes(issue);
+    if (stops && !single_step) return;
+  }
   if (!issue.outcome.executed) {
     issuer_.charge(issue);
-    issuer_.step_over(issue);
-  } else if (issue.obstacle != Obstacle::none) {
+    issuer_.advance_pc(issue);
+  } else if (issue.slow_path != SlowPathReason::none) {
     system_.handle(issue);
-  } else if (!unicorn_.run(just_one, recompiler_.active() ? jit::is_hot : nullptr)) {
+  } else if (!unicorn_.run(single_step, recompiler_.active() ? jit::is_hot : nullptr)) {
     probes_.deliver();
     system_.fault_on_undefined(code_.at(regs.r[pc])->instruction);
   }
 }
 
 bool Core::report_probes(const Issue& issue) {
-  const Instruction& in = issue.site->instruction;
+  const Instruction& in = issue.cached->instruction;
   const std::pair place(state_.instructions, in.address);
-  if (std::exchange(reported_, place) == place) return false;  // The run is resuming from here.
-  if (issue.site->breakpoint) probes_.notify(&CpuObserver::breakpoint_reached, in.address);
+  if (reported_ == place) return false;
+  reported_ = place;
+  if (issue.cached->breakpoint) probes_.notify(&CpuObserver::breakpoint_reached, in.address);
   if (issue.watched)
     probes_.notify(&CpuObserver::watchpoint_reached, issue.address, in.bytes(), in.is_store());
   stopped_ = limit_ == 0;
@@ -120,27 +128,29 @@ bool Core::report_probes(const Issue& issue) {
 }
 
 void Core::prepare_engines() {
-  if (code_.has_changes()) forget_changed_code();
+  if (code_.has_changes()) {
+    const CodeCache::Changes changes = code_.take_changes();
+    unicorn_.invalidate(changes);
+    if (changes.translations) recompiler_.invalidate_all();
+  }
   exceptions_.refresh();
   probes_.begin_batch(state_.now);
 }
 
-void Core::forget_changed_code() {
-  const CodeCache::Changes changes = code_.take_changes();
-  unicorn_.forget(changes);
-  if (changes.translations) recompiler_.forget_all();
-}
-
-u32 Core::executing() const { return state_.accessing != 0 ? state_.accessing : state_.regs.r[pc]; }
+u32 Core::executing() const { return state_.access_pc != 0 ? state_.access_pc : state_.regs.r[pc]; }
 
 void Core::trace_instructions(bool wanted) {
   const bool before = probes_.tracing();
-  wanted ? ++probes_.tracers : --probes_.tracers;
+  probes_.tracers += wanted ? 1 : -1;
   if (probes_.tracing() != before) code_.timing_changed();
 }
 
 void Core::set_breakpoint(u32 address, bool wanted) {
-  wanted ? void(probes_.breakpoints.insert(address)) : void(probes_.breakpoints.extract(address));
+  if (wanted) {
+    probes_.breakpoints.insert(address);
+  } else {
+    probes_.breakpoints.extract(address);  // Removes one, as several observers may have set the same.
+  }
   code_.update_breakpoint(address);
 }
 

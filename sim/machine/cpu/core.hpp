@@ -13,8 +13,8 @@ class Core : NonCopyable {
  public:
   Core(Context& context, Bus& bus, cortex_m::CorePeripherals& peripherals, bool recompile);
 
-  /// Runs to the first boundary at or after `limit`; or less, on `stop` or an exit. An IT block counts
-  /// as one instruction. Returns false if it broke off only because the firmware asked for a reset.
+  /// Runs to the first instruction boundary at or after `limit`, where an IT block counts as one instruction.
+  /// `stop` and an exit end it sooner. Returns false if it ended only because the firmware asked for a reset.
   bool run_until(Cycle limit);
   /// Runs one instruction, even inside an IT block; or takes one exception; or sleeps, at most until `limit`.
   void step(Cycle limit);
@@ -28,21 +28,21 @@ class Core : NonCopyable {
   void set_watchpoint(const Watchpoint& watchpoint, bool wanted);
   Exceptions& exceptions() { return exceptions_; }
   std::optional<int> exit_code() const { return system_.exit_code(); }
-  /// The instruction in progress, or else the next.
+  /// The address of the instruction in progress, or else of the next.
   u32 executing() const;
+  const jit::Statistics& recompiler_statistics() const { return recompiler_.statistics(); }
 
   void serialize(Archive& archive);
 
  private:
-  /// Returns whether the core is ready for its next instruction.
-  bool attend_to_events();
+  /// Takes an exception or sleeps, or else sets the horizon. Returns whether an instruction is to run next.
+  bool service_events();
   bool between_instructions() const;
-  void execute(bool just_one);
-  void execute_without_recompiler(bool just_one);
+  void execute(bool single_step);
+  void execute_without_recompiler(bool single_step);
   /// Returns whether an observer has asked to stop.
   bool report_probes(const Issue& issue);
   void prepare_engines();
-  void forget_changed_code();
 
   Context& context_;
   Bus& bus_;
@@ -57,7 +57,8 @@ class Core : NonCopyable {
   UnicornEngine unicorn_;
   Cycle limit_ = 0;
   bool stopped_ = false;
-  std::optional<std::pair<u64, u32>> reported_;  // The count and address of the instruction last reported.
+  // The instruction count and the address of the last report, which resuming from there must not repeat.
+  std::optional<std::pair<u64, u32>> reported_;
 };
 
 }  // namespace beamsim

@@ -17,10 +17,11 @@ struct CpuState {
   bool traps_unaligned = false;
   bool traps_division = false;
 
-  /// The instruction that last reached outside plain memory in this stretch of execution, for findings.
-  u32 accessing = 0;
-  /// A register access that an engine made and that nothing answered. The instruction has been paid for but
-  /// not carried out, and the core owes it a bus fault.
+  /// For findings: the address of the instruction that is accessing a device, or 0. The engines do not keep
+  /// the PC up to date while they run.
+  u32 access_pc = 0;
+  /// The address of a register access that got a bus error. The instruction's cycles have been counted, but
+  /// it has not been executed, and the core has yet to raise the bus fault.
   std::optional<u32> failed_access;
 
   template <class A>

@@ -4,15 +4,16 @@
 
 #include "peripherals/cortex_m/core_peripherals.hpp"
 #include "sim/machine/bus/bus.hpp"
-
 #include "sim/machine/cpu/cpu_state.hpp"
 #include "sim/machine/cpu/probes.hpp"
 
 namespace beamsim {
 
-/// The ARMv7-M exception model (chapter B1.5 of the architecture manual): who may pre-empt whom, entry,
-/// return, faults, sleep and the FP context, with the time that each takes. That of ARMv6-M is what is left
-/// when the registers that it lacks stay at their reset values.
+/// The ARMv7-M exception model (section B1.5 of the architecture manual), with the time that each step takes.
+/// It is also that of ARMv6-M, whose missing registers stay at their reset values.
+///
+/// exceptions.cpp has priorities, entry and return; stack_frames.cpp has stacking and the FP context; and
+/// faults.cpp has faults and their escalation.
 class Exceptions : NonCopyable {
  public:
   enum class Activity : u8 { running, waiting_for_interrupt, waiting_for_event, locked_up };
@@ -32,18 +33,19 @@ class Exceptions : NonCopyable {
   void raise(const Field& status, std::string cause);
   void raise_bus_error(u32 address, std::string cause);
   void raise_breakpoint();
-  /// The PC is already past the SVC.
+  /// SVC. The PC must already be past the instruction.
   void call_supervisor();
   /// Does what must come before an FP instruction: a fault, the lazy save, or a fresh FP context.
   void prepare_fpu();
-  /// Brings what `CpuState` derives from the control registers up to date.
+  /// Brings up to date what `CpuState` derives from the control registers.
   void refresh();
 
   void wait_for_interrupt() { activity_ = Activity::waiting_for_interrupt; }
   void wait_for_event() { activity_ = Activity::waiting_for_event; }
 
-  /// The exclusive monitor. An exception clears it.
-  bool swap_exclusive(bool open) { return std::exchange(exclusive_, open); }
+  /// The exclusive monitor, which LDREX sets. STREX, CLREX and any exception clear it.
+  bool exclusive() const { return exclusive_; }
+  void set_exclusive(bool exclusive) { exclusive_ = exclusive; }
 
   bool in_handler() const { return nvic_.current() != cortex_m::exception::none; }
   bool privileged() const { return in_handler() || !state_.regs.unprivileged; }
@@ -55,6 +57,12 @@ class Exceptions : NonCopyable {
 
  private:
   struct Costs;
+
+  // The fields of EXC_RETURN.
+  static constexpr u32 return_base = 0xFFFFFFE1;
+  static constexpr u32 to_process_stack = 4;
+  static constexpr u32 to_thread = 8;
+  static constexpr u32 basic_frame = 16;
 
   bool is_armv6m() const { return bus_.processor() == Processor::cortex_m0_plus; }
   const Costs& costs() const;
@@ -71,11 +79,12 @@ class Exceptions : NonCopyable {
   void pop_frame(u32 exc_return);
   void fail_return(const Field& status, std::string cause, u32 exc_return);
   bool tail_chain(u32 exc_return);
+  void occupy_sram(Region sram, u32 size);
   bool store_words(u32 address, std::span<const u32> words);
   bool store_fp_registers(u32 address);
   bool fpu_enabled() const;
-  /// Spends time in which devices go on.
-  void spend(Cycle cycles);
+  /// Lets cycles pass, and runs the events that fall in them.
+  void advance_time(Cycle cycles);
 
   Context& context_;
   CpuState& state_;
@@ -85,7 +94,6 @@ class Exceptions : NonCopyable {
   const Probes& probes_;
 
   Activity activity_ = Activity::running;
-
   bool exclusive_ = false;
   std::optional<Fault> fault_;
   unsigned fault_handler_ = cortex_m::exception::none;

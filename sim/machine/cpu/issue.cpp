@@ -2,8 +2,8 @@
 
 namespace beamsim {
 
-void Issuer::locate(Issue& issue, u32 address) const {
-  const Instruction& in = issue.site->instruction;
+void Issuer::resolve_address(Issue& issue, u32 address) const {
+  const Instruction& in = issue.cached->instruction;
   Access& access = issue.outcome.data;
   access.region = bus_.memory().region(address, in.bytes());
   access.misalignment = static_cast<u8>(address & (in.width - 1));
@@ -11,35 +11,33 @@ void Issuer::locate(Issue& issue, u32 address) const {
 
   issue.watched = probes_.is_watched(in, address);
   if (access.misalignment != 0 && (!in.may_be_unaligned() || state_.traps_unaligned)) {
-    issue.obstacle = Obstacle::unaligned;
+    issue.slow_path = SlowPathReason::unaligned;
   } else if (access.region == Region::none) {
-    issue.obstacle = Obstacle::no_memory;
+    issue.slow_path = SlowPathReason::no_memory;
   } else if (access.region == Region::flash && in.is_store()) {
-    issue.obstacle = Obstacle::flash_store;
+    issue.slow_path = SlowPathReason::flash_store;
   }
 }
 
 Cycle Issuer::charge(const Issue& issue) {
-  const Instruction& in = issue.site->instruction;
-  const StepCost& step = issue.site->advance(state_.pipeline, issue.outcome);
+  const Instruction& in = issue.cached->instruction;
+  const StepCost& step = issue.cached->advance(state_.pipeline, issue.outcome);
   Cycle now = state_.now;
-  state_.accessing = in.address;
-  issue.site->observe(issue.outcome, issue.address);
+  state_.access_pc = in.address;
+  issue.cached->update_profile(issue.outcome, issue.address);
   for (unsigned i = 0; i < step.lines.size(); ++i) {
     if (const auto& line = step.lines[i]) now += bus_.accelerator().fetch(*line, now + i);
   }
   if (step.fetch_contends) now += bus_.contention(issue.outcome.code).wait(now);
-
   const Cycle fetched = now;
-
   const Region region = issue.outcome.data.region;
-  if (region != Region::none && !has_registers(region) && issue.obstacle != Obstacle::flash_store) {
+  if (region != Region::none && !has_registers(region) && issue.slow_path != SlowPathReason::flash_store) {
     const Memory::Window& window = *bus_.memory().window(issue.address);
     if (step.data_contends)
       now += bus_.memory_stall(window, issue.address, in.bytes(), in.count, now + step.access_at);
     if (in.locks_bus() && is_sram(region)) bus_.lock(region, in.count, now + step.access_at);
     if (in.is_store() && is_sram(region))
-      bus_.announce_store(window.at(issue.address), in.bytes(), now + step.access_at);
+      bus_.before_store(window.at(issue.address), in.bytes(), now + step.access_at);
   }
   if (probes_.tracing()) {
     Executed& record = *probes_.cursor++;
@@ -58,11 +56,11 @@ void Issuer::stall(Cycle cycles) {
   if (probes_.tracing()) probes_.cursor[-1].data_stall += static_cast<u32>(cycles);
 }
 
-void Issuer::step_over(const Issue& issue) {
-  const Instruction& in = issue.site->instruction;
+void Issuer::advance_pc(const Issue& issue) {
+  const Instruction& in = issue.cached->instruction;
   Registers& regs = state_.regs;
   regs.r[pc] = in.next();
-  regs.it = in.op == Op::if_then && issue.outcome.executed ? static_cast<u8>(in.imm) : advance_it(regs.it);
+  regs.it = in.op == Op::it && issue.outcome.executed ? static_cast<u8>(in.imm) : advance_it(regs.it);
   ++state_.instructions;
 }
 

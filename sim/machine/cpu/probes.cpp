@@ -1,7 +1,5 @@
 #include "sim/machine/cpu/probes.hpp"
 
-#include <utility>
-
 namespace beamsim {
 
 Executed Probes::describe(const Instruction& in, Outcome outcome, unsigned cycles) {
@@ -21,7 +19,8 @@ Executed Probes::describe(const Instruction& in, Outcome outcome, unsigned cycle
 }
 
 void Probes::deliver() {
-  const std::span<const Executed> batch(records_.data(), std::exchange(cursor, records_.data()));
+  const std::span<const Executed> batch(records_.data(), cursor);
+  cursor = records_.data();
   if (!batch.empty()) notify(&CpuObserver::executed, start_, batch);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <vector>
 
@@ -9,11 +10,12 @@
 
 namespace beamsim {
 
-/// The observers of the core, and what they have asked to hear of. None of it is part of the machine's state,
-/// and none of it changes a run: it only makes the recompiler leave more to Unicorn, or take notes.
+/// The observers of the core, with their breakpoints, watchpoints and instruction trace. None of this is part
+/// of the machine's state or changes a run. It only makes the recompiler write records, or leave more to
+/// Unicorn.
 class Probes : NonCopyable {
  public:
-  /// While tracing, the core runs at most so many cycles between deliveries.
+  /// While tracing, the core runs at most this many cycles before it delivers the records.
   static constexpr Cycle batch_cycles = 1024;
 
   Probes() { cursor = records_.data(); }
@@ -29,25 +31,24 @@ class Probes : NonCopyable {
   std::multiset<u32> breakpoints;
   std::vector<Watchpoint> watchpoints;
   bool is_watched(const Instruction& in, u32 address) const {
-    for (const Watchpoint& watchpoint : watchpoints) {
-      if (watchpoint.sees(address, in.bytes(), in.is_store())) return true;
-    }
-    return false;
+    return std::ranges::any_of(watchpoints, [&](const Watchpoint& watchpoint) {
+      return watchpoint.sees(address, in.bytes(), in.is_store());
+    });
   }
 
-  unsigned tracers = 0;
+  int tracers = 0;  ///< How many observers want a record of every instruction.
   bool tracing() const { return tracers != 0; }
   /// Where the next record goes. Host code moves it too.
   Executed* cursor = nullptr;
-  /// All that is known of a record before the instruction runs.
+  /// The parts of an instruction's record that are known before it runs.
   static Executed describe(const Instruction& in, Outcome outcome, unsigned cycles);
-  /// Records are taken from `start` until they are delivered.
+  /// The records until the next `deliver` are of instructions that run back to back from cycle `start`.
   void begin_batch(Cycle start) { start_ = start; }
   void deliver();
 
  private:
   Cycle start_ = 0;
-  // Two instructions in three may take no time, and the last may begin an IT block.
+  // Two instructions in three may take no cycle, and the last may begin an IT block, which runs to its end.
   std::array<Executed, 3 * batch_cycles + 8> records_;
 };
 

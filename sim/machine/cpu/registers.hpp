@@ -8,7 +8,8 @@ namespace beamsim {
 
 /// The APSR, kept in the form that host code updates most cheaply.
 struct Flags {
-  /// The last result. Z is set if its low word is 0; N if either word is negative, so that both can be set.
+  /// The last result. Z is set if its low word is 0. N is set if either word is negative, which lets MSR set
+  /// N and Z at once.
   u64 result = 1;
   bool carry = false;
   bool overflow = false;
@@ -19,18 +20,18 @@ struct Flags {
   bool zero() const { return static_cast<u32>(result) == 0; }
 
   bool satisfy(u8 condition) const {
-    bool holds = true;
+    bool passes = true;
     switch (condition / 2) {
-      case 0: holds = zero(); break;
-      case 1: holds = carry; break;
-      case 2: holds = negative(); break;
-      case 3: holds = overflow; break;
-      case 4: holds = carry && !zero(); break;
-      case 5: holds = negative() == overflow; break;
-      case 6: holds = negative() == overflow && !zero(); break;
-      default: return true;
+      case 0: passes = zero(); break;                             // EQ
+      case 1: passes = carry; break;                              // CS
+      case 2: passes = negative(); break;                         // MI
+      case 3: passes = overflow; break;                           // VS
+      case 4: passes = carry && !zero(); break;                   // HI
+      case 5: passes = negative() == overflow; break;             // GE
+      case 6: passes = negative() == overflow && !zero(); break;  // GT
+      default: return true;                                       // AL
     }
-    return holds != bit(condition, 0);
+    return passes != bit(condition, 0);  // Each odd condition is the opposite of the one before it.
   }
 
   u32 apsr() const {
@@ -52,7 +53,8 @@ struct Flags {
     if (bit(parts, 0)) greater_or_equal = ((bits(apsr, 19, 16) * spread_to_bytes) & 0x01010101) * 0xFF;
   }
 
-  static constexpr u32 spread_to_bytes = 0x00204081;  ///< Times four bits, puts each at the foot of a byte.
+  /// Multiplying four bits by this puts each of them in the lowest bit of a byte.
+  static constexpr u32 spread_to_bytes = 0x00204081;
 };
 
 /// The programmer's model of the core. Whichever engine runs the code works on this, or on a copy of it.
@@ -84,7 +86,7 @@ struct Registers {
     flags.set_apsr(xpsr);
     thumb = bit(xpsr, 24);
     it = static_cast<u8>(bits(xpsr, 15, 10) << 2 | bits(xpsr, 26, 25));
-    if (it % 16 == 0) it = 0;  // Those bits would resume an LDM or STM, which is never interrupted here.
+    if (it % 16 == 0) it = 0;  // These would be ICI bits, but an LDM or STM is never interrupted here.
   }
 
   void select_stack(bool process) {

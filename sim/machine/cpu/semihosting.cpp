@@ -30,14 +30,15 @@ enum Operation : u32 {
 constexpr u32 application_exit = 0x20026;
 constexpr u32 no_such_file = 2;
 
-// The only files. The second tells a C library that it may pass on its exit status and open standard output.
+// The only files. The features file tells a C library that it may pass on its exit status, and that it may
+// open standard output.
 constexpr u32 console = 1;
 constexpr u32 features_file = 3;
 constexpr std::string_view features = "SHFB\x03";
 
-std::string text_at(const Memory& memory, u32 address, size_t longest) {
+std::string text_at(const Memory& memory, u32 address, size_t max_length) {
   const std::span<u8> bytes = memory.bytes_from(address);
-  return {bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(std::min(longest, bytes.size()))};
+  return {bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(std::min(max_length, bytes.size()))};
 }
 
 std::array<u32, 3> arguments_at(const Memory& memory, u32 address) {
@@ -85,7 +86,7 @@ Semihosting::Reply Semihosting::serve(u32 operation, u32 parameter, const Memory
       features_read_ = 0;
       return name == ":semihosting-features" ? Reply{features_file} : refuse(operation);
     }
-    case sys_read: {  // The console is always at its end.
+    case sys_read: {  // Reading the console always gives the end of the file.
       const size_t from = std::min<size_t>(features_read_, features.size());
       const std::string_view read = features.substr(from, first == features_file ? third : 0);
       features_read_ += static_cast<u32>(read.size());

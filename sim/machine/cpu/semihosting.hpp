@@ -14,7 +14,7 @@ class Semihosting {
   static constexpr u64 max_output = u64{256} << 20;
 
   struct Reply {
-    u32 result = ~0U;  ///< For r0. As it stands, failure.
+    u32 result = ~0U;  ///< For r0. The default means failure.
     std::string output;
     std::optional<int> exit_code;
     std::string refusal;  ///< Why the call was not served.

@@ -10,7 +10,7 @@ namespace {
 
 using cortex_m::Scb;
 
-/// SYSm. Below `main_stack` are the views of xPSR.
+/// The SYSm numbers of MRS and MSR. Those below `main_stack` are views of xPSR.
 enum Special : u32 { main_stack = 8, process_stack, primask = 16, basepri, basepri_max, faultmask, control };
 
 /// The bits of a special register that the SAM D21's Cortex-M0+ has. It has no unprivileged mode.
@@ -46,12 +46,13 @@ SystemInstructions::SystemInstructions(Context& context, CpuState& state, Bus& b
       probes_(probes) {}
 
 void SystemInstructions::handle(const Issue& issue) {
-  const Instruction& in = issue.site->instruction;
-  switch (issue.obstacle) {
-    case Obstacle::fpu_not_ready: return exceptions_.prepare_fpu();
-    case Obstacle::division_by_zero: return exceptions_.raise(Scb::CFSR["DIVBYZERO"], "division by zero");
-    case Obstacle::no_memory: return fault_on_access(in, issue.address);
-    case Obstacle::unaligned:
+  const Instruction& in = issue.cached->instruction;
+  switch (issue.slow_path) {
+    case SlowPathReason::fpu_not_ready: return exceptions_.prepare_fpu();
+    case SlowPathReason::division_by_zero:
+      return exceptions_.raise(Scb::CFSR["DIVBYZERO"], "division by zero");
+    case SlowPathReason::no_memory: return fault_on_access(in, issue.address);
+    case SlowPathReason::unaligned:
       return exceptions_.raise(Scb::CFSR["UNALIGNED"], fmt::format("unaligned {} {:#010x}{}", verb(in),
                                                                    issue.address, why_aligned(in)));
     default: break;
@@ -59,9 +60,7 @@ void SystemInstructions::handle(const Issue& issue) {
   if (in.op == Op::undefined || !fits_it_state(in, state_.regs.it)) return fault_on_undefined(in);
   if (in.op == Op::coprocessor)
     return exceptions_.raise(Scb::CFSR["NOCP"], "an instruction for a coprocessor that this chip lacks");
-  if (in.op == Op::breakpoint && in.imm != semihosting_call) {
-    return exceptions_.raise_breakpoint();
-  }
+  if (in.op == Op::bkpt && in.imm != semihosting_call) return exceptions_.raise_breakpoint();
   execute(issue);
 }
 
@@ -99,33 +98,33 @@ void SystemInstructions::fault_on_fetch() {
 }
 
 void SystemInstructions::execute(const Issue& issue) {
-  const Instruction& in = issue.site->instruction;
+  const Instruction& in = issue.cached->instruction;
   Registers& regs = state_.regs;
   const Cycle access_time = issuer_.charge(issue);
   if (in.accesses_memory() && !transfer(issue, access_time)) return;
-  issuer_.step_over(issue);
+  issuer_.advance_pc(issue);
   switch (in.op) {
-    case Op::read_special: regs.r[in.rd] = read_special(in.imm); break;
-    case Op::write_special: write_special(in, regs.r[in.rn]); break;
-    case Op::change_masks:
+    case Op::mrs: regs.r[in.rd] = read_special(in.imm); break;
+    case Op::msr: write_special(in, regs.r[in.rn]); break;
+    case Op::cps:
       if (bit(in.imm, 1)) write_special({.imm = primask}, in.negate ? 1 : 0);
       if (bit(in.imm, 0)) write_special({.imm = faultmask}, in.negate ? 1 : 0);
       break;
-    case Op::supervisor_call:
+    case Op::svc:
       probes_.deliver();
       exceptions_.call_supervisor();
       break;
-    case Op::breakpoint: semihost(); break;
-    case Op::wait_for_interrupt:
+    case Op::bkpt: semihost(); break;
+    case Op::wfi:
       probes_.deliver();
       probes_.notify(&CpuObserver::waited_for_interrupt, state_.now);
       exceptions_.wait_for_interrupt();
       break;
-    case Op::wait_for_event: exceptions_.wait_for_event(); break;
-    case Op::send_event: nvic_.send_event(); break;
-    case Op::clear_exclusive: exceptions_.swap_exclusive(false); break;
-    case Op::data_barrier: issuer_.stall(bus_.drain(state_.now)); break;
-    case Op::instruction_barrier:
+    case Op::wfe: exceptions_.wait_for_event(); break;
+    case Op::sev: nvic_.send_event(); break;
+    case Op::clrex: exceptions_.set_exclusive(false); break;
+    case Op::dsb: issuer_.stall(bus_.drain(state_.now)); break;
+    case Op::isb:
       if (in.processor == Processor::cortex_m4f) issuer_.stall(refill_cycles);
       state_.pipeline = {};
       break;
@@ -134,10 +133,11 @@ void SystemInstructions::execute(const Issue& issue) {
 }
 
 bool SystemInstructions::transfer(const Issue& issue, Cycle time) {
-  const Instruction& in = issue.site->instruction;
+  const Instruction& in = issue.cached->instruction;
   Registers& regs = state_.regs;
-  const bool refused = in.is_exclusive() && !exceptions_.swap_exclusive(!in.is_store()) && in.is_store();
-  for (unsigned i = 0; i < in.count && !refused; ++i) {
+  const bool strex_fails = in.op == Op::strex && !exceptions_.exclusive();
+  if (in.is_exclusive()) exceptions_.set_exclusive(in.op == Op::ldrex);
+  for (unsigned i = 0; i < in.count && !strex_fails; ++i) {
     u32& item = in.uses_fpu() ? regs.s[in.transferred(i)] : regs.r[in.transferred(i)];
     const u32 address = issue.address + i * in.width;
     const Transfer done =
@@ -150,7 +150,7 @@ bool SystemInstructions::transfer(const Issue& issue, Cycle time) {
     issuer_.stall(done.stall);
     if (!in.is_store()) item = done.value;
   }
-  if (in.op == Op::store_exclusive) regs.r[in.ra] = refused ? 1 : 0;
+  if (in.op == Op::strex) regs.r[in.ra] = strex_fails ? 1 : 0;
   if (in.step != 0) regs.r[in.rn] += in.step;
   return true;
 }

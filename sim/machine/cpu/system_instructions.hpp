@@ -6,8 +6,8 @@
 
 namespace beamsim {
 
-/// Deals with an instruction that has an obstacle: it raises the fault, or carries out one of the few
-/// instructions that work on state which Unicorn does not share with us.
+/// The slow path for instructions that no engine can run. It raises their faults, and executes the few that
+/// work on state which Unicorn does not share, such as the special registers and the exclusive monitor.
 class SystemInstructions : NonCopyable {
  public:
   SystemInstructions(Context& context, CpuState& state, Bus& bus, Exceptions& exceptions,
@@ -16,7 +16,7 @@ class SystemInstructions : NonCopyable {
   void handle(const Issue& issue);
   void fault_on_access(const Instruction& in, u32 address);
   void fault_on_undefined(const Instruction& in);
-  /// The PC is where nothing can be executed.
+  /// For a PC at which nothing can be executed.
   void fault_on_fetch();
 
   std::optional<int> exit_code() const { return exit_code_; }

@@ -8,13 +8,14 @@
 namespace beamsim {
 namespace {
 
-constexpr u32 nowhere = 0xC0000000;  // No memory, even with a register and an offset added to it.
+constexpr u32 unmapped = 0xC0000000;  // It stays unmapped with a register and an offset added to it.
 constexpr u32 privileged_with_fp_context = 0b1100;
 constexpr unsigned discards_before_reopening = 20'000;
 
 constexpr int core_register(unsigned index) {
-  return index == sp ? UC_ARM_REG_SP
-                     : (index == lr ? UC_ARM_REG_LR : static_cast<int>(UC_ARM_REG_R0 + index));
+  if (index == sp) return UC_ARM_REG_SP;
+  if (index == lr) return UC_ARM_REG_LR;
+  return static_cast<int>(UC_ARM_REG_R0 + index);
 }
 
 void check(uc_err error) {
@@ -42,12 +43,12 @@ void UnicornEngine::guarded(Body body) {
 }
 
 void UnicornEngine::open() {
-  // UC_MODE_MCLASS would force an ARMv8-M core, whatever the model. The decoder keeps from it what a
-  // Cortex-M0+ lacks.
+  // UC_MODE_MCLASS would force an ARMv8-M core, whatever the model. A Cortex-M4 serves as a Cortex-M0+ too,
+  // because our decoder stops the instructions that the smaller core lacks.
   check(uc_open(UC_ARCH_ARM, UC_MODE_THUMB, &unicorn_));
-  by_layout().reset(unicorn_);
+  current_instance().reset(unicorn_);
   check(uc_ctl_set_cpu_model(unicorn_, UC_CPU_ARM_CORTEX_M4));
-  check(uc_ctl_exits_enable(unicorn_));  // With none set: only the hook ends a run.
+  check(uc_ctl_exits_enable(unicorn_));  // No exit address is set, so only the hook ends a run.
 
   for (const Memory::Window& window : bus_.memory().windows()) {
     if (window.size == 0) continue;
@@ -80,7 +81,7 @@ void UnicornEngine::open() {
         engine_of(data).guarded([&] { engine_of(data).on_instruction(static_cast<u32>(address)); });
       },
       0, ~0U);
-  // Unicorn translates ahead of what runs. A store to any of that must reach `forget`.
+  // Unicorn translates a whole block before it runs any of it, so a store to any of it must invalidate it.
   const auto on_block = +[](uc_engine*, u64 address, u32 size, void* data) {
     Bus& bus = engine_of(data).bus_;
     const Memory::Window* window = bus.memory().window(static_cast<u32>(address));  // It may just have moved.
@@ -92,23 +93,24 @@ void UnicornEngine::open() {
     hook(UC_HOOK_BLOCK, on_block, 0, Memory::sram1_size - 1);
 }
 
-UnicornEngine::Owned& UnicornEngine::by_layout() {
-  return opened_[static_cast<size_t>(bus_.memory().window_at_zero().region)];
+UnicornEngine::Instance& UnicornEngine::current_instance() {
+  return instances_[static_cast<size_t>(bus_.memory().window_at_zero().region)];
 }
 
-void UnicornEngine::forget(const CodeCache::Changes& changes) {
+void UnicornEngine::invalidate(const CodeCache::Changes& changes) {
   discarded_ += static_cast<unsigned>(changes.ranges.size());
-  // Starting afresh is far cheaper than Unicorn's own flush, which touches a gigabyte.
-  const bool afresh = discarded_ > discards_before_reopening;
-  for (Owned& unicorn : opened_) {
-    const bool can_be_told = &unicorn == &by_layout() && !changes.layout;
-    if (afresh || (!changes.ranges.empty() && !can_be_told)) unicorn.reset();
+  // Opening a new instance is far cheaper than Unicorn's own flush, which touches a gigabyte.
+  const bool reopen = discarded_ > discards_before_reopening;
+  for (Instance& unicorn : instances_) {
+    // Only an instance whose layout is the present one can have ranges removed from its cache.
+    const bool is_current = &unicorn == &current_instance() && !changes.layout;
+    if (reopen || (!changes.ranges.empty() && !is_current)) unicorn.reset();
   }
-  if (afresh) discarded_ = 0;
-  unicorn_ = by_layout().get();
+  if (reopen) discarded_ = 0;
+  unicorn_ = current_instance().get();
   if (unicorn_ == nullptr) return;
   for (const auto [address, size] : changes.ranges) {
-    // Unicorn takes a range to lie in one mapping.
+    // Unicorn assumes that a range lies in one mapping, so it is split by window.
     for (const Memory::Window& window : bus_.memory().windows()) {
       const u64 first = std::max(address, window.base);
       const u64 end = std::min(address + size, window.base + window.size);
@@ -130,14 +132,18 @@ void UnicornEngine::write(int id, u32 value) {
 
 void UnicornEngine::read_flags() { state_.regs.flags.set_apsr(read(UC_ARM_REG_XPSR)); }
 
-void UnicornEngine::transfer_fp_registers(bool to_unicorn) {
-  const auto transfer = [&](int id, u32& value) { to_unicorn ? write(id, value) : void(value = read(id)); };
-  for (int i = 0; i < 32; ++i) transfer(UC_ARM_REG_S0 + i, state_.regs.s[i]);
-  transfer(UC_ARM_REG_FPSCR, state_.regs.fpscr);
-  state_.regs.fpscr &= Registers::fpscr_bits;
+void UnicornEngine::write_fp_registers() {
+  for (int i = 0; i < 32; ++i) write(UC_ARM_REG_S0 + i, state_.regs.s[i]);
+  write(UC_ARM_REG_FPSCR, state_.regs.fpscr);
+  has_fp_registers_ = true;
 }
 
-bool UnicornEngine::run(bool just_one, Handover handover) {
+void UnicornEngine::read_fp_registers() {
+  for (int i = 0; i < 32; ++i) state_.regs.s[i] = read(UC_ARM_REG_S0 + i);
+  state_.regs.fpscr = read(UC_ARM_REG_FPSCR) & Registers::fpscr_bits;
+}
+
+bool UnicornEngine::run(bool single_step, Handover handover) {
   if (unicorn_ == nullptr) open();
   Registers& regs = state_.regs;
   write(UC_ARM_REG_CONTROL, privileged_with_fp_context);
@@ -145,15 +151,16 @@ bool UnicornEngine::run(bool just_one, Handover handover) {
   for (unsigned i = 0; i < pc; ++i) write(core_register(i), regs.r[i]);
   last_ = nullptr;
   last_branched_ = false;
-  just_one_ = just_one;
+  single_step_ = single_step;
   handover_ = handover;
-  has_fp_registers_ = left_ = false;
+  has_fp_registers_ = false;
+  left_ = false;
 
   uc_emu_start(unicorn_, regs.r[pc] | 1, 0, 0, 0);
 
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
   if (left_) return last_ != nullptr;
-  // Unicorn gave up by itself: on the last instruction, or on what it found after it.
+  // Unicorn stopped by itself, because it rejected the last instruction or could not fetch the next.
   leave();
   if (last_ == nullptr) return false;
   const u32 stopped_at = read(UC_ARM_REG_PC);
@@ -168,45 +175,44 @@ bool UnicornEngine::run(bool just_one, Handover handover) {
 }
 
 void UnicornEngine::on_instruction(u32 address) {
-  if (left_) return disarm();
+  if (left_) return neutralise_registers();
   Registers& regs = state_.regs;
   if (last_branched_) {
     regs.r[pc] = address;
-    if (last_->instruction.op != Op::branch) regs.thumb = bit(read(UC_ARM_REG_XPSR), 24);
+    if (last_->instruction.op != Op::b) regs.thumb = bit(read(UC_ARM_REG_XPSR), 24);
   }
   const bool first = last_ == nullptr;
   if (!first && last_->instruction.may_misalign_sp()) write(UC_ARM_REG_SP, read(UC_ARM_REG_SP) & ~3U);
-  // Unicorn does not call for the instructions that an IT block skips, so they are caught up with here.
+  // Unicorn does not call the hook for the instructions that an IT block skips. This loop charges them.
   while (true) {
-    Site* site = code_.at(regs.r[pc]);
-    if (site == nullptr || !regs.thumb || code_.has_changes()) return leave();
+    CachedInstruction* cached = code_.at(regs.r[pc]);
+    if (cached == nullptr || !regs.thumb || code_.has_changes()) return leave();
     // Even inside an IT block, an alert may mean that the control registers have changed.
-    if (!first && (just_one_ || site->breakpoint || scheduler_.horizon() == 0)) return leave();
+    if (!first && (single_step_ || cached->breakpoint || scheduler_.horizon() == 0)) return leave();
     if (!first && regs.it == 0 &&
-        (state_.now >= scheduler_.horizon() || (handover_ != nullptr && handover_(*site))))
+        (state_.now >= scheduler_.horizon() || (handover_ != nullptr && handover_(*cached))))
       return leave();
-    const Instruction& in = site->instruction;
+    const Instruction& in = cached->instruction;
     if (regs.it != 0 || in.condition != always) read_flags();
-    const Issue issue = issuer_.examine(*site, [&](u8 index) { return read(core_register(index)); });
+    const Issue issue = issuer_.examine(*cached, [&](u8 index) { return read(core_register(index)); });
     if (issue.outcome.executed) {
-      const bool clear = issue.obstacle == Obstacle::none && (first || !issue.watched);
-      return clear && in.address == address ? start(issue) : leave();
+      const bool can_run = issue.slow_path == SlowPathReason::none && (first || !issue.watched);
+      if (can_run && in.address == address) return start(issue);
+      return leave();
     }
-    if (in.op == Op::if_then) return leave();  // Unicorn would obey it.
+    if (in.op == Op::it) return leave();  // Unicorn would execute an IT that ought to be skipped.
     issuer_.charge(issue);
-    issuer_.step_over(issue);
+    issuer_.advance_pc(issue);
   }
 }
 
 void UnicornEngine::start(const Issue& issue) {
-  if (issue.site->instruction.uses_fpu() && !std::exchange(has_fp_registers_, true))
-    transfer_fp_registers(true);
-
-  last_ = issue.site;
+  if (issue.cached->instruction.uses_fpu() && !has_fp_registers_) write_fp_registers();
+  last_ = issue.cached;
   last_branched_ = issue.outcome.branched;
   last_it_ = state_.regs.it;
   access_time_ = issuer_.charge(issue);
-  issuer_.step_over(issue);
+  issuer_.advance_pc(issue);
 }
 
 void UnicornEngine::undo_last_start() {
@@ -238,17 +244,18 @@ u64 UnicornEngine::on_device_access(u32 address, unsigned size, std::optional<u6
 }
 
 void UnicornEngine::leave() {
-  if (std::exchange(left_, true)) return;
+  if (left_) return;
+  left_ = true;
   for (unsigned i = 0; i < pc; ++i) state_.regs.r[i] = read(core_register(i));
   read_flags();
-  if (has_fp_registers_) transfer_fp_registers(false);
+  if (has_fp_registers_) read_fp_registers();
   uc_emu_stop(unicorn_);
-  if (state_.regs.it != 0) disarm();
+  if (state_.regs.it != 0) neutralise_registers();
 }
 
-/// Unicorn cannot stop inside an IT block. With these registers, the rest of the block reaches no memory.
-void UnicornEngine::disarm() {
-  for (unsigned i = 0; i < pc; ++i) write(core_register(i), nowhere);
+/// Unicorn cannot stop inside an IT block. These values keep the rest of the block from reaching any memory.
+void UnicornEngine::neutralise_registers() {
+  for (unsigned i = 0; i < pc; ++i) write(core_register(i), unmapped);
 }
 
 }  // namespace beamsim

@@ -1,6 +1,9 @@
-// The parts around the engines: the decoder, the SRAM wait table, probes, semihosting and lock-up.
+// The parts around the engines: the decoder, the SRAM wait table, probes, semihosting, lock-up and notes.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <random>
 
 #include "sim/machine/cpu/decoder/decoder.hpp"
@@ -37,7 +40,7 @@ TEST(Decoder, KnowsWhichRegistersUnicornUses) {
   for (int tried = 0; tried < 3000;) {
     const u32 code = random() | (random() % 4 != 0 ? 0xE000 : 0) | (random() % 2 != 0 ? 0xF0000000 : 0);
     const Instruction in = decode(address, static_cast<u16>(code), static_cast<u16>(code >> 16));
-    if (in.is_system() || in.accesses_memory() || in.may_branch() || in.op == Op::if_then) continue;
+    if (in.is_system() || in.accesses_memory() || in.may_branch() || in.op == Op::it) continue;
     rig->bus.poke(address, std::bit_cast<std::array<u8, 4>>(code));
     std::array<u32, 16> first{};
     std::array<u32, 16> second{};
@@ -57,30 +60,67 @@ TEST(Decoder, KnowsWhichRegistersUnicornUses) {
   }
 }
 
-TEST(Contention, GivesTheWaitThatTheBookingsImply) {
+TEST(Contention, GivesTheWaitThatTheReservationsImply) {
   std::mt19937 random(3);
   const auto table = std::make_unique<Contention>();
-  std::array<std::vector<Slots>, 3> booked;  // One for each slot.
+  std::array<std::vector<Slots>, 3> reserved;  // One for each slot.
   Cycle now = 0;
   for (int round = 0; round < 300; ++round) {
-    const unsigned stream = random() % booked.size();
+    const unsigned stream = random() % reserved.size();
     const auto below = [&](u32 limit) { return static_cast<u32>(random() % limit); };
     const Slots slots{now + 1 + below(300), 1 + below(9), 10 + below(60), below(3) == 0 ? 0 : below(500)};
     table->reserve(stream, slots, now);
-    std::erase_if(booked[stream],
+    std::erase_if(reserved[stream],
                   [&](const Slots& slot) { return slot.first > now || slot.first + slot.length <= now; });
     for (u32 i = 0; i < slots.count; ++i)
-      booked[stream].push_back({slots.first + Cycle{i} * slots.period, slots.length});
+      reserved[stream].push_back({slots.first + Cycle{i} * slots.period, slots.length});
 
-    for (int look = 0; look < 20; ++look, now += below(look == 0 ? 9000 : 40)) {
+    for (int query = 0; query < 20; ++query, now += below(query == 0 ? 9000 : 40)) {
       Cycle free_at = now;
-      for (const auto& list : booked) {
+      for (const auto& list : reserved) {
         for (const Slots& slot : list)
           free_at = slot.first <= now ? std::max(free_at, slot.first + slot.length) : free_at;
       }
       ASSERT_EQ(table->wait(now), free_at - now) << "round " << round;
     }
   }
+}
+
+TEST(Recompiler, LeavesANoteOnlyIfItIsWantedAndCannotWork) {
+  EXPECT_THAT(std::make_unique<Rig>(false)->context.findings.all(), ::testing::IsEmpty());
+  const std::unique_ptr<Rig> rig = running("1: adds r0, #1; b 1b");
+  rig->core.run_until(3000);
+  const bool has_run = rig->core.recompiler_statistics().recompiled > 0;
+  EXPECT_EQ(rig->context.findings.all().size(), has_run ? 0 : 1);
+}
+
+TEST(Recompiler, SaysSoWhenItIsRefusedMemoryAndUnicornRunsInstead) {
+  if (!jit::why_unsupported().empty()) GTEST_SKIP() << jit::why_unsupported();
+  const char* program = "1: adds r0, #1; b 1b";
+  // While the rig is made, the address space has room for it but not for the recompiler's 48 MiB.
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_AS, &usual), 0);
+  const rlimit tight{pages * getpagesize() + sizeof(Rig) + 16 * mib, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  const auto refused = std::make_unique<Rig>(true);
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &usual), 0);
+
+  refused->put(Rig::flash_code, assemble(program));
+  refused->start(Rig::flash_code);
+  refused->core.run_until(3000);
+  const std::unique_ptr<Rig> normal = running(program);
+  normal->core.run_until(3000);
+  EXPECT_EQ(refused->core.recompiler_statistics().recompiled, 0);
+  EXPECT_EQ(refused->regs().r, normal->regs().r);
+
+  const std::vector<Finding>& findings = refused->context.findings.all();
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].severity, Finding::Severity::note);
+  EXPECT_EQ(findings[0].kind, "no-recompiler");
+  EXPECT_THAT(findings[0].message, HasSubstr("executable memory"));
+  EXPECT_THAT(findings[0].message, HasSubstr("the results are the same"));
 }
 
 struct Stopper final : CpuObserver {

@@ -31,9 +31,7 @@ bool is_contained(const Instruction& in) {
 }
 bool is_integer(const Instruction& in) { return in.op <= Op::nop && is_contained(in); }
 bool is_common(const Instruction& in) { return in.is_data_processing() && is_contained(in); }
-bool is_floating(const Instruction& in) {
-  return in.within(Op::fp_move, Op::fp_other_conversion) && is_contained(in);
-}
+bool is_floating(const Instruction& in) { return in.within(Op::vmov, Op::vcvt_other) && is_contained(in); }
 bool is_access(const Instruction& in) {
   return in.accesses_memory() && is_contained(in) && (in.rn != no_register || !in.is_store());
 }
@@ -70,7 +68,7 @@ RandomProgram::Code RandomProgram::instruction(Filter filter) {
 }
 
 /// Code that points the access's registers at data.
-RandomProgram::Code RandomProgram::aim(const Code& access) {
+RandomProgram::Code RandomProgram::point_at_data(const Code& access) {
   const Instruction in = decoded(access);
   if (in.rn == no_register) return {};
   const u32 area = data_areas[below(data_areas.size())];
@@ -85,7 +83,7 @@ RandomProgram::Code RandomProgram::aim(const Code& access) {
 RandomProgram::Code RandomProgram::accesses_nearby() {
   const Code first = instruction(is_access);
   const u8 base = decoded(first).rn;
-  Code code = aim(first) + first;
+  Code code = point_at_data(first) + first;
   for (u32 left = base < 8 ? below(5) : 0; left > 0;) {
     const Code next = instruction(is_access);
     if (decoded(next).rn != base || decoded(next).rm != no_register) continue;
@@ -104,14 +102,14 @@ RandomProgram::Code RandomProgram::it_block() {
   for (int left = 4 - std::countr_zero(pattern); left > 0; --left) {
     const u32 kind = below(8);
     const Code member = instruction(kind < 2 ? is_access : (kind == 2 ? is_floating : is_integer));
-    if (kind < 2) before = before + aim(member);
+    if (kind < 2) before = before + point_at_data(member);
     block = block + member;
   }
   return before + (below(2) == 0 ? instruction(is_common) : Code{}) + block;
 }
 
 /// Some way of going round, or into and out of, another item.
-RandomProgram::Code RandomProgram::detour(int depth) {
+RandomProgram::Code RandomProgram::control_flow(int depth) {
   const Code body = item(depth + 1);
   const auto halves = static_cast<u32>(body.size());
   const u32 low = below(8);
@@ -144,11 +142,11 @@ RandomProgram::Code RandomProgram::item(int depth) {
     case 5: {
       const Code access = instruction(is_access);
       const bool repeat = below(2) == 0 && !bit(decoded(access).writes, decoded(access).rn % 16);
-      return aim(access) + access + (repeat ? access : Code{});
+      return point_at_data(access) + access + (repeat ? access : Code{});
     }
     case 6: return it_block();
     case 10:
-    case 11: return detour(depth);
+    case 11: return control_flow(depth);
     default: return instruction(is_integer);
   }
 }
@@ -161,9 +159,9 @@ std::vector<u16> RandomProgram::write(unsigned items) {
 
 RandomProgram::Code RandomProgram::armv6m_item() {
   const auto keep = [](u32 rd, u32 mask) {
-    const u32 spare = (rd + 1) % 8;  // push {spare}; movs spare, #mask; ands rd, spare; pop {spare}
-    return narrow(0xB400 | 1 << spare) + narrow(0x2000 | spare << 8 | mask) +
-           narrow(0x4000 | spare << 3 | rd) + narrow(0xBC00 | 1 << spare);
+    const u32 scratch = (rd + 1) % 8;  // push {scratch}; movs scratch, #mask; ands rd, scratch; pop {scratch}
+    return narrow(0xB400 | 1 << scratch) + narrow(0x2000 | scratch << 8 | mask) +
+           narrow(0x4000 | scratch << 3 | rd) + narrow(0xBC00 | 1 << scratch);
   };
   const Filter wanted = below(3) == 0 ? is_access : is_integer;
   Code code;
@@ -171,11 +169,11 @@ RandomProgram::Code RandomProgram::armv6m_item() {
   const Instruction in = decoded(code);
   if (!in.accesses_memory() || in.rn == no_register) return code;
 
-  Code aiming = in.rm == no_register ? Code{} : keep(in.rm, below(8) == 0 ? 0x3F : 0x3C);
-  aiming = aiming + (below(2) == 0 ? keep(in.rn, 0x60) : narrow(0x2000 | in.rn << 8 | below(4) << 5));
+  Code setup = in.rm == no_register ? Code{} : keep(in.rm, below(8) == 0 ? 0x3F : 0x3C);
+  setup = setup + (below(2) == 0 ? keep(in.rn, 0x60) : narrow(0x2000 | in.rn << 8 | below(4) << 5));
   // lsls rn, #24; adds rn, #offset
-  aiming = aiming + narrow(0x0600 | in.rn << 3 | in.rn) + narrow(0x3000 | in.rn << 8 | below(64) * 4);
-  return aiming + code + (bit(in.writes, in.rn) || in.rm != no_register ? Code{} : code + code);
+  setup = setup + narrow(0x0600 | in.rn << 3 | in.rn) + narrow(0x3000 | in.rn << 8 | below(64) * 4);
+  return setup + code + (bit(in.writes, in.rn) || in.rm != no_register ? Code{} : code + code);
 }
 
 std::vector<u16> RandomProgram::write_armv6m(unsigned items) {

@@ -29,11 +29,11 @@ class RandomProgram {
   u32 below(u32 limit) { return random_() % limit; }
   Code instruction(Filter filter);
   Code item(int depth);
-  Code aim(const Code& access);
+  Code point_at_data(const Code& access);
   Code armv6m_item();
   Code accesses_nearby();
   Code it_block();
-  Code detour(int depth);
+  Code control_flow(int depth);
 
   std::mt19937& random_;
 };

@@ -253,7 +253,7 @@ TEST(Timing, FlashData) {
 }
 
 TEST(Timing, BothFlashCachesEvictTheLeastRecentlyUsedLine) {
-  const auto accelerator = std::make_unique<FlashAccelerator>();
+  const auto accelerator = std::make_unique<FlashAccelerator>(FlashCache::accelerator);
   accelerator->configure({.wait_states = 5, .instruction_cache = true, .data_cache = true});
   const auto stall = [](std::list<u16>& cache, size_t capacity, u16 line) {
     const bool hit = cache.remove(line) != 0;

@@ -10,44 +10,54 @@ void list_memory_registers(Instruction& in) {
   if (in.step != 0) in.writes = register_bit(in.rn);
   if (in.uses_fpu()) return;
   const u16 items = in.list | register_bit(in.rd) | (in.count == 2 ? register_bit(in.ra) : 0);
-  (in.is_store() ? in.reads : in.writes) |= items;
-  if (in.op == Op::store_exclusive) in.writes = register_bit(in.ra);
-  if (in.op == Op::table_branch) in.writes = register_bit(pc);
+  if (in.is_store()) {
+    in.reads |= items;
+  } else {
+    in.writes |= items;
+  }
+  if (in.op == Op::strex) in.writes = register_bit(in.ra);
+  if (in.op == Op::tbb) in.writes = register_bit(pc);
 }
 
+/// Most register fields of an FP instruction name FP registers, which are not listed.
+void list_fp_registers(Instruction& in) {
+  if (in.op == Op::vmov_from_core || in.op == Op::vmrs_vmsr)
+    in.reads = register_bit(in.rn) | register_bit(in.rm);
+  if (in.op == Op::vmov_to_core || in.op == Op::vmrs_vmsr)
+    in.writes = register_bit(in.rd) | register_bit(in.ra);
+}
+
+/// Fills in `reads` and `writes`.
 void list_registers(Instruction& in) {
   if (in.accesses_memory()) return list_memory_registers(in);
-  const u16 rd =
-      register_bit(in.uses_fpu() && in.op != Op::fp_to_core && in.op != Op::fp_status ? no_register : in.rd);
-  if (in.uses_fpu()) {
-    if (in.op == Op::fp_from_core || in.op == Op::fp_status)
-      in.reads = register_bit(in.rn) | register_bit(in.rm);
-    in.writes = rd | register_bit(in.ra);
-    return;
-  }
+  if (in.uses_fpu()) return list_fp_registers(in);
   in.reads = register_bit(in.rn) | register_bit(in.rm);
-  in.writes = rd;
-  // A 64-bit result goes to rd and ra; otherwise ra is a source.
-  const bool long_result = in.op == Op::multiply_long || in.accumulate;
-  (long_result ? in.writes : in.reads) |= register_bit(in.ra);
-  if (in.accumulate || in.op == Op::move_top || in.op == Op::insert_field) in.reads |= in.writes;
-  if (in.within(Op::branch, Op::branch_computed)) in.writes |= register_bit(pc);
+  in.writes = register_bit(in.rd);
+  if (in.op == Op::mull || in.accumulate) {
+    in.writes |= register_bit(in.ra);  // The low word of a 64-bit result.
+  } else {
+    in.reads |= register_bit(in.ra);
+  }
+  if (in.accumulate || in.op == Op::movt || in.op == Op::bfi) in.reads |= in.writes;
+  if (in.within(Op::b, Op::mov_pc)) in.writes |= register_bit(pc);
 }
 
+/// The manual calls these uses of the PC unpredictable.
 bool misuses_pc(const Instruction& in) {
-  const bool can_branch = in.op == Op::load_multiple || in.op == Op::table_branch ||
-                          (in.op == Op::load && in.width == 4) || in.within(Op::branch, Op::branch_computed);
+  const bool can_branch = in.op == Op::ldm || in.op == Op::tbb || (in.op == Op::ldr && in.width == 4) ||
+                          in.within(Op::b, Op::mov_pc);
   return bit(in.reads, pc) || (in.may_branch() && !can_branch);
 }
 
-/// ARMv6-M has the 16-bit instructions but IT and CBZ, and six of the 32-bit ones.
+/// ARMv6-M has all the 16-bit instructions except IT, CBZ and CBNZ, and only BL, MRS, MSR and the barriers of
+/// the 32-bit ones.
 Instruction within_armv6m(Instruction in, bool is_wide) {
-  if (!is_wide) return in.op == Op::if_then || in.op == Op::branch_if_zero ? Instruction{} : in;
-  // Its APSR has no Q or GE flags, so writing it is no ordinary instruction.
-  if (in.op == Op::write_flags) in.op = Op::write_special;
-  const bool is_call = in.op == Op::branch && in.rd == lr;
-  const bool exists = is_call || in.op == Op::read_flags || in.within(Op::read_special, Op::write_special) ||
-                      in.within(Op::data_barrier, Op::instruction_barrier);
+  if (!is_wide) return in.op == Op::it || in.op == Op::cbz ? Instruction{} : in;
+  // Its APSR has no Q or GE flags. The engines would write them, so this MSR takes the slow path.
+  if (in.op == Op::msr_apsr) in.op = Op::msr;
+  const bool is_call = in.op == Op::b && in.rd == lr;
+  const bool exists =
+      is_call || in.op == Op::mrs_apsr || in.within(Op::mrs, Op::msr) || in.within(Op::dsb, Op::isb);
   return exists ? in : Instruction{};
 }
 
@@ -71,17 +81,24 @@ namespace decoder {
 Instruction with_shift(Instruction in, u32 type, u32 amount) {
   in.shift = static_cast<Shift>(type);
   in.amount = static_cast<u8>(amount);
-  if (amount != 0 || in.shift == Shift::left) return in;
-  if (in.shift == Shift::rotate) {
-    in.shift = Shift::rotate_through_carry;
+  if (amount != 0 || in.shift == Shift::lsl) return in;
+  if (in.shift == Shift::ror) {
+    in.shift = Shift::rrx;
   } else {
     in.amount = 32;
   }
   return in;
 }
 
+Instruction with_pc_base(Instruction in, u32 address) {
+  if (in.rn != pc || in.is_store()) return in;
+  in.rn = no_register;
+  in.imm += literal_base(address);
+  return in;
+}
+
 Instruction hint(u32 number) {
-  constexpr std::array hints{Op::nop, Op::yield, Op::wait_for_event, Op::wait_for_interrupt, Op::send_event};
+  constexpr std::array hints{Op::nop, Op::yield, Op::wfe, Op::wfi, Op::sev};
   return {.op = number < hints.size() ? hints[number] : Op::nop};
 }
 
@@ -89,7 +106,7 @@ Instruction multiple(bool load, u8 rn, u32 list, bool decrement, bool write_back
   if (list == 0) return {};
   const int count = std::popcount(list);
   const i32 span = decrement ? -4 * count : 4 * count;
-  return {.op = load ? Op::load_multiple : Op::store_multiple,
+  return {.op = load ? Op::ldm : Op::stm,
           .rn = rn,
           .imm = static_cast<u32>(decrement ? span : 0),
           .count = static_cast<u8>(count),

@@ -10,110 +10,112 @@ constexpr u8 sp = 13;
 constexpr u8 lr = 14;
 constexpr u8 pc = 15;
 constexpr u8 no_register = 0xFF;
-constexpr u8 always = 14;  ///< The condition code.
+constexpr u8 always = 14;  ///< The condition code AL.
 
-/// What an instruction does, as far as timing and the recompiler tell instructions apart. The order matters:
-/// `Instruction` asks which group an operation is in.
+/// What an instruction does, as far as timing and the recompiler tell instructions apart. Each name is the
+/// ARM mnemonic, less any S or U for signedness, and stands for its close relatives too. The order matters,
+/// because `Instruction::within` tests for ranges.
 enum class Op : u8 {
-  // rd = rn OP operand. The operand is `imm`, or rm shifted by `amount` or by ra. Comparisons have no rd.
-  logical_and,
-  bit_clear,
-  logical_or,
-  or_not,
-  exclusive_or,
-  move,
-  move_not,
+  // rd = rn OP operand. The operand is `imm`, or rm shifted by `amount` or by ra. TST, TEQ, CMN and CMP are
+  // AND, EOR, ADD and SUB without an rd. The shifts and ADR are MOV.
+  and_,
+  bic,
+  orr,
+  orn,
+  eor,
+  mov,
+  mvn,
   add,
-  add_carry,
-  subtract,
-  subtract_carry,
-  reverse_subtract,
+  adc,
+  sub,
+  sbc,
+  rsb,
 
-  move_top,
-  multiply,          ///< rd = ra + rn * rm, or ra - rn * rm with `negate`.
-  multiply_long,     ///< rd:ra (high:low) = rn * rm, plus its old value with `accumulate`.
-  multiply_halves,   ///< SMULxy, SMLAxy. Bits 1 and 0 of `variant` pick the top halves of rn and rm.
-  multiply_by_half,  ///< SMULWy, SMLAWy.
-  multiply_dual,     ///< SMUAD, SMLAD; with `negate` SMUSD, SMLSD. `variant` 1 swaps the halves of rm.
-  multiply_high,     ///< SMMUL, SMMLA; with `negate` SMMLS. `variant` 1 rounds.
-  divide,
-  extend,        ///< rd = rn + the low `width` bytes of rm rotated by `amount`.
-  extend_pair,   ///< The same for two bytes into two halves.
-  insert_field,  ///< `width` bits at bit `amount`, from rn or cleared.
-  extract_field,
-  saturate,  ///< rm shifted, to `width` bits.
-  saturate_halves,
-  saturating_add,  ///< QADD; with `negate` QSUB. `variant` 1 doubles rn first.
-  pack_halves,     ///< PKHBT when the shift is left, else PKHTB.
-  parallel,        ///< Lanes of `width` bytes added, or subtracted with `negate`. `variant` is a `Lanes`.
-  select,
-  count_zeros,
-  reverse,          ///< `variant` is a `Reversal`.
-  sum_differences,  ///< USAD8, USADA8.
-  read_flags,
-  write_flags,  ///< Bit 1 of `variant` writes NZCVQ, bit 0 GE.
+  movt,
+  mul,       ///< And MLA; with `negate`, MLS.
+  mull,      ///< SMULL, UMULL into rd (high) and ra (low); with `accumulate`, SMLAL, UMLAL, UMAAL.
+  smulxy,    ///< And SMLAxy, SMLALxy. Bits 1 and 0 of `variant` pick the top halves of rn and rm.
+  smulwy,    ///< And SMLAWy.
+  smuad,     ///< And SMLAD, SMLALD; with `negate`, SMUSD, SMLSD, SMLSLD. Bit 0 of `variant` is X.
+  smmul,     ///< And SMMLA; with `negate`, SMMLS. Bit 0 of `variant` is R.
+  div,       ///< SDIV, UDIV.
+  xt,        ///< SXTB, UXTAH and so on: rd = rn + the low `width` bytes of rm rotated by `amount`.
+  xtb16,     ///< SXTB16, UXTB16, SXTAB16, UXTAB16.
+  bfi,       ///< And BFC, which has no rn. The field is `width` bits from bit `amount`.
+  bfx,       ///< SBFX, UBFX.
+  sat,       ///< SSAT, USAT: rm, shifted, is saturated to `width` bits.
+  sat16,     ///< SSAT16, USAT16.
+  qadd,      ///< With `negate`, QSUB; with `variant` 1, QDADD and QDSUB.
+  pkh,       ///< PKHBT if the shift is LSL, and otherwise PKHTB.
+  parallel,  ///< SADD8, UQSUB16 and so on, in lanes of `width` bytes. `variant` is a `Lanes`.
+  sel,
+  clz,
+  rev,    ///< `variant` is a `Reversal`.
+  usad8,  ///< And USADA8.
+  mrs_apsr,
+  msr_apsr,  ///< Bit 1 of `variant` writes NZCVQ, and bit 0 writes GE.
   nop,
-  if_then,  ///< `imm` is the new IT state.
+  it,  ///< `imm` is the new IT state.
 
-  // Memory: `count` items of `width` bytes at rn + `imm` + (rm << `amount`). Then rn moves by `step`.
-  load,
-  store,
-  load_pair,  ///< rd, then ra.
-  store_pair,
-  load_multiple,  ///< The registers in `list`.
-  store_multiple,
-  table_branch,
-  load_exclusive,
-  store_exclusive,  ///< ra receives the status.
-  fp_load,          ///< From register rd up.
-  fp_store,
+  // Memory: `count` items of `width` bytes at rn + `imm` + (rm << `amount`). Then `step` is added to rn.
+  ldr,
+  str,
+  ldrd,  ///< rd, then ra.
+  strd,
+  ldm,  ///< And POP. The registers are in `list`.
+  stm,  ///< And PUSH.
+  tbb,  ///< And TBH.
+  ldrex,
+  strex,  ///< ra receives the status.
+  vldr,   ///< And VLDM, VPOP. The registers are those from rd up.
+  vstr,   ///< And VSTM, VPUSH.
 
   // Floating point. Here rd, rn and rm name single-precision registers unless noted.
-  fp_move,  ///< From rm, or `imm`.
-  fp_absolute,
-  fp_negate,
-  fp_from_core,      ///< `count` registers from rd up = core registers rn, rm.
-  fp_to_core,        ///< Core registers rd, ra = `count` registers from rm up.
-  fp_flags_to_core,  ///< VMRS APSR_nzcv.
-  fp_status,         ///< The other VMRS and VMSR.
-  fp_compare,        ///< rn with rm, or with zero.
-  fp_add,            ///< With `negate`, subtract.
-  fp_multiply,       ///< With `negate`, VNMUL.
-  fp_multiply_add,   ///< `negate` negates the product. `variant` holds `negated_addend` and `fused`.
-  fp_divide,
-  fp_square_root,
-  fp_from_integer,  ///< `amount` is the number of fraction bits.
-  fp_to_integer,    ///< Towards zero.
-  fp_other_conversion,
+  vmov,  ///< From rm, or `imm`.
+  vabs,
+  vneg,
+  vmov_from_core,  ///< `count` registers from rd up = core registers rn, rm.
+  vmov_to_core,    ///< Core registers rd, ra = `count` registers from rm up.
+  vmrs_apsr,
+  vmrs_vmsr,  ///< FPSCR to core register rd, or from core register rn.
+  vcmp,       ///< rn with rm, or with zero.
+  vadd,       ///< With `negate`, VSUB.
+  vmul,       ///< With `negate`, VNMUL.
+  vmla,       ///< `negate` negates the product. `variant` holds `negated_addend` and `fused`.
+  vdiv,
+  vsqrt,
+  vcvt_from_int,  ///< `amount` is the number of fraction bits.
+  vcvt_to_int,    ///< It rounds towards zero.
+  vcvt_other,     ///< VCVTR, VCVTB, VCVTT, and conversions of 16-bit fixed point.
 
-  branch,           ///< To `imm`, if `condition` holds. Here and below, rd is LR for a call.
-  branch_if_zero,   ///< With `negate`, if not zero.
-  branch_exchange,  ///< To rm, whose bit 0 must be set.
-  branch_computed,  ///< To rm + `imm`, ignoring bit 0.
+  b,       ///< To `imm`, if `condition` passes. BL has LR as rd.
+  cbz,     ///< With `negate`, CBNZ.
+  bx,      ///< To rm, whose bit 0 must be set. BLX has LR as rd.
+  mov_pc,  ///< MOV PC and ADD PC: to rm + `imm`, ignoring bit 0.
 
-  // The core's own state, which Unicorn does not hold.
-  read_special,  ///< `imm` is SYSm.
-  write_special,
-  change_masks,  ///< CPS. `imm` has I in bit 1 and F in bit 0; `negate` means disable.
-  supervisor_call,
-  breakpoint,
-  wait_for_interrupt,
-  wait_for_event,
-  send_event,
+  // These work on the core's own state, which Unicorn does not hold.
+  mrs,  ///< `imm` is SYSm.
+  msr,
+  cps,  ///< `imm` has I in bit 1 and F in bit 0. `negate` means CPSID.
+  svc,
+  bkpt,
+  wfi,
+  wfe,
+  sev,
   yield,
-  clear_exclusive,
-  data_barrier,
-  instruction_barrier,
-  coprocessor,  ///< For a coprocessor that is not there.
-  undefined,    ///< Encodings whose effect the architecture leaves open are treated so too.
+  clrex,
+  dsb,  ///< And DMB.
+  isb,
+  coprocessor,  ///< Any instruction for a coprocessor other than the FPU.
+  undefined,    ///< Also the encodings that the manual calls unpredictable.
 };
 
-enum class Shift : u8 { left, right, arithmetic, rotate, rotate_through_carry };
+enum class Shift : u8 { lsl, lsr, asr, ror, rrx };
 enum class SetsFlags : u8 { no, yes, outside_it };
 enum class Lanes : u8 { wrapping, saturating, halving };
-enum class Reversal : u8 { bytes, bytes_in_halves, bits, signed_half };
-constexpr u8 negated_addend = 1;
-constexpr u8 fused = 2;
+enum class Reversal : u8 { rev, rev16, rbit, revsh };
+constexpr u8 negated_addend = 1;  ///< VNMLA, VNMLS, VFNMA and VFNMS.
+constexpr u8 fused = 2;           ///< VFMA, VFMS, VFNMA and VFNMS.
 
 /// One decoded Thumb instruction. The PC never appears as a source: its value is folded into `imm`.
 struct Instruction {
@@ -123,7 +125,7 @@ struct Instruction {
   u8 rm = no_register;
   u8 ra = no_register;
   u32 imm = 0;
-  Shift shift = Shift::left;
+  Shift shift = Shift::lsl;
   u8 amount = 0;
   SetsFlags sets_flags = SetsFlags::no;
   bool rotated_imm = false;  ///< A logical operation then takes the carry from bit 31 of `imm`.
@@ -134,7 +136,8 @@ struct Instruction {
   bool is_signed = false;
   bool negate = false;
   bool accumulate = false;  ///< A multiply adds to rd:ra.
-  bool exchange = false;    ///< The halves of rm are swapped, and the low lane does the opposite of the high.
+  bool exchange =
+      false;  ///< ASX and SAX: the halves of rm are swapped, and one lane adds as the other subtracts.
   u8 variant = 0;
   u8 condition = always;
 
@@ -146,32 +149,33 @@ struct Instruction {
 
   u32 next() const { return address + size; }
   bool within(Op first, Op last) const { return op >= first && op <= last; }
-  bool is_logical() const { return within(Op::logical_and, Op::move_not); }
-  bool is_data_processing() const { return within(Op::logical_and, Op::reverse_subtract); }
-  bool accesses_memory() const { return within(Op::load, Op::fp_store); }
-  /// Whether it keeps a memory from other masters until its last word. A pair of words is not counted.
+  bool is_logical() const { return within(Op::and_, Op::mvn); }
+  bool is_data_processing() const { return within(Op::and_, Op::rsb); }
+  /// Whether the operand rm is used as it is.
+  bool is_unshifted() const { return ra == no_register && shift == Shift::lsl && amount == 0; }
+  bool accesses_memory() const { return within(Op::ldr, Op::vstr); }
+  /// Whether it keeps DMA out of its memory until its last word. A transfer of two words is taken not to.
   bool locks_bus() const { return accesses_memory() && count > 2 && processor == Processor::cortex_m4f; }
   bool is_store() const {
-    return op == Op::store || op == Op::store_pair || op == Op::store_multiple || op == Op::store_exclusive ||
-           op == Op::fp_store;
+    return op == Op::str || op == Op::strd || op == Op::stm || op == Op::strex || op == Op::vstr;
   }
-  bool is_exclusive() const { return within(Op::load_exclusive, Op::store_exclusive); }
-  bool uses_fpu() const { return within(Op::fp_load, Op::fp_other_conversion); }
-  bool is_system() const { return op >= Op::read_special || is_exclusive(); }
+  bool is_exclusive() const { return within(Op::ldrex, Op::strex); }
+  bool uses_fpu() const { return within(Op::vldr, Op::vcvt_other); }
+  bool is_system() const { return op >= Op::mrs || is_exclusive(); }
   bool may_branch() const { return bit(writes, pc); }
-  /// The core ignores writes to the low two bits of SP.
+  /// Whether it may write the low two bits of SP. The core ignores those, so an engine must clear them.
   bool may_misalign_sp() const {
-    const bool steps = (op == Op::add || op == Op::subtract) && rn == sp && rm == no_register;
+    const bool steps = (op == Op::add || op == Op::sub) && rn == sp && rm == no_register;
     if (accesses_memory() && rd != sp && ra != sp) return rn == sp && step % 4 != 0;
     return bit(writes, sp) && !(steps && imm % 4 == 0);
   }
-  bool is_conditional_branch() const { return op == Op::branch_if_zero || condition != always; }
+  bool is_conditional_branch() const { return op == Op::cbz || condition != always; }
   bool sets_flags_when(bool in_it_block) const {
     return sets_flags == SetsFlags::yes || (sets_flags == SetsFlags::outside_it && !in_it_block);
   }
 
   u32 bytes() const { return u32{width} * count; }
-  bool may_be_unaligned() const { return op == Op::load || op == Op::store || op == Op::table_branch; }
+  bool may_be_unaligned() const { return op == Op::ldr || op == Op::str || op == Op::tbb; }
   /// The register of item `index` of a load or store.
   u8 transferred(unsigned index) const {
     if (uses_fpu()) return static_cast<u8>(rd + index);
@@ -189,7 +193,8 @@ struct Instruction {
 
 constexpr u16 register_bit(u8 index) { return index == no_register ? 0 : static_cast<u16>(1U << index); }
 
-/// The IT state holds the present condition above the pattern of those to come; 0 is outside a block.
+/// The manual's ITAdvance. The IT state has the present condition in its top four bits, and is 0 outside a
+/// block.
 constexpr u8 advance_it(u8 it) {
   return (it & 7) == 0 ? 0 : static_cast<u8>((it & 0xE0) | ((it << 1) & 0x1F));
 }
@@ -198,7 +203,7 @@ constexpr u8 it_condition(u8 it) { return it == 0 ? always : it >> 4; }
 /// A branch may only end an IT block, and some instructions may not be in one at all.
 inline bool fits_it_state(const Instruction& in, u8 it) {
   if (it == 0) return true;
-  return in.op != Op::if_then && !in.is_conditional_branch() && (!in.may_branch() || advance_it(it) == 0);
+  return in.op != Op::it && !in.is_conditional_branch() && (!in.may_branch() || advance_it(it) == 0);
 }
 
 }  // namespace beamsim

@@ -8,23 +8,26 @@ namespace beamsim::jit {
 
 /// Runs hot code as host code, with the same results as Unicorn and `Issuer`, cycle for cycle.
 ///
-/// Each translation is specialised on where it starts (`Position`) and on the memory that each access goes
-/// to. Translations are made when first reached, and then jump straight to one another.
+/// Each translation is specialised on the `Position` at which it starts, and on the memory that each access
+/// goes to. Translations are made when first reached, and are then linked to jump straight to one another.
 class Recompiler : NonCopyable {
  public:
-  Recompiler(CpuState& state, Bus& bus, CodeCache& code, Scheduler& scheduler, Probes& probes, bool wanted);
+  /// If it is wanted and cannot work here, it says why in a note among the findings.
+  Recompiler(Context& context, CpuState& state, Bus& bus, CodeCache& code, Probes& probes, bool wanted);
 
-  bool active() const { return backend_ != nullptr && resting_until_ - runtime_.state.now > rest; }
-  /// Runs towards the horizon. Returns false if the next instruction is due now and is not ours to run.
+  /// The unsigned difference is large once a suspension is over, and also after a rewind to before it.
+  bool active() const { return backend_ != nullptr && suspended_until_ - runtime_.state.now > suspension; }
+  /// Runs towards the horizon. Returns false if the next instruction is due now and must run on Unicorn.
   bool run();
-  void forget_all();
+  void invalidate_all();
+  const Statistics& statistics() const { return runtime_.statistics; }
 
  private:
-  static constexpr Cycle rest = 50'000;
+  static constexpr Cycle suspension = 50'000;
 
   struct Key {
     Position position;
-    Pace pace = Pace::fast;
+    BlockMode mode = BlockMode::trace;
 
     bool operator==(const Key&) const = default;
   };
@@ -36,26 +39,26 @@ class Recompiler : NonCopyable {
     Translation translation;
   };
 
-  /// Made if need be, for which the registers must be those at `key`. Empty if it cannot be.
+  /// Looks a translation up, or makes it, for which the guest must be at `key`. Empty if none can be made.
   Translation find(const Key& key);
-  /// The same for the usual case, the start of a fast translation after a branch. Host code finds it too from
-  /// then on.
+  /// `find` for the usual case, a trace that starts after a branch. It also fills in the jump table.
   const u8* find_branch_target(u32 address);
   const u8* find_entry();
   Translation translate(const Key& key);
+  /// Brings the guest to where the exit leads, and links it if it can. Returns what `run` returns.
   bool follow(const Exit& exit);
   void link(const Exit& exit, Translation to);
   bool may_link(u32 address) const;
 
   CodeCache& code_;
-  Cycle forgot_at_ = never;
-  Cycle resting_until_ = 0;
+  Cycle invalidated_at_ = never;
+  Cycle suspended_until_ = 0;
   bool is_full_ = false;
   Runtime runtime_;
   TracePlanner planner_;
   std::unique_ptr<Backend> backend_;
   std::unordered_map<Key, Translation, Hash> translations_;
-  std::array<Recent, 1024> recent_;
+  std::array<Recent, 1024> recent_;  // A direct-mapped cache in front of `translations_`.
 };
 
 }  // namespace beamsim::jit

@@ -7,17 +7,18 @@ namespace beamsim::jit {
 namespace {
 
 constexpr u32 runs_until_hot = 12;
-constexpr size_t longest_trace = 60;
-/// A check of the horizon stands for at most so many cycles. Fewer checks mean more careful running.
-constexpr unsigned longest_lookahead = 64;
+constexpr size_t max_trace_length = 60;
+/// One check of the horizon covers at most this many cycles. With more, single-instruction blocks would have
+/// to take over further from the horizon.
+constexpr unsigned max_lookahead = 64;
 
 bool is_translatable(const Instruction& in) {
-  return !in.is_system() && in.op != Op::fp_status && in.op != Op::fp_other_conversion;
+  return !in.is_system() && in.op != Op::vmrs_vmsr && in.op != Op::vcvt_other;
 }
 
-/// Unicorn must have accepted an instruction before we translate it.
-bool may_follow(const Site& site) {
-  return site.rewrites == 0 ? site.runs > 0 && is_translatable(site.instruction) : is_hot(site);
+/// Whether a trace may include an instruction. Unicorn must have run it, which shows that it is valid.
+bool may_include(const CachedInstruction& cached) {
+  return cached.rewrites == 0 ? cached.runs > 0 && is_translatable(cached.instruction) : is_hot(cached);
 }
 
 u8 flags_of(u8 condition) {
@@ -26,10 +27,10 @@ u8 flags_of(u8 condition) {
   return needed[condition / 2];
 }
 
-/// Settles whether `condition` holds on the path. If that is not known already, the step has to test it.
-bool decide(TraceStep& step, u8 condition, bool likely) {
+/// Returns whether the trace takes `condition` to pass. Unless that is already known, the step gets a guard.
+bool predict_condition(TraceStep& step, u8 condition, bool likely) {
   if (condition == always) return true;
-  if (condition / 2 == step.at.holds / 2) return condition == step.at.holds;
+  if (condition / 2 == step.at.known_condition / 2) return condition == step.at.known_condition;
   step.condition = likely ? condition : condition ^ 1;
   return likely;
 }
@@ -40,15 +41,14 @@ bool has_known_address(const Instruction& in, const Constants& known) {
 
 std::optional<u32> known_result(const TraceStep& step, const Constants& known) {
   const Instruction& in = step.instruction();
-  if (in.op == Op::load) return step.constant;
-  if (in.within(Op::branch, Op::branch_exchange)) return in.next() | 1;
-  if (in.op == Op::move_top) {
+  if (in.op == Op::ldr) return step.constant;
+  if (in.within(Op::b, Op::bx)) return in.next() | 1;
+  if (in.op == Op::movt) {
     const std::optional<u32> low = known[in.rd];
     return low ? merge_bits(*low, in.imm << 16, ~low_bits(16)) : low;
   }
-  if (in.op == Op::move && in.rm == no_register) return in.imm;
-  if (in.op == Op::move && in.ra == no_register && in.shift == Shift::left && in.amount == 0)
-    return known[in.rm];
+  if (in.op == Op::mov && in.rm == no_register) return in.imm;
+  if (in.op == Op::mov && in.is_unshifted()) return known[in.rm];
   if (in.op == Op::add && in.rm == no_register) {
     const std::optional<u32> base = known[in.rn];
     return base ? *base + in.imm : base;
@@ -65,8 +65,8 @@ void track_constants(const TraceStep& step, Constants& known) {
 }
 
 std::optional<u32> known_destination(const Instruction& in, const Constants& known) {
-  if (in.within(Op::branch, Op::branch_if_zero)) return in.imm;
-  const std::optional<u32> target = in.op == Op::branch_exchange ? known[in.rm] : std::nullopt;
+  if (in.within(Op::b, Op::cbz)) return in.imm;
+  const std::optional<u32> target = in.op == Op::bx ? known[in.rm] : std::nullopt;
   return target && bit(*target, 0) ? std::optional(*target & ~1U) : std::nullopt;
 }
 
@@ -76,48 +76,48 @@ Position time_and_follow(TraceStep& step, u32 destination) {
   if (in.is_conditional_branch()) {
     Outcome other = step.outcome;
     other.branched = !other.branched;
-    step.other_way = {.address = other.branched ? in.imm : in.next(), .pipeline = step.at.pipeline};
-    step.other_way_cycles = step.other_way.pipeline.advance(in, other).cycles;
+    step.side_exit = {.address = other.branched ? in.imm : in.next(), .pipeline = step.at.pipeline};
+    step.side_exit_cycles = step.side_exit.pipeline.advance(in, other).cycles;
   }
   Position next = step.at;
   step.timing = next.pipeline.advance(in, step.outcome);
   next.address = destination;
-  next.it = in.op == Op::if_then ? static_cast<u8>(in.imm) : advance_it(next.it);
-  if (step.condition != always) next.holds = step.condition;
-  if (flags_written(step) != 0) next.holds = always;
+  next.it = in.op == Op::it ? static_cast<u8>(in.imm) : advance_it(next.it);
+  if (step.condition != always) next.known_condition = step.condition;
+  if (flags_written(step) != 0) next.known_condition = always;
   return next;
 }
 
-/// Whether host code can leave before the instruction has done anything.
+/// Whether host code may exit just before the instruction, where all the flags must then be up to date.
 bool may_leave_before(const TraceStep& step) {
   const Instruction& in = step.instruction();
   if (step.lookahead || step.condition != always) return true;
   if (!step.outcome.executed) return false;
   const bool guarded = in.accesses_memory() && (!step.target.address || step.uses_bus() || in.is_store() ||
                                                 step.outcome.data.misalignment != 0);
-  return guarded || in.uses_fpu() || in.op == Op::divide || in.op == Op::branch_if_zero;
+  return guarded || in.uses_fpu() || in.op == Op::div || in.op == Op::cbz;
 }
 
-void place_checks(Trace& trace) {
+void place_horizon_checks(Trace& trace) {
   TraceStep* check = nullptr;
   unsigned elapsed = 0;
   for (TraceStep& step : trace.steps) {
-    if (check == nullptr || elapsed > longest_lookahead) {
+    if (check == nullptr || elapsed > max_lookahead) {
       check = &step;
       elapsed = 0;
     }
     check->lookahead = elapsed;
-    elapsed += step.longest;
-    // Devices take any time they like, and may move the horizon.
+    elapsed += step.worst_cycles;
+    // A device can take any time and can move the horizon, so the next instruction needs a new check.
     const bool delays_dma = step.instruction().locks_bus() && is_sram(step.outcome.data.region);
     if (step.uses_bus() || step.target.marked || delays_dma) check = nullptr;
   }
 }
 
-void find_wanted_flags(Trace& trace) {
+void find_live_flags(Trace& trace) {
   u8 wanted = all_flags;
   for (auto step = trace.steps.rbegin(); step != trace.steps.rend(); ++step) {
-    step->flags_wanted = wanted;
+    step->live_flags = wanted;
     wanted = may_leave_before(*step) ? all_flags : (wanted & ~flags_written(*step)) | flags_read(*step);
   }
 }
@@ -128,95 +128,94 @@ u8 flags_read(const TraceStep& step) {
   const Instruction& in = step.instruction();
   const u8 tested = flags_of(step.condition);
   if (!step.outcome.executed) return tested;
-  if (in.op == Op::read_flags) return all_flags;
+  if (in.op == Op::mrs_apsr) return all_flags;
   // A shift by a register that holds 0 passes the carry on.
-  const bool takes_carry =
-      in.op == Op::add_carry || in.op == Op::subtract_carry ||
-      (in.is_data_processing() && (in.shift == Shift::rotate_through_carry || in.ra != no_register));
+  const bool takes_carry = in.op == Op::adc || in.op == Op::sbc ||
+                           (in.is_data_processing() && (in.shift == Shift::rrx || in.ra != no_register));
   return tested | (takes_carry ? flag_c : 0);
 }
 
 u8 flags_written(const TraceStep& step) {
   const Instruction& in = step.instruction();
   if (!step.outcome.executed) return 0;
-  if (in.op == Op::fp_flags_to_core || (in.op == Op::write_flags && bit(in.variant, 1))) return all_flags;
+  if (in.op == Op::vmrs_apsr || (in.op == Op::msr_apsr && bit(in.variant, 1))) return all_flags;
   if (!in.sets_flags_when(step.outcome.in_it_block)) return 0;
-  if (in.op == Op::multiply) return flag_nz;
+  if (in.op == Op::mul) return flag_nz;
   if (!in.is_logical()) return all_flags;
-  const bool shifts = in.rm == no_register
-                          ? in.rotated_imm
-                          : in.shift != Shift::left || in.amount != 0 || in.ra != no_register;
+  const bool shifts = in.rm == no_register ? in.rotated_imm : !in.is_unshifted();
   return shifts ? flag_nz | flag_c : flag_nz;
 }
 
-bool is_hot(const Site& site) {
+bool is_hot(const CachedInstruction& cached) {
   constexpr unsigned max_doublings = 26;
-  return site.runs >= runs_until_hot << std::min(3U * site.rewrites, max_doublings) &&
-         is_translatable(site.instruction);
+  return cached.runs >= runs_until_hot << std::min(3U * cached.rewrites, max_doublings) &&
+         is_translatable(cached.instruction);
 }
 
-Trace TracePlanner::plan(Position start, Pace pace, const Registers& regs) {
-  Trace trace{.pace = pace, .end = start};
+Trace TracePlanner::plan(Position start, BlockMode mode, const Registers& regs) {
+  Trace trace{.mode = mode, .end = start};
   Constants known;
-  while (trace.steps.size() < (pace == Pace::fast ? longest_trace : 1)) {
+  while (trace.steps.size() < (mode == BlockMode::trace ? max_trace_length : 1)) {
     const Position& at = trace.end;
     const bool first = trace.steps.empty();
     if (!first && is_translated_({at.address, at.it, always, at.pipeline})) break;
-    std::optional<TraceStep> step = predict(at, pace, known, first ? &regs : nullptr);
+    std::optional<TraceStep> step = predict(at, mode, known, first ? &regs : nullptr);
     if (!step) break;
 
     const Instruction& in = step->instruction();
     const std::optional<u32> destination = step->outcome.branched ? known_destination(in, known) : in.next();
     trace.end = time_and_follow(*step, destination.value_or(0));
     trace.ends_indirectly = !destination;
-    step->longest = longest_cost(*step);
-    step->site->translated = true;
+    step->worst_cycles = worst_case_cycles(*step);
+    step->cached->translated = true;
     if (step->outcome.executed) track_constants(*step, known);
     trace.steps.push_back(*step);
     // The head of a loop starts a trace of its own, which can then jump to itself.
     const bool loops =
-        step->outcome.branched && in.op == Op::branch && in.rd == no_register && in.imm <= in.address;
+        step->outcome.branched && in.op == Op::b && in.rd == no_register && in.imm <= in.address;
     if (trace.ends_indirectly || loops) break;
   }
-  trace.end.holds = always;
-  place_checks(trace);
-  find_wanted_flags(trace);
+  trace.end.known_condition = always;
+  place_horizon_checks(trace);
+  find_live_flags(trace);
   return trace;
 }
 
-std::optional<TraceStep> TracePlanner::predict(const Position& at, Pace pace, const Constants& known,
+std::optional<TraceStep> TracePlanner::predict(const Position& at, BlockMode mode, const Constants& known,
                                                const Registers* live) {
-  Site* site = code_.at(at.address);
-  if (site == nullptr || site->breakpoint) return std::nullopt;
-  const Instruction& in = site->instruction;
-  if (!fits_it_state(in, at.it) || in.op == Op::breakpoint) return std::nullopt;
+  CachedInstruction* cached = code_.at(at.address);
+  if (cached == nullptr || cached->breakpoint) return std::nullopt;
+  const Instruction& in = cached->instruction;
+  if (!fits_it_state(in, at.it) || in.op == Op::bkpt) return std::nullopt;
 
-  TraceStep step{.site = site, .at = at, .outcome = {.code = site->region, .in_it_block = at.it != 0}};
+  TraceStep step{.cached = cached, .at = at, .outcome = {.code = cached->region, .in_it_block = at.it != 0}};
   const u8 condition = it_condition(at.it);
-  const bool usually = site->bias >= 0;
-  step.outcome.executed = decide(step, condition, live != nullptr ? live->flags.satisfy(condition) : usually);
+  const bool usually = cached->bias >= 0;
+  step.outcome.executed =
+      predict_condition(step, condition, live != nullptr ? live->flags.satisfy(condition) : usually);
   if (!step.outcome.executed) return step;
-  if (!may_follow(*site)) return std::nullopt;
+  if (!may_include(*cached)) return std::nullopt;
   if (in.may_branch())
-    step.outcome.branched = in.op == Op::branch_if_zero ? usually : decide(step, in.condition, usually);
+    step.outcome.branched = in.op == Op::cbz ? usually : predict_condition(step, in.condition, usually);
   if (!in.accesses_memory()) return step;
 
   if (has_known_address(in, known))
     step.target.address = in.data_address([&](u8 index) { return known[index].value_or(0); });
   const u32 likely =
-      live != nullptr ? in.data_address([&](u8 index) { return live->r[index]; }) : site->data_address;
-  return aim(step, step.target.address.value_or(likely), live != nullptr, pace) ? std::optional(step)
-                                                                                : std::nullopt;
+      live != nullptr ? in.data_address([&](u8 index) { return live->r[index]; }) : cached->data_address;
+  if (!specialise_access(step, step.target.address.value_or(likely), live != nullptr, mode))
+    return std::nullopt;
+  return step;
 }
 
-bool TracePlanner::aim(TraceStep& step, u32 address, bool address_is_live, Pace pace) {
+bool TracePlanner::specialise_access(TraceStep& step, u32 address, bool address_is_live, BlockMode mode) {
   const Instruction& in = step.instruction();
   const Memory& memory = bus_.memory();
   const Access access{memory.region(address, in.bytes()), static_cast<u8>(address % in.width)};
   step.outcome.data = access;
   if (step.target.address && probes_.is_watched(in, address)) return false;
   if (access.region == Region::none || (access.misalignment != 0 && !in.may_be_unaligned())) return false;
-  const bool is_simple = (in.op == Op::load || in.op == Op::store) && access.misalignment == 0;
+  const bool is_simple = (in.op == Op::ldr || in.op == Op::str) && access.misalignment == 0;
   Target& target = step.target;
 
   if (has_registers(access.region)) {
@@ -242,16 +241,16 @@ bool TracePlanner::aim(TraceStep& step, u32 address, bool address_is_live, Pace 
     step.constant = word;
     code_.depend_on_constant(address - window.base);
   }
-  return pace != Pace::flash_busy;
+  return mode != BlockMode::flash_busy;
 }
 
-unsigned TracePlanner::longest_cost(const TraceStep& step) const {
+unsigned TracePlanner::worst_case_cycles(const TraceStep& step) const {
   const Instruction& in = step.instruction();
   const unsigned wait_states = bus_.accelerator().settings().wait_states;
-  unsigned cycles = step.timing.cycles + (in.op == Op::divide ? max_extra_divide_cycles : 0);
+  unsigned cycles = step.timing.cycles + (in.op == Op::div ? max_extra_divide_cycles : 0);
   for (const auto& line : step.timing.lines) cycles += line ? wait_states : 0;
-  if (step.timing.fetch_contends) cycles += bus_.longest_sram_wait();
-  if (step.timing.data_contends && is_sram(step.outcome.data.region)) cycles += bus_.longest_sram_wait();
+  if (step.timing.fetch_contends) cycles += bus_.max_sram_wait();
+  if (step.timing.data_contends && is_sram(step.outcome.data.region)) cycles += bus_.max_sram_wait();
   if (step.outcome.data.region == Region::flash)
     cycles += wait_states * (in.count + (step.outcome.data.misalignment != 0 ? 1 : 0));
   return cycles;

@@ -3,17 +3,17 @@
 namespace beamsim::jit {
 namespace {
 
-/// Its only effect is on the registers and flags that it declares, and its cost does not depend on them.
-bool is_plain(const TraceStep& step) {
+/// Whether a step changes nothing but the registers and flags that it declares, at a cost that their values
+/// do not affect.
+bool is_pure(const TraceStep& step) {
   const Instruction& in = step.instruction();
   if (!step.outcome.executed) return true;
-  return in.within(Op::logical_and, Op::multiply) || in.within(Op::extend, Op::extract_field) ||
-         in.within(Op::nop, Op::if_then) || in.within(Op::branch, Op::branch_exchange) ||
-         ((in.op == Op::load || in.op == Op::load_pair) && !step.uses_bus());
+  return in.within(Op::and_, Op::mul) || in.within(Op::xt, Op::bfx) || in.within(Op::nop, Op::it) ||
+         in.within(Op::b, Op::bx) || ((in.op == Op::ldr || in.op == Op::ldrd) && !step.uses_bus());
 }
 
 /// Whether an iteration reads a register or flag that an earlier one wrote.
-bool carries_values(const Trace& trace) {
+bool has_loop_carried_dependency(const Trace& trace) {
   u32 inherited = 0;
   u32 written = 0;
   for (const TraceStep& step : trace.steps) {
@@ -37,15 +37,16 @@ bool fits_direct_mapped(const Trace& trace, const FlashAccelerator& flash) {
   }
   if (lines.empty() || flash.settings().wait_states == 0) return true;
   DirectMappedCache cache;
-  for (const u32 line : lines) cache.misses(line);
-  return flash.caches_data() && std::ranges::none_of(lines, [&](u32 line) { return cache.misses(line); });
+  for (const u32 line : lines) cache.fill(line);
+  const auto stayed = [&](u32 line) { return cache.tags[line % DirectMappedCache::lines] == line; };
+  return flash.caches_data() && std::ranges::all_of(lines, stayed);
 }
 
 }  // namespace
 
 std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
-  if (trace.pace != Pace::fast || trace.ends_indirectly || trace.end != trace.steps.front().at ||
-      carries_values(trace))
+  if (trace.mode != BlockMode::trace || trace.ends_indirectly || trace.end != trace.steps.front().at ||
+      has_loop_carried_dependency(trace))
     return {};
   WaitLoop loop;
   unsigned fetches = 0;
@@ -57,17 +58,17 @@ std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
     loop.sram_accesses_.push_back(loop.cycles_ + at);
   };
   for (const TraceStep& step : trace.steps) {
-    if (!is_plain(step)) return {};
+    if (!is_pure(step)) return {};
     for (const auto& line : step.timing.lines) fetches += line ? 1 : 0;
     if (step.timing.fetch_contends) contend(step.outcome.code, 0);
     if (is_sram(step.outcome.data.region)) contend(step.outcome.data.region, step.timing.access_at);
     if (step.outcome.data.region == Region::flash) ++flash_reads;
     loop.cycles_ += step.timing.cycles;
-    loop.longest_ += step.longest;
+    loop.worst_cycles_ += step.worst_cycles;
   }
   loop.instructions_ = trace.steps.size();
 
-  // After one iteration, flash must cost nothing more.
+  // The loop must stay in the flash caches, so that no iteration after the first waits for flash.
   if (bus.accelerator().direct_mapped())
     return fits_direct_mapped(trace, bus.accelerator()) ? std::optional(loop) : std::nullopt;
   const FlashSettings& flash = bus.accelerator().settings();
@@ -83,35 +84,34 @@ Cycle WaitLoop::iterate(Cycle time) const {
 }
 
 WaitLoop::Skipped WaitLoop::skip(Cycle start, Cycle horizon) const {
-  const auto before = [](Cycle time, Cycle span) { return time > span ? time - span : 0; };
-  const Cycle last_start = before(horizon, reach());
+  const auto before = [](Cycle time, Cycle cycles) { return time > cycles ? time - cycles : 0; };
+  const Cycle last_start = before(horizon, min_distance());
   Cycle time = start;
   u64 iterations = 0;
   while (time < last_start) {
     const auto [period, end] = sram_ != nullptr ? sram_->pattern_at(time) : Contention::Pattern{1, never};
-    const Cycle stop = std::min(last_start, before(end, longest_));
-    // Once the loop meets DMA's pattern in the same phase again, all between repeats (Brent's method).
-    Cycle mark = time;
-    for (u32 since_mark = 1, patience = 1; time < stop; ++since_mark) {
+    const Cycle stop = std::min(last_start, before(end, worst_cycles_));
+    // Brent's cycle detection: once an iteration starts in the same phase of DMA's pattern as an earlier one,
+    // the iterations between them repeat.
+    Cycle checkpoint = time;
+    for (u32 length = 1, max_length = 1; time < stop; ++length) {
       time = iterate(time);
       ++iterations;
-      const auto lap = static_cast<u32>(time - mark);
-      if (time < stop && lap % period == 0) {
-        const u32 laps = static_cast<u32>(stop - time) / lap;
-        time += Cycle{laps} * lap;
-        iterations += u64{laps} * since_mark;
+      const auto span = static_cast<u32>(time - checkpoint);
+      if (time < stop && span % period == 0) {
+        const u32 repeats = static_cast<u32>(stop - time) / span;
+        time += Cycle{repeats} * span;
+        iterations += u64{repeats} * length;
         break;
       }
-      if (since_mark == patience) {
-        mark = time;
-        since_mark = 0;
-        patience *= 2;
+      if (length == max_length) {
+        checkpoint = time;
+        length = 0;
+        max_length *= 2;
       }
     }
-    for (const Cycle next_pattern = std::min(last_start, std::max(end, time + 1)); time < next_pattern;
-         ++iterations) {
-      time = iterate(time);
-    }
+    const Cycle next_pattern = std::min(last_start, std::max(end, time + 1));
+    for (; time < next_pattern; ++iterations) time = iterate(time);
   }
   return {time - start, iterations * instructions_};
 }

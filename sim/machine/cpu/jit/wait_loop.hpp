@@ -4,22 +4,22 @@
 
 namespace beamsim::jit {
 
-/// A loop in which each iteration does just what the last did, until an event changes memory or interrupts
-/// it. Its iterations need only be counted and timed.
+/// An idle loop: each iteration does just what the last did, until an event changes memory or interrupts it.
+/// So its iterations need only be counted and timed.
 class WaitLoop {
  public:
-  /// Nothing unless the trace is provably such a loop.
+  /// Empty unless the trace is provably such a loop.
   static std::optional<WaitLoop> find(const Trace& trace, Bus& bus);
 
   struct Skipped {
     Cycle cycles;
     u64 instructions;
   };
-  /// To be called after a whole iteration. It leaves room for one more before the horizon, which puts the
-  /// flash caches just as the skipped ones would have.
+  /// To be called after a whole iteration. It leaves time to run one more before the horizon, which leaves
+  /// the flash caches as the skipped ones would have.
   Skipped skip(Cycle start, Cycle horizon) const;
   /// It skips nothing if the horizon is no further away than this.
-  unsigned reach() const { return 2 * longest_; }
+  unsigned min_distance() const { return 2 * worst_cycles_; }
 
  private:
   Cycle iterate(Cycle time) const;
@@ -27,7 +27,7 @@ class WaitLoop {
   Contention* sram_ = nullptr;
   std::vector<unsigned> sram_accesses_;  // The cycle of each in an iteration without stalls.
   unsigned cycles_ = 0;
-  unsigned longest_ = 0;
+  unsigned worst_cycles_ = 0;
   u64 instructions_ = 0;
 };
 

@@ -1,7 +1,5 @@
 #include "sim/machine/cpu/timing/fetch_queue.hpp"
 
-#include <utility>
-
 #include "sim/machine/bus/flash_accelerator.hpp"
 
 namespace beamsim {
@@ -32,15 +30,20 @@ void FetchQueue::start(Word word, u32 head) {
 }
 
 bool FetchQueue::tick(Demand demand) {
-  if (asking == Word::none && demand.wants_target) asking = Word::branch_target;
-  if (asking == Word::none && has_room(demand.leaving)) asking = Word::sequential;
-  if (line_age != 0 && line_age < latency + LineFetch::longest_lead) ++line_age;
+  if (requested == Word::none && demand.wants_target) requested = Word::branch_target;
+  if (requested == Word::none && has_room(demand.leaving)) requested = Word::sequential;
+  if (line_age != 0 && line_age < latency + LineFetch::max_lead) ++line_age;
 
-  if (std::exchange(registered, false)) return false;
-  if (std::exchange(arriving, Word::none) == Word::sequential) halfwords += word_halfwords;
+  if (registered) {
+    registered = false;
+    return false;
+  }
+  if (arriving == Word::sequential) halfwords += word_halfwords;
+  arriving = Word::none;
   // Data goes first. On the system bus a fetch only enters its register now, and takes the bus a cycle later.
-  if (asking == Word::none || (demand.data && !on_system_bus(demand.head))) return false;
-  start(std::exchange(asking, Word::none), demand.head);
+  if (requested == Word::none || (demand.data && !on_system_bus(demand.head))) return false;
+  start(requested, demand.head);
+  requested = Word::none;
   return arriving == Word::branch_target;
 }
 

@@ -24,10 +24,10 @@ struct FetchQueue {
   static constexpr int latency = 3;
 
   u8 halfwords = 0;
-  Word asking = Word::none;  ///< Once made, a request stands until the bus takes it.
+  Word requested = Word::none;  ///< A request stays until the bus accepts it.
   Word arriving = Word::none;
   bool registered = false;  ///< The arriving word is in its extra cycle on the system bus.
-  u8 line_age = 0;          ///< Cycles since it asked for the first word of the next flash line, or 0.
+  u8 line_age = 0;          ///< Cycles since the first word of the next flash line was requested, or 0.
 
   /// The queue in the first cycle that can decode `target`.
   static FetchQueue after_branch(u32 target);
@@ -39,7 +39,7 @@ struct FetchQueue {
 
   template <class A>
   void serialize(A& archive) {
-    archive(halfwords, asking, arriving, registered, line_age);
+    archive(halfwords, requested, arriving, registered, line_age);
   }
 
  private:

@@ -1,8 +1,7 @@
+// The timing of the Cortex-M4. docs/timing.md lists the rules.
 #include "sim/machine/cpu/timing/pipeline.hpp"
 
 #include <algorithm>
-
-#include "sim/machine/cpu/timing/two_stage.hpp"
 
 namespace beamsim {
 namespace {
@@ -11,10 +10,10 @@ using Tail = Pipeline::Tail;
 
 constexpr int dma_burst_cycles = 4;
 constexpr int fp_divide_cycles = 14;
-constexpr int shortest_divide = 2;
-/// Most divides take at least this long, which is enough to fill the queue.
-constexpr int usual_divide = 4;
-/// A branch that is decoded earlier than this before its turn gains no more.
+constexpr int min_divide_cycles = 2;
+/// Most divides take at least this many cycles, which is enough to fill the queue.
+constexpr int usual_divide_cycles = 4;
+/// Being decoded more than this many cycles before its turn gains a branch nothing more.
 constexpr int max_cycles_left = 3;
 
 u8 count_down(int left, int cycles) { return static_cast<u8>(std::max(0, left - cycles)); }
@@ -26,7 +25,7 @@ u16 line_of(u32 address) {
 // Rules that concern one instruction.
 
 bool is_single_transfer(const Instruction& in) {
-  return in.op == Op::load || in.op == Op::store || in.is_exclusive();
+  return in.op == Op::ldr || in.op == Op::str || in.is_exclusive();
 }
 
 u16 address_registers(const Instruction& in) { return register_bit(in.rn) | register_bit(in.rm); }
@@ -38,44 +37,45 @@ int bus_transfers(const Instruction& in, Access access) {
 
 int execution_cycles(const Instruction& in, Access access) {
   // The data phase of a plain store runs beside the next instruction.
-  if (in.op == Op::store && in.rm == no_register) return bus_transfers(in, access);
+  if (in.op == Op::str && in.rm == no_register) return bus_transfers(in, access);
   if (in.accesses_memory()) return 1 + bus_transfers(in, access);
   switch (in.op) {
-    case Op::divide: return shortest_divide;
-    case Op::fp_multiply_add: return 3;
-    case Op::fp_from_core:
-    case Op::fp_to_core: return in.count;
-    case Op::write_special: return 2;
+    case Op::div: return min_divide_cycles;
+    case Op::vmla: return 3;
+    case Op::vmov_from_core:
+    case Op::vmov_to_core: return in.count;
+    case Op::msr: return 2;
     default: return 1;
   }
 }
 
 Tail tail_of(const Instruction& in) {
-  if (in.op == Op::load) return Tail::load;
-  if (in.op != Op::store) return Tail::none;
+  if (in.op == Op::ldr) return Tail::load;
+  if (in.op != Op::str) return Tail::none;
   return in.rm == no_register ? Tail::store : Tail::indexed_store;
 }
 
-/// The registers that it writes in its last cycle.
+/// The registers that an instruction writes in its last cycle.
 u16 written_last(const Instruction& in) {
   if (!in.accesses_memory() || is_single_transfer(in)) return in.writes;
   return in.is_store() || in.uses_fpu() ? 0 : register_bit(in.transferred(in.count - 1));
 }
 
-/// Only a load passes its result straight to the next address, and not if it has a base to write back.
+/// The registers that an instruction does not forward to the next one's address. Only a load forwards its
+/// result, and only if it has no base to write back.
 u16 unforwarded_by(const Instruction& in) {
   if (!in.accesses_memory() || in.is_store()) return written_last(in);
-  const bool writes_back = in.step != 0 || (in.op == Op::load_multiple && in.size == 2);
+  const bool writes_back = in.step != 0 || (in.op == Op::ldm && in.size == 2);
   return writes_back ? written_last(in) & register_bit(in.transferred(in.count - 1)) : 0;
 }
 
-bool has_late_fp_result(const Instruction& in) { return in.within(Op::fp_add, Op::fp_other_conversion); }
+bool has_late_fp_result(const Instruction& in) { return in.within(Op::vadd, Op::vcvt_other); }
 
-/// An addend is read a cycle after the other operands, so it does not count.
+/// The addend of a VMLA does not count, because it is read a cycle after the other operands.
 bool reads_fp_register(const Instruction& in, u8 index) {
-  if (in.op == Op::fp_store) return index >= in.rd && index < in.rd + in.count;
-  if (in.op == Op::fp_to_core) return index >= in.rm && index < in.rm + in.count;
-  if (in.op == Op::fp_load || in.op == Op::fp_from_core || in.op == Op::fp_status) return false;
+  if (in.op == Op::vstr) return index >= in.rd && index < in.rd + in.count;
+  if (in.op == Op::vmov_to_core) return index >= in.rm && index < in.rm + in.count;
+  if (in.op == Op::vldr || in.op == Op::vmov_from_core || in.op == Op::vmrs_vmsr) return false;
   return in.rn == index || in.rm == index;
 }
 
@@ -87,7 +87,7 @@ bool shares_bus_with_fetch(const Instruction& in, Outcome outcome) {
   return is_sram(data) && data == outcome.code;
 }
 
-/// Whether it may start in the last cycle of the instruction before.
+/// Whether an instruction may start in the last cycle of the one before.
 bool overlaps(const Instruction& in, Outcome outcome, const Pipeline& before) {
   if (!outcome.executed) return before.tail == Tail::load;
   if (in.op == Op::nop) return before.tail == Tail::load || before.tail == Tail::indexed_store;
@@ -105,17 +105,17 @@ int interlock_cycles(const Instruction& in, const Pipeline& before) {
   return in.uses_fpu() ? std::max<int>(cycles, before.fp_busy) : cycles;
 }
 
-/// Such a branch fetches its target while it is decoded, before it is known to be taken.
+/// Whether a branch fetches its target while it is decoded, before it is known to be taken.
 bool knows_target_early(const Instruction& in, const Pipeline& before) {
-  const bool returns = in.within(Op::branch_exchange, Op::branch_computed) && in.rm == lr && in.imm == 0;
-  return in.op == Op::branch || (returns && !bit(before.just_written, lr));
+  const bool returns = in.within(Op::bx, Op::mov_pc) && in.rm == lr && in.imm == 0;
+  return in.op == Op::b || (returns && !bit(before.just_written, lr));
 }
 
-/// One instruction's way through the pipeline. Times count from the state before it, whose own instruction
-/// ends at `cycles_left`.
-class Passage {
+/// Simulates one instruction's way through the pipeline. Cycle 0 is that of the state `before`, and the
+/// previous instruction ends at cycle `before.cycles_left`.
+class InstructionTiming {
  public:
-  Passage(const Instruction& in, Outcome outcome, const Pipeline& before)
+  InstructionTiming(const Instruction& in, Outcome outcome, const Pipeline& before)
       : in_(in),
         outcome_(outcome),
         before_(before),
@@ -124,7 +124,7 @@ class Passage {
         data_cycles_(before.data_cycles) {}
 
   StepCost run(Pipeline& after) {
-    if (in_.op == Op::if_then && before_.can_fold_it) return fold(after);
+    if (in_.op == Op::it && before_.can_fold_it) return fold(after);
     decode();
     StepCost step = fetch_stalls();
     execute();
@@ -133,12 +133,12 @@ class Passage {
     const int waited = start_ - before_.cycles_left;
     step.cycles = static_cast<u8>(end_ - before_.cycles_left);
     if (transfers_) {
-      step.access_at = static_cast<u8>(std::max(0, waited + (in_.op == Op::store ? 0 : 1)));
+      step.access_at = static_cast<u8>(std::max(0, waited + (in_.op == Op::str ? 0 : 1)));
       // The write buffer hides the wait of a lone store.
-      step.data_contends = in_.op != Op::store || before_.store_in_flight > std::max(0, waited);
+      step.data_contends = in_.op != Op::str || before_.store_in_flight > std::max(0, waited);
     }
 
-    const bool starts_fp_divide = outcome_.executed && in_.within(Op::fp_divide, Op::fp_square_root);
+    const bool starts_fp_divide = outcome_.executed && in_.within(Op::vdiv, Op::vsqrt);
     after = {};
     after.fp_busy = starts_fp_divide ? fp_divide_cycles - 1 : count_down(before_.fp_busy, step.cycles);
     if (outcome_.branched) return step;
@@ -162,7 +162,7 @@ class Passage {
 
   void tick(u32 head, int leaving = 0, bool wants_target = false) {
     const bool took_target = queue_.tick({head, leaving, (data_cycles_ & 1) != 0, wants_target});
-    if (took_target && wants_target) target_asked_ = now_;
+    if (took_target && wants_target) target_requested_ = now_;
     data_cycles_ >>= 1;
     ++now_;
   }
@@ -179,13 +179,13 @@ class Passage {
       leaves = present && now_ + 1 >= turn;
       saw_next_halfword_ = queue_.halfwords > size;
       tick(in_.address, leaves && !held ? size : 0, present && wants_target);
-      if (present) wants_target = wants_target && outcome_.branched && !target_asked_;
+      if (present) wants_target = wants_target && outcome_.branched && !target_requested_;
     }
     start_ = now_;
     queue_.halfwords -= size;
   }
 
-  /// The flash lines that it enters, or its wait for SRAM.
+  /// The flash lines that the instruction enters, and whether its fetch waits for SRAM.
   StepCost fetch_stalls() {
     StepCost step;
     const u32 fetched = before_.refilling ? in_.address : in_.address - 1;
@@ -211,7 +211,7 @@ class Passage {
     FetchQueue ahead = queue_;
     for (int cycle = delay, left = bus_transfers(in_, outcome_.data); left > 0; ++cycle) {
       if (ahead.registered) {
-        ++end_;  // That fetch has the system bus already.
+        ++end_;  // A fetch is already using the system bus.
       } else {
         data_cycles_ |= u64{1} << cycle;
         --left;
@@ -221,23 +221,23 @@ class Passage {
   }
 
   void branch() {
-    const bool adds = in_.op == Op::table_branch || (in_.op == Op::branch_computed && in_.imm != 0);
+    const bool adds = in_.op == Op::tbb || (in_.op == Op::mov_pc && in_.imm != 0);
     const int known = (transfers_ ? end_ : start_) + (adds ? 1 : 0);
     while (now_ < known) tick(in_.next());
     if (transfers_) queue_ = {};  // A load of the PC has stopped the fetch unit, so the bus is free.
-    while (!target_asked_) tick(in_.next(), 0, true);
-    const int arrived = *target_asked_ + FetchQueue::latency + (on_system_bus(in_.address) ? 1 : 0);
+    while (!target_requested_) tick(in_.next(), 0, true);
+    const int arrived = *target_requested_ + FetchQueue::latency + (on_system_bus(in_.address) ? 1 : 0);
     end_ = std::max(end_ + 1, arrived);  // The target is decoded after the branch, however early it came.
   }
 
   void leave_queue(Pipeline& after) {
-    const int end = outcome_.executed && in_.op == Op::divide ? start_ + usual_divide : end_;
+    const int end = outcome_.executed && in_.op == Op::div ? start_ + usual_divide_cycles : end_;
     while (end - now_ > max_cycles_left) tick(in_.next());
     after.refilling = false;
     after.queue = queue_;
     after.cycles_left = static_cast<u8>(end - now_);
     after.data_cycles = static_cast<u16>(data_cycles_);
-    after.holds_fetch = end - start_ > 1 || is_hidden() || in_.op == Op::branch_if_zero;
+    after.holds_fetch = end - start_ > 1 || is_hidden() || in_.op == Op::cbz;
   }
 
   void leave_results(Pipeline& after) const {
@@ -247,7 +247,7 @@ class Passage {
     if (after.tail == Tail::load) after.loaded_from = outcome_.data.region;
     if (has_late_fp_result(in_)) after.fp_result = in_.rd;
     after.can_fold_it = in_.size == 2 && saw_next_halfword_ && !outcome_.in_it_block && !is_hidden() &&
-                        !transfers_ && !in_.may_branch() && !bit(in_.writes, sp) && in_.op != Op::if_then;
+                        !transfers_ && !in_.may_branch() && !bit(in_.writes, sp) && in_.op != Op::it;
   }
 
   /// A NOP or a skipped instruction that runs in the last cycle of a load or store.
@@ -263,15 +263,15 @@ class Passage {
   int now_ = 0;
   int start_ = 0;
   int end_ = 0;
-  std::optional<int> target_asked_;
+  std::optional<int> target_requested_;
   bool saw_next_halfword_ = false;
 };
 
 }  // namespace
 
 StepCost Pipeline::advance(const Instruction& in, Outcome outcome) {
-  if (in.processor == Processor::cortex_m0_plus) return advance_two_stages(*this, in, outcome);
-  return Passage(in, outcome, *this).run(*this);
+  if (in.processor == Processor::cortex_m0_plus) return advance_two_stages(in, outcome);
+  return InstructionTiming(in, outcome, *this).run(*this);
 }
 
 unsigned extra_divide_cycles(u32 dividend, u32 divisor, bool is_signed) {
@@ -283,7 +283,7 @@ unsigned extra_divide_cycles(u32 dividend, u32 divisor, bool is_signed) {
     const bool power_of_two = std::has_single_bit(magnitude(divisor));
     if (power_of_two != most_negative) digits += power_of_two ? 1 : -1;
   }
-  return (digits < 0 ? 3 : 5 + digits / 4) - shortest_divide;
+  return (digits < 0 ? 3 : 5 + digits / 4) - min_divide_cycles;
 }
 
 }  // namespace beamsim

@@ -29,8 +29,8 @@ struct Outcome {
   bool operator==(const Outcome&) const = default;
 };
 
-/// The cost of one instruction with no wait states, and the places where memory may add to it. Those stalls
-/// hold the whole pipeline, so they simply add, in the order of the members here.
+/// The cost of one instruction with no wait states, and the places where memory may stall it. A stall holds
+/// up the whole pipeline, so the stalls are simply added, in the order of the members here.
 struct StepCost {
   std::array<std::optional<LineFetch>, 2> lines;  ///< A second is asked for a cycle after the first.
   bool fetch_contends = false;                    ///< The fetch, from SRAM, waits for DMA.
@@ -48,8 +48,8 @@ struct Pipeline {
   /// How the last instruction uses the data bus as it ends, which decides what may overlap it.
   enum class Tail : u8 { none, load, store, indexed_store };
 
-  u16 just_written = 0;
-  u16 unforwarded = 0;    ///< Those of them that hold up an address for a cycle.
+  u16 just_written = 0;   ///< The registers that the last instruction wrote in its last cycle.
+  u16 unforwarded = 0;    ///< Those of them that delay an address by a cycle.
   bool refilling = true;  ///< Nothing has been executed since a branch.
 
   // Fetching depends on what is decoded, so the last cycles of an instruction are run with the next one.
@@ -67,8 +67,8 @@ struct Pipeline {
 
   StepCost advance(const Instruction& in, Outcome outcome);
 
-  /// Whether it is as constructed. After a branch, only a divide can be left over.
-  bool is_fresh() const { return refilling && fp_busy == 0; }
+  /// Whether it is as constructed. After a branch, only an FP divide in progress can make it differ.
+  bool is_initial() const { return refilling && fp_busy == 0; }
   bool operator==(const Pipeline& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 
   template <class A>
@@ -76,6 +76,9 @@ struct Pipeline {
     archive(just_written, unforwarded, refilling, queue, data_cycles, cycles_left, holds_fetch, can_fold_it,
             tail, loaded_from, store_in_flight, fp_result, fp_busy);
   }
+
+ private:
+  StepCost advance_two_stages(const Instruction& in, Outcome outcome);
 };
 
 static_assert(std::has_unique_object_representations_v<Pipeline>, "it is compared byte by byte");

@@ -3,89 +3,99 @@
 
 namespace beamsim::jit::x64 {
 
-/// Sign-extended to 64 bits.
+/// Loads one half of a guest register, sign-extended to 64 bits.
 void Translator::load_half(const Gp& to, u8 guest, bool top) {
   const Gp whole = a_.value(guest, to.r32());
-  if (!top) return void(a_.movsx(to, whole.r16()));
-  a_.movsxd(to, whole);
-  a_.sar(to, 16);
+  if (top) {
+    a_.movsxd(to, whole);
+    a_.sar(to, 16);
+  } else {
+    a_.movsx(to, whole.r16());
+  }
 }
 
-void Translator::multiply_parts() {
+void Translator::dsp_multiply() {
   const Op op = in().op;
-  const bool second_form = bit(in().variant, 0);
-  const auto load_word = [&](const Gp& to, u8 guest) { a_.emit(Inst::kIdMovsxd, to, a_.home(guest)); };
-  const bool whole_first = op == Op::multiply_by_half || op == Op::multiply_high;
-  whole_first ? load_word(rax, in().rn) : load_half(rax, in().rn, bit(in().variant, 1));
-  op == Op::multiply_high ? load_word(rcx, in().rm) : load_half(rcx, in().rm, second_form);
+  const bool second_form = bit(in().variant, 0);  // The suffix T for rm, X or R.
+  if (op == Op::smulwy || op == Op::smmul) {
+    a_.extend(rax, a_.home(in().rn), true);
+  } else {
+    load_half(rax, in().rn, bit(in().variant, 1));
+  }
+  if (op == Op::smmul) {
+    a_.extend(rcx, a_.home(in().rm), true);
+  } else {
+    load_half(rcx, in().rm, second_form);
+  }
   a_.imul(rax, rcx);
 
-  if (op == Op::multiply_high) {
+  if (op == Op::smmul) {
     if (in().negate) a_.neg(rax);
     if (second_form) a_.sub(rax, Emitter::word(0x80000000));
     a_.shr(rax, 32);
-    if (in().ra != no_register) a_.emit(Inst::kIdAdd, eax, a_.home(in().ra));
+    a_.add_to_eax(in().ra);
     return a_.assign(in().rd, eax);
   }
-  if (op == Op::multiply_by_half) a_.sar(rax, 16);
-  if (op == Op::multiply_dual) {
+  if (op == Op::smulwy) a_.sar(rax, 16);
+  if (op == Op::smuad) {
     load_half(rcx, in().rn, true);
     load_half(rdx, in().rm, !second_form);
     a_.imul(rcx, rdx);
     const auto sized = [&](const Gp& reg) { return in().accumulate ? reg : Gp(reg.r32()); };
     a_.emit(in().negate ? Inst::kIdSub : Inst::kIdAdd, sized(rax), sized(rcx));
-    // As Unicorn does, even if the addend would bring it back into range.
-    if (!in().accumulate) note_saturation(CondCode::kO);
+    // Unicorn sets Q here even if the addend would bring the sum back into range, so host code does too.
+    if (!in().accumulate) set_q_if(CondCode::kO);
   }
   if (in().accumulate) return assign_long();
   if (in().ra != no_register) {
-    a_.emit(Inst::kIdAdd, eax, a_.home(in().ra));
-    note_saturation(CondCode::kO);
+    a_.add_to_eax(in().ra);
+    set_q_if(CondCode::kO);
   }
   a_.assign(in().rd, eax);
 }
 
-/// From rcx into rax, noting whether it did not fit.
+/// Saturates rcx to `width` bits, into rax, and sets Q if it did not fit.
 void Translator::clamp(unsigned width, bool is_signed) {
-  const i64 most = low_bits(width - (is_signed ? 1 : 0));
-  a_.mov(rax, most);
+  const i64 max = low_bits(width - (is_signed ? 1 : 0));
+  a_.mov(rax, max);
   a_.cmp(rcx, rax);
   a_.cmovl(rax, rcx);
-  a_.mov(rdx, is_signed ? -most - 1 : 0);
+  a_.mov(rdx, is_signed ? -max - 1 : 0);
   a_.cmp(rcx, rdx);
   a_.cmovl(rax, rdx);
   a_.cmp(rax, rcx);
-  note_saturation(CondCode::kNE);
+  set_q_if(CondCode::kNE);
 }
 
 void Translator::saturate() {
-  if (in().op == Op::saturate) {
+  if (in().op == Op::sat) {
     shift_by_constant(ecx, false);
     a_.movsxd(rcx, ecx);
     clamp(in().width, in().is_signed);
     return a_.assign(in().rd, eax);
   }
-  a_.emit(Inst::kIdMovsxd, rax, a_.home(in().rn));
+  a_.extend(rax, a_.home(in().rn), true);
   if (in().variant != 0) {
     a_.lea(rcx, x86::ptr(rax, rax));
     clamp(32, true);
   }
-  a_.emit(Inst::kIdMovsxd, rcx, a_.home(in().rm));
-  in().negate ? a_.sub(rcx, rax) : a_.add(rcx, rax);
+  a_.extend(rcx, a_.home(in().rm), true);
+  a_.emit(in().negate ? Inst::kIdSub : Inst::kIdAdd, rcx, rax);
   clamp(32, true);
   a_.assign(in().rd, eax);
 }
 
 void Translator::saturate_halves() {
-  for (const bool top : {false, true}) {
-    load_half(rcx, in().rm, top);
-    clamp(in().width, in().is_signed);
-    top ? a_.vpinsrw(xmm0, xmm0, eax, 1) : a_.vmovd(xmm0, eax);
-  }
+  load_half(rcx, in().rm, false);
+  clamp(in().width, in().is_signed);
+  a_.vmovd(xmm0, eax);
+  load_half(rcx, in().rm, true);
+  clamp(in().width, in().is_signed);
+  a_.vpinsrw(xmm0, xmm0, eax, 1);
   a_.emit(Inst::kIdVmovd, a_.home(in().rd), xmm0);
 }
 
-/// Works on xmm0 and xmm1, and leaves them as they are.
+/// Adds or subtracts the lanes of xmm0 and xmm1, and leaves those two unchanged.
 void Translator::lanes(bool subtract, const x86::Xmm& result, const x86::Xmm& greater_or_equal) {
   const bool bytes = in().width == 1;
   const size_t form = (in().is_signed ? 2 : 0) + (bytes ? 1 : 0);
@@ -98,7 +108,7 @@ void Translator::lanes(bool subtract, const x86::Xmm& result, const x86::Xmm& gr
     return;
   }
 
-  // In lanes of 32 bits the results are exact.
+  // Widened to 32 bits, the lanes cannot overflow.
   constexpr std::array widenings{Inst::kIdVpmovzxwd, Inst::kIdVpmovzxbd, Inst::kIdVpmovsxwd,
                                  Inst::kIdVpmovsxbd};
   a_.emit(widenings[form], result, xmm0);
@@ -138,15 +148,15 @@ void Translator::parallel() {
 }
 
 void Translator::packed_operation() {
-  if (in().op == Op::sum_differences) {
+  if (in().op == Op::usad8) {
     a_.emit(Inst::kIdVmovd, xmm0, a_.home(in().rn));
     a_.emit(Inst::kIdVmovd, xmm1, a_.home(in().rm));
     a_.vpsadbw(xmm0, xmm0, xmm1);
     a_.vmovd(eax, xmm0);
-    if (in().ra != no_register) a_.emit(Inst::kIdAdd, eax, a_.home(in().ra));
+    a_.add_to_eax(in().ra);
     return a_.assign(in().rd, eax);
   }
-  if (in().op == Op::extend_pair) {
+  if (in().op == Op::xtb16) {
     a_.emit(Inst::kIdRorx, eax, a_.home(in().rm), in().amount);
     a_.vmovd(xmm0, eax);
     a_.vpsllw(xmm0, xmm0, 8);
@@ -158,14 +168,14 @@ void Translator::packed_operation() {
     a_.emit(Inst::kIdVmovd, a_.home(in().rd), xmm0);
     return;
   }
-  // The others take some bits from rn and the rest from rm.
+  // SEL and PKH take some bits from rn and the rest from rm.
   shift_by_constant(ecx, false);
   a_.load(eax, in().rn);
   a_.xor_(eax, ecx);
-  if (in().op == Op::select) {
+  if (in().op == Op::sel) {
     a_.and_(eax, a_.field(flags_.greater_or_equal));
   } else {
-    a_.and_(eax, Emitter::word(in().shift == Shift::left ? 0x0000FFFF : 0xFFFF0000));
+    a_.and_(eax, Emitter::word(in().shift == Shift::lsl ? 0x0000FFFF : 0xFFFF0000));
   }
   a_.xor_(eax, ecx);
   a_.assign(in().rd, eax);

@@ -13,21 +13,33 @@ i32 Emitter::offset_of(const void* object) const {
 }
 
 Operand Emitter::home(u8 guest) const {
-  for (const Resident& resident : residents) {
-    if (resident.guest == guest) return resident.host;
+  for (const PinnedRegister& pinned : pinned_registers) {
+    if (pinned.guest == guest) return pinned.host;
   }
   return field(state().regs.r[guest]);
 }
 
-Gp Emitter::workspace(u8 guest, const Gp& spare) const {
+Gp Emitter::result_register(u8 guest, const Gp& scratch) const {
   const Operand place = home(guest);
-  return place.isReg() ? place.as<Gp>() : spare;
+  return place.isReg() ? place.as<Gp>() : scratch;
 }
 
-Gp Emitter::value(u8 guest, const Gp& spare) {
-  const Gp reg = workspace(guest, spare);
+Gp Emitter::value(u8 guest, const Gp& scratch) {
+  const Gp reg = result_register(guest, scratch);
   load(reg, guest);
   return reg;
+}
+
+void Emitter::add_to_eax(u8 guest) {
+  if (guest != no_register) emit(Inst::kIdAdd, eax, home(guest));
+}
+
+void Emitter::extend(const Gp& to, const Operand& from, bool is_signed) {
+  if (is_signed) {
+    emit(Inst::kIdMovsxd, to, from);
+  } else {
+    move(to.r32(), from);
+  }
 }
 
 void Emitter::move(const Operand& to, const Operand& from) {

@@ -11,39 +11,42 @@ namespace Inst = x86::Inst;
 using asmjit::Imm;
 using asmjit::Label;
 using asmjit::Operand;
-
 using x86::CondCode, x86::Gp, x86::Mem;
 using x86::xmm0, x86::xmm1, x86::xmm2;
 
-// These and the vector registers are scratch.
+// These and the vector registers are scratch registers.
 constexpr Gp rax = x86::rax, eax = x86::eax, al = x86::al;
 constexpr Gp rcx = x86::rcx, ecx = x86::ecx, cl = x86::cl;
 constexpr Gp rdx = x86::rdx, edx = x86::edx, dl = x86::dl;
 
-// These hold the same thing in all host code:
+// These hold the same thing in all host code.
 constexpr Gp base = x86::rbx;   ///< The address of the `Runtime`.
 constexpr Gp clock = x86::rbp;  ///< The time, less the cycles that the translation has still to add.
-struct Resident {
+
+/// A guest register that lives in a host register for as long as host code runs.
+struct PinnedRegister {
   u8 guest;
   Gp host;
 };
-constexpr std::array<Resident, 10> residents{{{0, x86::esi},
-                                              {1, x86::edi},
-                                              {2, x86::r8d},
-                                              {3, x86::r9d},
-                                              {4, x86::r10d},
-                                              {5, x86::r11d},
-                                              {6, x86::r12d},
-                                              {7, x86::r13d},
-                                              {12, x86::r14d},
-                                              {sp, x86::r15d}}};
+constexpr std::array<PinnedRegister, 10> pinned_registers{{
+    {0, x86::esi},
+    {1, x86::edi},
+    {2, x86::r8d},
+    {3, x86::r9d},
+    {4, x86::r10d},
+    {5, x86::r11d},
+    {6, x86::r12d},
+    {7, x86::r13d},
+    {12, x86::r14d},
+    {sp, x86::r15d},
+}};
 
-/// Code and tables that all translations share. A call takes eax, rdx and rcx, returns rax, and keeps the
-/// guest's registers.
-struct Support {
+/// The routines through which translations reach C++. Each takes its arguments in eax, rdx and rcx, returns
+/// its result in rax, and preserves the pinned registers.
+struct Thunks {
   const u8* leave = nullptr;  ///< Returns the exit number in eax to `Backend::enter`'s caller.
   const u8* instruction_miss = nullptr;
-  const u8* announce_store = nullptr;
+  const u8* before_store = nullptr;
   std::array<const u8*, 2> lock{};  ///< For SRAM1 and SRAM2.
   const u8* signed_divide_cycles = nullptr;
   const u8* skip_wait_loop = nullptr;
@@ -65,18 +68,23 @@ class Emitter : public x86::Assembler {
     return x86::ptr(base, offset_of(&object), sizeof(T));
   }
   Mem single(u8 index) const { return field(state().regs.s[index]); }
+  Mem fpscr() const { return field(state().regs.fpscr); }
 
-  /// Where a core register lives: in a host register or in memory.
+  /// A guest register's home: the host register that it is pinned to, or else its place in memory.
   Operand home(u8 guest) const;
-  /// A host register with the guest register's value, which is not to be changed: its home, or else `spare`.
-  Gp value(u8 guest, const Gp& spare);
-  /// A host register in which to make the guest register's next value: its home, or else `spare`.
-  Gp workspace(u8 guest, const Gp& spare) const;
+  /// A host register that holds the guest register's value, for reading only: its home, or else `scratch`.
+  Gp value(u8 guest, const Gp& scratch);
+  /// A host register in which to compute the guest register's next value: its home, or else `scratch`.
+  Gp result_register(u8 guest, const Gp& scratch) const;
   void load(const Gp& to, u8 guest) { move(to, home(guest)); }
   void assign(u8 guest, const Operand& from) { move(home(guest), from); }
-  /// From anywhere to anywhere, through edx if both are in memory.
+  /// Emits nothing for `no_register`, which stands for an addend that an instruction does not have.
+  void add_to_eax(u8 guest);
+  /// Extends 32 bits to the 64 of `to`.
+  void extend(const Gp& to, const Operand& from, bool is_signed);
+  /// Copies between any two operands, through edx if both are in memory.
   void move(const Operand& to, const Operand& from);
-  /// 32 bits that x86 will not sign-extend wrongly.
+  /// A 32-bit immediate. asmjit wants one with its top bit set to be given as a negative number.
   static Imm word(u32 bits) { return {static_cast<i32>(bits)}; }
 
  private:

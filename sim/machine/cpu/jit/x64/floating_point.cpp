@@ -14,30 +14,36 @@ constexpr u32 infinity = 0x7F800000;
 constexpr u32 fpscr_invalid = 0x01;
 constexpr u32 fpscr_inexact = 0x10;
 constexpr u32 fpscr_other_modes = 0x01C00000;  // Flush to zero, and rounding other than to nearest.
+constexpr u32 fpscr_from_host =
+    0x16;  // Division by zero, overflow and inexact. MXCSR has them one bit higher.
 constexpr u32 mxcsr_default = 0x1F80;
-
-constexpr u32 mxcsr_disputed = 0x11;  // Invalid and underflow.
-constexpr u32 fpscr_agreed = 0x16;  // Division by zero, overflow and inexact, which MXCSR has one bit higher.
+constexpr u32 mxcsr_unlike_arm = 0x11;  // Invalid and underflow, which the host raises by other rules.
 
 }  // namespace
 
 void Translator::prepare_fp() {
   host_flags_ = HostFlags::nothing;
-  if (!std::exchange(fpu_checked_, true)) {
+  if (!fpu_checked_) {
+    fpu_checked_ = true;
     a_.cmp(a_.field(a_.state().fpu_ready), 0);
-    a_.je(exit_here(Exit::Kind::refused));
+    a_.je(exit_here(Exit::Kind::fallback));
   }
-  if (in().within(Op::fp_add, Op::fp_from_integer)) return prepare_fp_arithmetic();
-  if (in().op != Op::fp_compare && in().op != Op::fp_to_integer) return;
+  if (in().within(Op::vadd, Op::vcvt_from_int)) return prepare_fp_arithmetic();
+  if (in().op != Op::vcmp && in().op != Op::vcvt_to_int) return;
 
-  const Label refused = exit_here(Exit::Kind::refused);
-  a_.test(a_.field(a_.state().regs.fpscr), fpscr_other_modes);
-  a_.jnz(refused);
-  if (in().op == Op::fp_to_integer) return prepare_fp_to_integer();
+  const Label fallback = exit_here(Exit::Kind::fallback);
+  a_.test(a_.fpscr(), fpscr_other_modes);
+  a_.jnz(fallback);
+  if (in().op == Op::vcvt_to_int) return prepare_fp_to_integer();
   a_.vmovss(xmm0, a_.single(in().rn));
-  in().rm == no_register ? a_.vxorps(xmm1, xmm1, xmm1) : a_.vmovss(xmm1, a_.single(in().rm));
+  if (in().rm == no_register) {
+    a_.vxorps(xmm1, xmm1, xmm1);
+  } else {
+    a_.vmovss(xmm1, a_.single(in().rm));
+  }
   a_.vucomiss(xmm0, xmm1);
-  a_.jp(refused);
+  a_.jp(fallback);
+  // The NZCV of a comparison: 0010 for greater, 0110 for equal and 1000 for less.
   a_.mov(eax, 0b0010 << 28);
   a_.mov(ecx, 0b0110 << 28);
   a_.cmove(eax, ecx);
@@ -45,11 +51,11 @@ void Translator::prepare_fp() {
   a_.cmovb(eax, ecx);
 }
 
-/// Into xmm0, calling `check` after each rounding.
+/// Computes the result into xmm0, and calls `check` after each step that rounds.
 void Translator::compute_fp(const std::function<void(bool zero_is_exact)>& check) {
   const auto rm = [&] { return a_.single(in().rm); };
-  if (in().op == Op::fp_from_integer) {
-    in().is_signed ? a_.movsxd(rax, rm()) : a_.mov(eax, rm());
+  if (in().op == Op::vcvt_from_int) {
+    a_.extend(rax, rm(), in().is_signed);
     a_.vxorps(xmm0, xmm0, xmm0);
     a_.vcvtsi2ss(xmm0, xmm0, rax);
     if (in().amount != 0) {
@@ -59,14 +65,14 @@ void Translator::compute_fp(const std::function<void(bool zero_is_exact)>& check
     }
     return check(true);
   }
-  a_.vmovss(xmm0, a_.single(in().op == Op::fp_square_root ? in().rm : in().rn));
+  a_.vmovss(xmm0, a_.single(in().op == Op::vsqrt ? in().rm : in().rn));
   switch (in().op) {
-    case Op::fp_add:
+    case Op::vadd:
       a_.emit(in().negate ? Inst::kIdVsubss : Inst::kIdVaddss, xmm0, xmm0, rm());
       return check(true);
-    case Op::fp_square_root: a_.vsqrtss(xmm0, xmm0, xmm0); return check(true);
-    case Op::fp_divide: a_.vdivss(xmm0, xmm0, rm()); return check(false);
-    case Op::fp_multiply: a_.vmulss(xmm0, xmm0, rm()); return check(false);
+    case Op::vsqrt: a_.vsqrtss(xmm0, xmm0, xmm0); return check(true);
+    case Op::vdiv: a_.vdivss(xmm0, xmm0, rm()); return check(false);
+    case Op::vmul: a_.vmulss(xmm0, xmm0, rm()); return check(false);
     default: break;
   }
   a_.mov(eax, a_.single(in().rd));
@@ -83,29 +89,29 @@ void Translator::compute_fp(const std::function<void(bool zero_is_exact)>& check
 }
 
 void Translator::prepare_fp_arithmetic() {
-  const Mem fpscr = a_.field(a_.state().regs.fpscr);
+  const Mem fpscr = a_.fpscr();
   const Label done = a_.newLabel();
-  // Works it out again, this time asking the host which exceptions it raises.
-  const Label unusual = detour([=, this] {
-    const Label refused = exit_here(Exit::Kind::refused);
-    const Mem status = a_.field(a_.runtime().scratch);
+  // The cold path computes the result again, and asks the host which exceptions that raises.
+  const Label unusual = cold_path([=, this] {
+    const Label fallback = exit_here(Exit::Kind::fallback);
+    const Mem status = a_.field(a_.runtime().mxcsr);
     a_.test(fpscr, fpscr_other_modes);
-    a_.jnz(refused);
+    a_.jnz(fallback);
     a_.mov(status, mxcsr_default);
     a_.vldmxcsr(status);
     compute_fp([&](bool) {
       a_.vmovd(eax, xmm0);
       a_.lea(ecx, x86::ptr(rax, rax));
       a_.cmp(ecx, Emitter::word(infinity * 2));
-      a_.ja(refused);
-      a_.cmp(ecx, smallest_normal * 2);  // It may have been tiny before rounding.
-      a_.je(refused);
+      a_.ja(fallback);
+      a_.cmp(ecx, smallest_normal * 2);  // On ARM it is an underflow if the value was tiny before rounding.
+      a_.je(fallback);
     });
     a_.vstmxcsr(status);
-    a_.test(status, mxcsr_disputed);
-    a_.jnz(refused);
+    a_.test(status, mxcsr_unlike_arm);
+    a_.jnz(fallback);
     a_.rorx(ecx, status, 1);
-    a_.and_(ecx, fpscr_agreed);
+    a_.and_(ecx, fpscr_from_host);
     a_.or_(fpscr, ecx);
     a_.jmp(done);
   });
@@ -126,7 +132,7 @@ void Translator::prepare_fp_arithmetic() {
 }
 
 void Translator::prepare_fp_to_integer() {
-  const Mem fpscr = a_.field(a_.state().regs.fpscr);
+  const Mem fpscr = a_.fpscr();
   const Label done = a_.newLabel();
   a_.vmovss(xmm0, a_.single(in().rm));
   a_.vcvtss2sd(xmm0, xmm0, xmm0);
@@ -136,11 +142,15 @@ void Translator::prepare_fp_to_integer() {
     a_.vmulsd(xmm0, xmm0, xmm1);
   }
   a_.vcvttsd2si(rax, xmm0);
-  in().is_signed ? a_.movsxd(rcx, eax) : a_.mov(ecx, eax);
+  if (in().is_signed) {
+    a_.movsxd(rcx, eax);
+  } else {
+    a_.mov(ecx, eax);
+  }
   a_.cmp(rax, rcx);
-  a_.jne(detour([=, this] {  // It saturates.
+  a_.jne(cold_path([=, this] {  // The result does not fit in 32 bits, so it saturates.
     a_.vucomisd(xmm0, xmm0);
-    a_.jp(exit_here(Exit::Kind::refused));
+    a_.jp(exit_here(Exit::Kind::fallback));
     a_.mov(eax, a_.single(in().rm));
     a_.sar(eax, 31);
     a_.xor_(eax, Emitter::word(in().is_signed ? ~sign : ~0U));
@@ -156,29 +166,33 @@ void Translator::prepare_fp_to_integer() {
   a_.bind(done);
 }
 
-void Translator::carry_out_fp() {
-  const Mem fpscr = a_.field(a_.state().regs.fpscr);
+/// An arithmetic result is already in eax, where `prepare_fp` has left it.
+void Translator::execute_fp() {
+  const Mem fpscr = a_.fpscr();
   switch (in().op) {
-    case Op::fp_move:
+    case Op::vmov:
       return a_.move(a_.single(in().rd),
                      in().rm == no_register ? Operand(Emitter::word(in().imm)) : Operand(a_.single(in().rm)));
-    case Op::fp_absolute:
-    case Op::fp_negate:
+    case Op::vabs:
       a_.mov(eax, a_.single(in().rm));
-      in().op == Op::fp_negate ? a_.xor_(eax, Emitter::word(sign)) : a_.and_(eax, ~sign);
+      a_.and_(eax, ~sign);
       break;
-    case Op::fp_multiply:
+    case Op::vneg:
+      a_.mov(eax, a_.single(in().rm));
+      a_.xor_(eax, Emitter::word(sign));
+      break;
+    case Op::vmul:
       if (in().negate) a_.xor_(eax, Emitter::word(sign));
       break;
-    case Op::fp_from_core:
+    case Op::vmov_from_core:
       for (u8 i = 0; i < in().count; ++i)
         a_.move(a_.single(in().rd + i), a_.home(i == 0 ? in().rn : in().rm));
       return;
-    case Op::fp_to_core:
+    case Op::vmov_to_core:
       for (u8 i = 0; i < in().count; ++i) a_.assign(i == 0 ? in().rd : in().ra, a_.single(in().rm + i));
       return;
-    case Op::fp_flags_to_core: return write_flags(fpscr, true, false, false);
-    case Op::fp_compare:
+    case Op::vmrs_apsr: return write_flags(fpscr, true, false, false);
+    case Op::vcmp:
       a_.and_(fpscr, low_bits(28));
       a_.or_(fpscr, eax);
       return;

@@ -2,7 +2,7 @@
 
 namespace beamsim::jit::x64 {
 
-Label Translator::emit_path() {
+Label Translator::emit_hot_path() {
   for (const TraceStep& step : trace_.steps) {
     step_ = &step;
     here_ = step.at;
@@ -14,8 +14,12 @@ Label Translator::emit_path() {
   return past_check_;
 }
 
-std::vector<std::pair<Exit*, Label>> Translator::emit_detours() {
-  for (; !detours_.empty(); detours_.pop_front()) detours_.front()();
+std::vector<std::pair<Exit*, Label>> Translator::emit_cold_paths() {
+  // A cold path may add more of them.
+  while (!cold_paths_.empty()) {
+    cold_paths_.front()();
+    cold_paths_.pop_front();
+  }
   return std::move(jumps_);
 }
 
@@ -23,14 +27,14 @@ void Translator::translate_step() {
   if (step_->lookahead) check_horizon(*step_->lookahead);
   if (step_->condition != always && !in().is_conditional_branch()) {
     Position other = here_;
-    other.holds = step_->condition ^ 1;
-    a_.j(x86::negateCond(test(step_->condition)), exit_label({Exit::Kind::onward, trace_.pace, other}));
-    here_.holds = step_->condition;
+    other.known_condition = step_->condition ^ 1;
+    a_.j(x86::negateCond(test(step_->condition)), exit_label({Exit::Kind::direct, trace_.mode, other}));
+    here_.known_condition = step_->condition;
   }
   if (step_->outcome.executed) prepare();
   fetch();
   if (!step_->outcome.executed) return;
-  carry_out();
+  execute();
   if (!in().may_misalign_sp()) return;
   a_.emit(Inst::kIdAnd, a_.home(sp), -4);
   host_flags_ = HostFlags::nothing;
@@ -40,10 +44,11 @@ void Translator::check_horizon(unsigned lookahead) {
   const bool at_once = cycles_ + lookahead == 0;
   if (!at_once) a_.lea(rcx, time(lookahead));
   a_.cmp(at_once ? clock : rcx, a_.field(a_.runtime().scheduler.horizon()));
-  Position anyhow = here_;
-  anyhow.holds = always;
-  a_.jae(trace_.pace == Pace::fast ? exit_label({Exit::Kind::onward, Pace::careful, anyhow})
-                                   : exit_here(Exit::Kind::horizon));
+  Position resume = here_;
+  resume.known_condition = always;
+  a_.jae(trace_.mode == BlockMode::trace
+             ? exit_label({Exit::Kind::direct, BlockMode::single_instruction, resume})
+             : exit_here(Exit::Kind::horizon));
   host_flags_ = HostFlags::nothing;
   if (instructions_ > 0) return;
   past_check_ = a_.newLabel();
@@ -52,10 +57,10 @@ void Translator::check_horizon(unsigned lookahead) {
 
 void Translator::prepare() {
   if (in().uses_fpu()) prepare_fp();
-  if (in().accesses_memory()) locate();
-  if (in().op == Op::divide) {
+  if (in().accesses_memory()) guard_access();
+  if (in().op == Op::div) {
     a_.emit(Inst::kIdCmp, a_.home(in().rm), 0);
-    a_.je(exit_here(Exit::Kind::refused));
+    a_.je(exit_here(Exit::Kind::fallback));
   }
 }
 
@@ -67,7 +72,7 @@ void Translator::fetch() {
   if (step_->timing.fetch_contends) wait_for_sram(step_->outcome.code, 0, fetch_stall);
 }
 
-/// The function returns cycles to add.
+/// Calls a thunk with `argument` and the time, and adds the stall that it returns.
 void Translator::call_keeping_rax(const u8* function, u32 argument, unsigned later) {
   a_.push(rax);
   a_.push(rax);  // Twice, to keep the stack aligned.
@@ -81,40 +86,41 @@ void Translator::call_keeping_rax(const u8* function, u32 argument, unsigned lat
 
 void Translator::wait_for_sram(Region region, unsigned later, size_t member) {
   Bus& bus = a_.runtime().bus;
-  if (bus.longest_sram_wait() == 0) return;
+  if (bus.max_sram_wait() == 0) return;
   a_.mov(rcx, a_.field(bus.contention(region).origin()));
   a_.movzx(ecx, x86::byte_ptr(rcx, clock, 0, static_cast<i32>(cycles_ + later)));
   stall(rcx, member);
   host_flags_ = HostFlags::nothing;
 }
 
-void Translator::carry_out() {
+void Translator::execute() {
   const Op op = in().op;
-  if (op == Op::nop || op == Op::if_then) return;
-  if (in().within(Op::branch, Op::branch_computed)) return branch();
+  if (op == Op::nop || op == Op::it) return;
+  if (in().within(Op::b, Op::mov_pc)) return branch();
   if (in().is_data_processing()) return data_processing();
   host_flags_ = HostFlags::nothing;
   if (step_->is_posted()) return post_store();
-  if (in().accesses_memory()) return step_->uses_bus() ? transfer_on_bus() : transfer();
-  if (in().uses_fpu()) return carry_out_fp();
+  if (step_->uses_bus()) return transfer_on_bus();
+  if (in().accesses_memory()) return transfer();
+  if (in().uses_fpu()) return execute_fp();
   switch (op) {
-    case Op::multiply: return multiply();
-    case Op::multiply_long: return multiply_long();
-    case Op::multiply_halves:
-    case Op::multiply_by_half:
-    case Op::multiply_dual:
-    case Op::multiply_high: return multiply_parts();
-    case Op::divide: return divide();
-    case Op::saturate:
-    case Op::saturating_add: return saturate();
+    case Op::mul: return multiply();
+    case Op::mull: return multiply_long();
+    case Op::smulxy:
+    case Op::smulwy:
+    case Op::smuad:
+    case Op::smmul: return dsp_multiply();
+    case Op::div: return divide();
+    case Op::sat:
+    case Op::qadd: return saturate();
     case Op::parallel: return parallel();
-    case Op::saturate_halves: return saturate_halves();
-    case Op::sum_differences:
-    case Op::extend_pair:
-    case Op::pack_halves:
-    case Op::select: return packed_operation();
-    case Op::read_flags: return read_flags();
-    case Op::write_flags:
+    case Op::sat16: return saturate_halves();
+    case Op::usad8:
+    case Op::xtb16:
+    case Op::pkh:
+    case Op::sel: return packed_operation();
+    case Op::mrs_apsr: return read_flags();
+    case Op::msr_apsr:
       return write_flags(a_.home(in().rn), bit(in().variant, 1), bit(in().variant, 1), bit(in().variant, 0));
     default: return bit_operation();
   }
@@ -122,105 +128,112 @@ void Translator::carry_out() {
 
 /// A destination that is not known while translating is left in eax.
 void Translator::branch() {
-  if (in().op == Op::branch_if_zero) {
+  if (in().op == Op::cbz) {
     a_.emit(Inst::kIdCmp, a_.home(in().rn), 0);
-    a_.j(step_->outcome.branched == in().negate ? CondCode::kZ : CondCode::kNZ, other_way());
+    a_.j(step_->outcome.branched == in().negate ? CondCode::kZ : CondCode::kNZ, side_exit());
     host_flags_ = HostFlags::nothing;
   } else if (in().condition != always && step_->condition != always) {
-    a_.j(x86::negateCond(test(step_->condition)), other_way());
+    a_.j(x86::negateCond(test(step_->condition)), side_exit());
   }
   if (step_ == &trace_.steps.back() && trace_.ends_indirectly) {
     a_.load(eax, in().rm);
     if (in().imm != 0) a_.add(eax, Emitter::word(in().imm));
-    if (in().op == Op::branch_computed) a_.or_(eax, 1);
+    if (in().op == Op::mov_pc) a_.or_(eax, 1);
   }
   if (in().rd != no_register) a_.assign(in().rd, Emitter::word(in().next() | 1));
 }
 
-Label Translator::other_way() {
-  return detour([this] {
+Label Translator::side_exit() {
+  return cold_path([this] {
     Outcome outcome = step_->outcome;
     outcome.branched = !outcome.branched;
-    if (tracing()) describe(outcome, step_->other_way_cycles);
-    cycles_ += step_->other_way_cycles;
+    if (tracing()) describe(outcome, step_->side_exit_cycles);
+    cycles_ += step_->side_exit_cycles;
     ++instructions_;
-    settle();
-    jump_out(onward(step_->other_way));
+    flush_counters();
+    emit_exit(direct_exit(step_->side_exit));
   });
 }
 
-Exit Translator::onward(const Position& to) const {
-  const bool resumes = trace_.pace == Pace::careful && to.pipeline.refilling;
-  return {Exit::Kind::onward, resumes ? Pace::fast : trace_.pace, to};
+Exit Translator::direct_exit(const Position& to) const {
+  const bool resumes = trace_.mode == BlockMode::single_instruction && to.pipeline.refilling;
+  return {Exit::Kind::direct, resumes ? BlockMode::trace : trace_.mode, to};
 }
 
 void Translator::finish() {
-  settle();
-  Exit exit = onward(trace_.end);
-  Runtime& runtime = a_.runtime();
-  if (trace_.ends_indirectly) {
-    exit.kind = Exit::Kind::computed;
-    const Label unknown = detour([=, this] {
-      a_.assign(pc, eax);
-      jump_out(exit);
-    });
-    if (exit.pace == Pace::fast && exit.to.pipeline.is_fresh()) {
-      const auto slot = [&](const auto& member) {
-        return x86::qword_ptr(base, rcx, 3, a_.offset_of(&member));
-      };
-      a_.mov(ecx, eax);
-      a_.and_(ecx, Runtime::jump_mask);
-      a_.cmp(rax, slot(runtime.jumps[0].target));
-      a_.jne(unknown);
-      a_.jmp(slot(runtime.jumps[0].code));
-    } else {
-      a_.jmp(unknown);
-    }
+  flush_counters();
+  if (trace_.ends_indirectly) return jump_indirectly();
+  if (!tracing()) skip_if_wait_loop();
+  emit_exit(direct_exit(trace_.end));
+}
+
+/// Jumps to the address in eax, through the jump table if a trace may start there.
+void Translator::jump_indirectly() {
+  Exit exit = direct_exit(trace_.end);
+  exit.kind = Exit::Kind::indirect;
+  const Label unknown = cold_path([=, this] {
+    a_.assign(pc, eax);
+    emit_exit(exit);
+  });
+  if (exit.mode != BlockMode::trace || !exit.to.pipeline.is_initial()) {
+    a_.jmp(unknown);
     return;
   }
-  if (const std::optional<WaitLoop> loop = tracing() ? std::nullopt : WaitLoop::find(trace_, runtime.bus)) {
-    const Label done = a_.newLabel();
-    a_.lea(rcx, time(loop->reach()));
-    a_.cmp(rcx, a_.field(runtime.scheduler.horizon()));
-    a_.jae(done);
-    a_.mov(rdx, &runtime.wait_loops.emplace_back(*loop));
-    a_.mov(rcx, clock);
-    a_.call(support_.skip_wait_loop);
-    a_.add(clock, rax);
-    a_.bind(done);
-  }
-  jump_out(exit);
+  const Runtime::Jump& first = a_.runtime().jumps[0];
+  const auto slot = [&](const auto& member) { return x86::qword_ptr(base, rcx, 3, a_.offset_of(&member)); };
+  a_.mov(ecx, eax);
+  a_.and_(ecx, Runtime::jump_mask);
+  a_.cmp(rax, slot(first.target));
+  a_.jne(unknown);
+  a_.jmp(slot(first.code));
 }
 
-/// Brings the clock and the instruction count up to date.
-void Translator::settle() {
-  count_records(instructions_);
-  count_posted();
-  if (cycles_ != 0) a_.add(clock, std::exchange(cycles_, 0));
-  if (instructions_ != 0) a_.add(a_.field(a_.state().instructions), std::exchange(instructions_, 0));
+void Translator::skip_if_wait_loop() {
+  Runtime& runtime = a_.runtime();
+  const std::optional<WaitLoop> loop = WaitLoop::find(trace_, runtime.bus);
+  if (!loop) return;
+  const Label done = a_.newLabel();
+  a_.lea(rcx, time(loop->min_distance()));
+  a_.cmp(rcx, a_.field(runtime.scheduler.horizon()));
+  a_.jae(done);
+  a_.mov(rdx, &runtime.wait_loops.emplace_back(*loop));
+  a_.mov(rcx, clock);
+  a_.call(thunks_.skip_wait_loop);
+  a_.add(clock, rax);
+  a_.bind(done);
 }
 
-void Translator::jump_out(Exit exit) {
+/// Adds what the translation has counted so far to the clock, the instruction count and the cursors.
+void Translator::flush_counters() {
+  advance_record_cursor(instructions_);
+  advance_posted_cursor();
+  if (cycles_ != 0) a_.add(clock, cycles_);
+  if (instructions_ != 0) a_.add(a_.field(a_.state().instructions), instructions_);
+  cycles_ = 0;
+  instructions_ = 0;
+}
+
+void Translator::emit_exit(Exit exit) {
   std::deque<Exit>& exits = a_.runtime().exits;
   const Label jump = a_.newLabel();
   a_.bind(jump);
   // Linking overwrites the start of this with a jump.
   a_.mov(eax, exits.size());
-  a_.jmp(support_.leave);
+  a_.jmp(thunks_.leave);
   jumps_.emplace_back(&exits.emplace_back(exit), jump);
 }
 
 Label Translator::exit_label(Exit exit) {
-  return detour([=, this] {
-    settle();
-    jump_out(exit);
+  return cold_path([=, this] {
+    flush_counters();
+    emit_exit(exit);
   });
 }
 
-Label Translator::detour(std::function<void()> emit) {
+Label Translator::cold_path(std::function<void()> emit) {
   const Label label = a_.newLabel();
-  detours_.emplace_back([this, label, emit = std::move(emit), step = step_, here = here_, cycles = cycles_,
-                         instructions = instructions_, posted = posted_] {
+  cold_paths_.emplace_back([this, label, emit = std::move(emit), step = step_, here = here_, cycles = cycles_,
+                            instructions = instructions_, posted = posted_] {
     step_ = step;
     here_ = here;
     cycles_ = cycles;

@@ -11,26 +11,32 @@ constexpr size_t data_stall = offsetof(Executed, data_stall);
 
 /// Emits the host code of one trace. Each instruction goes through three stages:
 ///
-///  1. `prepare` may leave by an exit, and so changes nothing. What it works out stays in eax.
+///  1. `prepare` emits the guards. They may exit, so it changes no guest state, and leaves its result in eax.
 ///  2. `fetch` adds the stalls of fetching the instruction.
-///  3. `carry_out` does the rest.
+///  3. `execute` does the rest.
 ///
 /// Its methods are in one file for each family of instructions.
 class Translator {
  public:
-  Translator(Emitter& emitter, const Support& support, const Trace& trace)
-      : a_(emitter), support_(support), trace_(trace), flags_(emitter.state().regs.flags) {}
+  Translator(Emitter& emitter, const Thunks& thunks, const Trace& trace)
+      : a_(emitter),
+        thunks_(thunks),
+        trace_(trace),
+        flags_(emitter.state().regs.flags),
+        flash_(emitter.runtime().bus.accelerator()) {}
 
-  /// Emits the path, and returns the label after its first check of the horizon.
-  Label emit_path();
-  /// Emits what the path jumps aside to, and returns the jump of each exit that it and the path have.
-  std::vector<std::pair<Exit*, Label>> emit_detours();
+  /// Emits the code that usually runs, and returns the label after its first check of the horizon.
+  Label emit_hot_path();
+  /// Emits the code that seldom runs. Returns every exit of the translation, with the label of its jump.
+  std::vector<std::pair<Exit*, Label>> emit_cold_paths();
 
  private:
-  /// What the host's flags say about the guest's.
+  /// The kind of operation that set the host's flags, if they still tell the guest's. `result` gives N and Z.
   enum class HostFlags : u8 { nothing, result, sum, difference };
 
   const Instruction& in() const { return step_->instruction(); }
+  const Target& target() const { return step_->target; }
+  /// An operand for LEA that gives the cycle at which this instruction starts, plus `later`.
   Mem time(unsigned later = 0) const { return x86::ptr(clock, static_cast<i32>(cycles_ + later)); }
 
   // translator.cpp: control flow, time and exits.
@@ -38,45 +44,46 @@ class Translator {
   void check_horizon(unsigned lookahead);
   void prepare();
   void fetch();
-
   void wait_for_sram(Region region, unsigned later, size_t member);
-  void carry_out();
+  void execute();
   void branch();
-  Label other_way();
+  Label side_exit();
   void finish();
-  void settle();
-  void jump_out(Exit exit);
-
+  void jump_indirectly();
+  void skip_if_wait_loop();
+  void flush_counters();
+  void emit_exit(Exit exit);
   Label exit_label(Exit exit);
-  Label exit_here(Exit::Kind kind) { return exit_label({kind, trace_.pace, here_}); }
-  Exit onward(const Position& to) const;
-  /// A label for code that is emitted out of the way, as if at this point of the trace.
-  Label detour(std::function<void()> emit);
+  Label exit_here(Exit::Kind kind) { return exit_label({kind, trace_.mode, here_}); }
+  Exit direct_exit(const Position& to) const;
+  /// Returns the label of code that `emit` will add out of line, with the counts as they are at this point.
+  Label cold_path(std::function<void()> emit);
   void call_keeping_rax(const u8* function, u32 argument, unsigned later);
 
-  // notes.cpp: the records that observers get while tracing.
+  // records.cpp
   bool tracing() const { return a_.runtime().probes.tracing(); }
-  /// A member of this instruction's record. Uses `spare`.
-  Mem record(size_t offset, u32 size, const Gp& spare);
+  /// A member of this instruction's record. It overwrites `scratch`.
+  Mem record(size_t offset, u32 size, const Gp& scratch);
   void begin_record();
   void describe(Outcome outcome, unsigned cycles);
-  void count_records(unsigned count);
-  /// Adds to the clock, and to that member of the record. Uses edx.
+  void advance_record_cursor(unsigned count);
+  /// Adds cycles to the clock, and to the record's member at that offset. It overwrites edx.
   void stall(const Operand& cycles, size_t member);
 
   // flags.cpp
-  /// Returns the host condition under which the guest's holds. Uses ecx.
+  /// Returns the host condition that is true when the guest's `condition` passes. It overwrites ecx.
   CondCode test(u8 condition);
-  bool wants(u8 flag) const { return (flags_written(*step_) & step_->flags_wanted & flag) != 0; }
-  void keep_flags(const Gp& result, HostFlags kind);
+  bool is_live(u8 flag) const { return (flags_written(*step_) & step_->live_flags & flag) != 0; }
+  void store_flags(const Gp& result, HostFlags kind);
   void read_flags();
-  void write_flags(const Operand& apsr, bool nzcv, bool q, bool ge);
-  void note_saturation(CondCode when);
+  void write_flags(const Operand& apsr, bool nzcv, bool q, bool ge_bits);
+  void set_q_if(CondCode when);
 
   // arithmetic.cpp
   void data_processing();
+  void move_or_shift();
   Operand second_operand();
-  void shift_by_constant(const Gp& to, bool keep_carry);
+  void shift_by_constant(const Gp& to, bool store_carry);
   void shift_by_register();
   void bit_operation();
   void multiply();
@@ -86,8 +93,7 @@ class Translator {
 
   // dsp.cpp
   void load_half(const Gp& to, u8 guest, bool top);
-  void multiply_parts();
-
+  void dsp_multiply();
   void clamp(unsigned width, bool is_signed);
   void saturate();
   void saturate_halves();
@@ -96,20 +102,21 @@ class Translator {
   void packed_operation();
 
   // memory.cpp
-  void locate();
+  void guard_access();
   void guard_marks();
   void guard_watchpoints();
-  /// The host address of the data, if the table that starts at `origin` stood where its memory does.
+  /// The operand for the access's data, if `origin` is its memory, or for the data's marks.
   Mem data(const u8* origin, u32 offset, u32 size) const;
   void transfer();
+  void store_access_pc();
   void lock_sram(Region region);
   void transfer_on_bus();
   void load_item(u8 guest, const Operand& from);
   void post_store();
-  void count_posted();
+  void advance_posted_cursor();
   void write_back();
 
-  // flash.cpp: its caches.
+  // flash.cpp
   void fetch_line(LineFetch line, unsigned later);
   void read_flash();
   void touch_data_line();
@@ -122,14 +129,15 @@ class Translator {
   void compute_fp(const std::function<void(bool zero_is_exact)>& check);
   void prepare_fp_arithmetic();
   void prepare_fp_to_integer();
-  void carry_out_fp();
+  void execute_fp();
 
   Emitter& a_;
-  const Support& support_;
+  const Thunks& thunks_;
   const Trace& trace_;
   const Flags& flags_;
+  const FlashAccelerator& flash_;
 
-  // Of the point reached in the trace.
+  // What is known at the point that has been reached in the trace.
   const TraceStep* step_ = nullptr;
   Position here_;
   unsigned cycles_ = 0;  // Not yet added to the clock.
@@ -138,10 +146,10 @@ class Translator {
   HostFlags host_flags_ = HostFlags::nothing;
   bool fpu_checked_ = false;
   std::vector<u16> lines_fetched_;
-  DirectMappedCache surely_held_;
+  DirectMappedCache known_lines_;
 
   Label past_check_;
-  std::deque<std::function<void()>> detours_;
+  std::deque<std::function<void()>> cold_paths_;
   std::vector<std::pair<Exit*, Label>> jumps_;
 };
 

@@ -1,0 +1,66 @@
+// Faults and SVC, and their escalation to HardFault or to lock-up.
+#include <utility>
+
+#include "sim/machine/cpu/exceptions.hpp"
+
+namespace beamsim {
+namespace {
+
+using cortex_m::Scb;
+namespace exception = cortex_m::exception;
+
+/// The exception that a bit of HFSR or CFSR belongs to.
+unsigned handler_of(const Field& status) {
+  if (status.offset == Scb::HFSR.offset) return exception::hard_fault;
+  if (status.low < Scb::CFSR["IBUSERR"].low) return exception::mem_manage;
+  return status.low < Scb::CFSR["UNDEFINSTR"].low ? exception::bus_fault : exception::usage_fault;
+}
+
+}  // namespace
+
+unsigned Exceptions::escalate(unsigned number) {
+  const int running = execution_priority();
+  if (nvic_.enabled().has(number) && nvic_.group_of(nvic_.priority(number)) < running) return number;
+  if (running < 0) {
+    activity_ = Activity::locked_up;
+    return exception::none;
+  }
+  scb_.set(Scb::HFSR["FORCED"], 1);
+  return exception::hard_fault;
+}
+
+unsigned Exceptions::record_fault(const Field& status, std::string cause) {
+  advance_time(0);
+  scb_.set(status, 1);
+  state_.pipeline = {};
+  const unsigned number = escalate(handler_of(status));
+  // Only the first fault is kept for the user, because those that follow are its consequences.
+  if (!fault_) {
+    fault_ = Fault{std::move(cause), state_.regs.r[pc], state_.regs.r[lr], state_.now};
+    fault_handler_ = number;
+  }
+  return number;
+}
+
+void Exceptions::raise(const Field& status, std::string cause) {
+  enter(record_fault(status, std::move(cause)));
+}
+
+void Exceptions::raise_bus_error(u32 address, std::string cause) {
+  scb_.value(Scb::BFAR) = address;
+  scb_.set(Scb::CFSR["BFARVALID"], 1);
+  raise(Scb::CFSR["PRECISERR"], std::move(cause));
+}
+
+void Exceptions::raise_breakpoint() {
+  scb_.set(Scb::DFSR["BKPT"], 1);
+  raise(Scb::HFSR["DEBUGEVT"], "a breakpoint instruction, with no debugger to take it");
+}
+
+void Exceptions::call_supervisor() {
+  advance_time(0);
+  if (escalate(exception::sv_call) == exception::sv_call) return enter(exception::sv_call);
+  raise(Scb::HFSR["FORCED"], "SVC while its exception is masked or outranked");
+}
+
+}  // namespace beamsim

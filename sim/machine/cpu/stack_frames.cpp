@@ -1,0 +1,142 @@
+// Stacking and unstacking, and the floating-point context with its lazy save.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "sim/machine/cpu/exceptions.hpp"
+
+namespace beamsim {
+namespace {
+
+using cortex_m::Scb;
+namespace exception = cortex_m::exception;
+
+constexpr std::array<u8, 7> stacked_registers{0, 1, 2, 3, 12, lr, pc};
+constexpr u32 basic_words = 8;  // Those registers and xPSR.
+constexpr u32 fp_words = 18;    // s0-s15, FPSCR and a reserved word.
+constexpr u32 stacked_singles = 16;
+constexpr u32 padded_frame = 1U << 9;  // Set in the stacked xPSR if a word was skipped to align the frame.
+constexpr u32 fpscr_modes = Scb::FPDSCR.writable();
+constexpr Cycle fp_frame_cycles = 17;
+
+}  // namespace
+
+/// Waits for DMA, and then keeps the memory while a frame of `size` bytes is transferred.
+void Exceptions::occupy_sram(Region sram, u32 size) {
+  state_.now += bus_.contention(sram).wait(state_.now);
+  bus_.lock(sram, size / 4, state_.now);
+}
+
+bool Exceptions::store_words(u32 address, std::span<const u32> words) {
+  const auto size = static_cast<u32>(words.size_bytes());
+  const Region region = bus_.memory().region(address, size);
+  if (region == Region::flash) return true;  // The flash interface drops the writes without a bus error.
+  if (region != Region::ccm && !is_sram(region)) return false;
+  u8* bytes = bus_.memory().bytes_from(address).data();
+  if (is_sram(region)) {
+    occupy_sram(region, size);
+    bus_.before_store(bytes, size, state_.now);
+  }
+  std::memcpy(bytes, words.data(), size);
+  return true;
+}
+
+bool Exceptions::store_fp_registers(u32 address) {
+  std::array<u32, stacked_singles + 1> words{};
+  std::copy_n(state_.regs.s.begin(), stacked_singles, words.begin());
+  words.back() = state_.regs.fpscr;
+  const bool stored = store_words(address, words);
+  state_.now += fp_frame_cycles;
+  return stored;
+}
+
+bool Exceptions::push_frame() {
+  Registers& regs = state_.regs;
+  const bool padded = bit(regs.r[sp], 2) && (regs.fp_context || scb_.get(Scb::CCR["STKALIGN"]) != 0);
+  regs.r[sp] = (regs.r[sp] & ~3U) - (basic_words + (regs.fp_context ? fp_words : 0) + (padded ? 1 : 0)) * 4;
+
+  std::array<u32, basic_words> frame{};
+  for (size_t i = 0; i < stacked_registers.size(); ++i) frame[i] = regs.r[stacked_registers[i]];
+  frame.back() = regs.program_status() | nvic_.current() | (padded ? padded_frame : 0);
+  if (!store_words(regs.r[sp], frame)) return false;
+  if (!regs.fp_context) return true;
+
+  const u32 fp_frame = regs.r[sp] + basic_words * 4;
+  if (scb_.get(Scb::FPCCR["LSPEN"]) == 0) return store_fp_registers(fp_frame);
+  scb_.value(Scb::FPCAR) = fp_frame;
+  scb_.set(Scb::FPCCR["LSPACT"], 1);
+  scb_.set(Scb::FPCCR["USER"], privileged() ? 0 : 1);
+  scb_.set(Scb::FPCCR["THREAD"], in_handler() ? 0 : 1);
+  scb_.set(Scb::FPCCR["HFRDY"], execution_priority() >= 0 ? 1 : 0);
+  return true;
+}
+
+void Exceptions::pop_frame(u32 exc_return) {
+  Registers& regs = state_.regs;
+  const bool thread = (exc_return & to_thread) != 0;
+  const bool process = (exc_return & to_process_stack) != 0;
+  const bool with_fp = (exc_return & basic_frame) == 0;
+  const u32 address = regs.stack_pointer(process) & ~3U;
+  const u32 size = (basic_words + (with_fp ? fp_words : 0)) * 4;
+  const std::span<u8> bytes = bus_.memory().bytes_from(address);
+  if (bytes.size() < size) {
+    return fail_return(
+        Scb::CFSR["UNSTKERR"],
+        fmt::format("a handler returned with its stack at {:#010x}, where there is no memory", address),
+        exc_return);
+  }
+  std::array<u32, basic_words + fp_words> frame;
+  std::memcpy(frame.data(), bytes.data(), size);
+  const u32 xpsr = frame[basic_words - 1];
+  const unsigned resumed = bits(xpsr, 8, 0);
+  if (thread != (resumed == exception::none)) {
+    return fail_return(Scb::CFSR["INVPC"], "a handler returned to a damaged stack frame", exc_return);
+  }
+  if (const Region region = bus_.memory().window(address)->region; is_sram(region)) occupy_sram(region, size);
+
+  // If the lazy save never happened, the FP registers were never touched.
+  if (with_fp && scb_.get(Scb::FPCCR["LSPACT"]) == 0) {
+    std::copy_n(frame.begin() + basic_words, stacked_singles, regs.s.begin());
+    regs.fpscr = frame[basic_words + stacked_singles] & Registers::fpscr_bits;
+    state_.now += fp_frame_cycles;
+  }
+  if (with_fp) scb_.set(Scb::FPCCR["LSPACT"], 0);
+  regs.fp_context = with_fp;
+  regs.select_stack(process);
+  const bool padded = (xpsr & padded_frame) != 0 && (with_fp || scb_.get(Scb::CCR["STKALIGN"]) != 0);
+  regs.r[sp] = (address + size) | (padded ? 4 : 0);
+  for (size_t i = 0; i < stacked_registers.size(); ++i) regs.r[stacked_registers[i]] = frame[i];
+  regs.r[pc] &= ~1U;
+  regs.set_program_status(is_armv6m() ? xpsr & Registers::armv6m_status_bits : xpsr);
+  nvic_.set_current(resumed);
+  state_.pipeline = {};
+  nvic_.send_event();
+  exclusive_ = false;
+  if (thread && scb_.get(Scb::SCR["SLEEPONEXIT"]) != 0) wait_for_interrupt();
+}
+
+bool Exceptions::fpu_enabled() const {
+  const u32 access = scb_.get(Scb::CPACR["CP10"]);
+  return access == 3 || (access == 1 && privileged());
+}
+
+void Exceptions::prepare_fpu() {
+  if (!fpu_enabled())
+    return raise(Scb::CFSR["NOCP"],
+                 "a floating-point instruction while the FPU is off (enable it in SCB->CPACR)");
+  Registers& regs = state_.regs;
+  if (scb_.get(Scb::FPCCR["LSPACT"]) != 0) {
+    scb_.set(Scb::FPCCR["LSPACT"], 0);
+    const u32 address = scb_.value(Scb::FPCAR);
+    if (!store_fp_registers(address)) {
+      return raise(Scb::CFSR["LSPERR"],
+                   fmt::format("the FP registers could not be saved at {:#010x}", address));
+    }
+  }
+  if (regs.fp_context || scb_.get(Scb::FPCCR["ASPEN"]) == 0) return;
+  regs.fp_context = true;
+  regs.fpscr = merge_bits(regs.fpscr, scb_.value(Scb::FPDSCR), fpscr_modes);
+}
+
+}  // namespace beamsim
