@@ -29,7 +29,7 @@ std::string describe(const Rig& rig) {
   return text;
 }
 
-/// Boils down all that it hears, and checks that the records account for the time.
+/// Hashes all that it is notified of, and checks that the records account for the time.
 class Listener final : public CpuObserver {
  public:
   explicit Listener(Core& core) : core_(core) { core.probes().observers.add(*this); }
@@ -128,12 +128,16 @@ class Pair {
             << fmt::format("at {:#x}, from cycle {}",
                            base + (std::ranges::mismatch(bytes, expected).in1 - bytes.begin()), from);
       }
+      ASSERT_EQ(slow_->core.recompiler_statistics().recompiled, 0) << "the reference must be Unicorn alone";
       if (fast_->core.exit_code() || fast_->peripherals.scb().reset_requested()) return;
     }
   }
 
   u32 below(u32 limit) { return random() % limit; }
   u64 instructions() const { return fast_->core.state().instructions; }
+  const jit::Statistics& statistics() const { return fast_->core.recompiler_statistics(); }
+  u64 percent_recompiled() const { return 100 * statistics().recompiled / instructions(); }
+  u64 percent_skipped() const { return 100 * statistics().skipped / instructions(); }
 
   std::mt19937 random;
 
@@ -196,7 +200,17 @@ std::vector<u8> in_a_loop(const std::vector<u16>& body) {
   return joined(head, body, tail);
 }
 
-TEST(Lockstep, RandomPrograms) {
+/// Two engines agree trivially if Unicorn does the work of both. So each test also checks how much of its
+/// code the recompiler ran.
+class Lockstep : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (!jit::why_unsupported().empty()) GTEST_SKIP() << "no recompiler: " << jit::why_unsupported();
+  }
+};
+
+TEST_F(Lockstep, RandomPrograms) {
+  u64 percent_sum = 0;
   u32 stopped_early = 0;
   for (u32 seed = 0; seed < seeds(150) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
@@ -217,11 +231,13 @@ TEST(Lockstep, RandomPrograms) {
     if (seed % 4 == 1) pair.add_probes(entry);
     pair.run_and_compare(seed % 8 == 0 ? 150'000 : 60'000);
     stopped_early += pair.instructions() <= 5000 ? 1 : 0;
+    percent_sum += pair.percent_recompiled();
   }
+  EXPECT_GE(percent_sum / seeds(150), 70) << "the mean percentage of instructions that were recompiled";
   EXPECT_LE(stopped_early, seeds(150) / 1000) << "programs that stop test nothing, so they must be very rare";
 }
 
-TEST(Lockstep, RandomProgramsOnACortexM0Plus) {
+TEST_F(Lockstep, RandomProgramsOnACortexM0Plus) {
   // Each round steps a generator in r8 and spreads it over the low registers.
   const std::vector<u8> head = assemble(R"(.cpu cortex-m0plus
       mov r9, pc; mov r0, r8; movs r1, #141; muls r0, r1; adds r0, #77; mov r8, r0
@@ -233,6 +249,7 @@ TEST(Lockstep, RandomProgramsOnACortexM0Plus) {
   const std::vector<u8> skip = assemble(R"(.cpu cortex-m0plus
       mrs r0, ipsr; cmp r0, #15; beq 1f; ldr r0, [sp, #24]; adds r0, #2; str r0, [sp, #24]; 1: bx lr)");
   u64 instructions = 0;
+  u64 recompiled = 0;
   for (u32 seed = 0; seed < seeds(60) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Pair pair(seed, small_chip);
@@ -252,16 +269,19 @@ TEST(Lockstep, RandomProgramsOnACortexM0Plus) {
     if (seed % 4 == 1) pair.add_probes(entry);
     pair.run_and_compare(60'000);
     instructions += pair.instructions();
+    recompiled += pair.statistics().recompiled;
   }
+  EXPECT_GE(100 * recompiled / instructions, 70);
   EXPECT_GT(instructions, seeds(60) * 10'000);
 }
 
-TEST(Lockstep, RandomBytes) {
+TEST_F(Lockstep, RandomBytes) {
   // Whatever goes wrong, the handler starts the program again somewhere.
   const std::vector<u8> restart = assemble(R"(
       movw r0, #0xff00; movt r0, #0x1000; mov sp, r0; movw r1, #0x1001; movt r1, #0x0800
       ldr r2, [r0, #64]; adds r2, #38; str r2, [r0, #64]; and r2, #0xfe; add r1, r2; str r1, [sp, #24]
       mov r1, #0x01000000; str r1, [sp, #28]; mvn lr, #6; bx lr)");
+  u64 percent_sum = 0;
   for (u32 seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Pair pair(seed);
@@ -274,20 +294,27 @@ TEST(Lockstep, RandomBytes) {
     });
     pair.vary_hardware();
     pair.run_and_compare(100'000);
+    percent_sum += pair.percent_recompiled();
   }
+  EXPECT_GE(percent_sum / seeds(40), 70) << "the mean percentage of instructions that were recompiled";
 }
 
-TEST(Lockstep, WaitLoopsAreSkippedExactly) {
-  const std::array loops{
-      "1: b 1b",
-      "2: ldr r1, [r0]; 1: ldr r2, [r0]; cmp r2, r1; beq 1b; adds r5, #1; b 2b",
-      "2: ldr r1, [r0]; 1: ldr r3, =0x20000100; ldr r2, [r3]; ldr r4, [r3, #4]; cmp r2, r1; it eq; moveq r6, "
-      "r4; beq 1b; b 2b",
-      "1: ldr r2, [r0]; adds r5, #1; b 1b",  // This one and the next carry something, and must not be
-                                             // skipped.
-      "1: adc r5, r1, #0; cmp r5, #1; eor r1, r5, #1; b 1b",
+TEST_F(Lockstep, WaitLoopsAreSkippedExactly) {
+  struct Loop {
+    bool only_waits;
+    const char* source;
   };
-  for (const char* loop : loops) {
+  const std::array<Loop, 5> loops{{
+      {true, "1: b 1b"},
+      {true, "2: ldr r1, [r0]; 1: ldr r2, [r0]; cmp r2, r1; beq 1b; adds r5, #1; b 2b"},
+      {true,
+       "2: ldr r1, [r0]; 1: ldr r3, =0x20000100; ldr r2, [r3]; ldr r4, [r3, #4];"
+       "cmp r2, r1; it eq; moveq r6, r4; beq 1b; b 2b"},
+      {false, "1: ldr r2, [r0]; adds r5, #1; b 1b"},  // Each iteration depends on the last through r5.
+      {false, "1: adc r5, r1, #0; cmp r5, #1; eor r1, r5, #1; b 1b"},  // Through r1 and the carry.
+  }};
+  for (const auto& [only_waits, loop] : loops) {
+    u64 percent_sum = 0;
     const std::vector<u8> program = assemble(std::string("movw r0, #0x100; movt r0, #0x2000;") + loop);
     for (u32 seed = 0; seed < seeds(8) && !HasFailure(); ++seed) {
       SCOPED_TRACE(fmt::format("{}, seed {}", loop, seed));
@@ -300,11 +327,16 @@ TEST(Lockstep, WaitLoopsAreSkippedExactly) {
       });
       pair.vary_hardware();
       pair.run_and_compare(60'000);
+      EXPECT_GE(pair.percent_recompiled(), 90);
+      EXPECT_TRUE(only_waits || pair.statistics().skipped == 0);
+      percent_sum += pair.percent_skipped();
     }
+    // Not every seed skips: with some flash settings a loop does not stay in the caches.
+    EXPECT_TRUE(!only_waits || percent_sum / seeds(8) >= 30) << loop << " is skipped too seldom";
   }
 }
 
-TEST(Lockstep, ATrapEnabledInsideAnItBlockAndAMisalignedStackPointer) {
+TEST_F(Lockstep, ATrapEnabledInsideAnItBlockAndAMisalignedStackPointer) {
   const std::vector<u8> program = assemble(R"(
       movw r0, #0xed14; movt r0, #0xe000; mov r1, #0x200; mov r2, #0x210; movs r3, #0; mov r6, sp
    1: str r1, [r0]; cmp r0, r0; itt eq; streq r2, [r0]; udiveq r4, r0, r3
@@ -317,9 +349,10 @@ TEST(Lockstep, ATrapEnabledInsideAnItBlockAndAMisalignedStackPointer) {
   });
   pair.run_and_compare(10'000);
   pair.both([](Rig& rig) { EXPECT_EQ(rig.word(0xE000ED28), 1U << 25) << "CFSR has DIVBYZERO alone"; });
+  EXPECT_GE(pair.percent_recompiled(), 70);
 }
 
-TEST(Lockstep, CodeThatRewritesItself) {
+TEST_F(Lockstep, CodeThatRewritesItself) {
   // Each round puts a new constant into the `adds` of the hot loop.
   const std::vector<u8> program = assemble(R"(
       movs r4, #0; movs r5, #0
@@ -333,6 +366,9 @@ TEST(Lockstep, CodeThatRewritesItself) {
     rig.put(program_in_sram, program);
     rig.start(program_in_sram);
   });
+  pair.run_and_compare(5'000);
+  EXPECT_LT(pair.statistics().recompiled, pair.instructions() / 2) << "rewritten code goes back to Unicorn";
+  EXPECT_GT(pair.statistics().recompiled, 200) << "the first round runs the loop as host code";
   pair.run_and_compare(50'000);
   pair.both([](Rig& rig) { EXPECT_EQ(rig.regs().r[4], 100 * (40 * 41 / 2)); });
 }
