@@ -1,40 +1,34 @@
 #include "sim/host/input_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <cctype>
-#include <cerrno>
-#include <cstring>
-#include <filesystem>
 
 #include "base/user_error.hpp"
 
 namespace beamsim {
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
-  // Opening a pipe can block and opening a device can set it going, so look first.
-  struct stat status {};
-  if (stat(path_.c_str(), &status) != 0) refuse(std::strerror(errno));
-  if (S_ISDIR(status.st_mode)) refuse("is a folder, not a file");
-  if (!S_ISREG(status.st_mode)) refuse("is a pipe, socket or device, not a regular file");
-  size_ = status.st_size;
-  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor_ < 0) refuse(std::strerror(errno));
+  // Opening a pipe can block and opening a device can start it, so the type is checked first.
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  if (error) refuse(error.message());
+  if (fs::is_directory(status)) refuse("is a folder, not a file");
+  if (!fs::is_regular_file(status)) refuse("is a pipe, socket or device, not a regular file");
+  try {
+    size_ = file_.emplace(path_, O_RDONLY | O_NONBLOCK).stamp().size;
+  } catch (const fs::filesystem_error& failure) {
+    refuse(failure.code().message());
+  }
 }
-
-InputFile::~InputFile() { close(descriptor_); }
 
 std::vector<u8> InputFile::read(u64 offset, u64 length) const {
   require_size(offset + length);
   std::vector<u8> bytes(length);
-  for (u64 done = 0; done < length;) {
-    const ssize_t count = pread(descriptor_, &bytes[done], length - done, static_cast<off_t>(offset + done));
-    if (count < 0) refuse(std::strerror(errno));
-    if (count == 0) refuse("shrank while it was being read");
-    done += count;
+  try {
+    if (file_->read(offset, bytes) < length) refuse("shrank while it was being read");
+  } catch (const fs::filesystem_error& error) {
+    refuse(error.code().message());
   }
   return bytes;
 }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/types.hpp"
+#include "sim/host/host_file.hpp"
 
 namespace beamsim {
 
@@ -12,10 +10,9 @@ namespace beamsim {
 class InputFile : NonCopyable {
  public:
   explicit InputFile(std::string path);
-  ~InputFile();
 
   const std::string& path() const { return path_; }
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return file_->descriptor(); }
   u64 size() const { return size_; }
 
   std::vector<u8> read(u64 offset, u64 length) const;
@@ -30,7 +27,7 @@ class InputFile : NonCopyable {
 
  private:
   std::string path_;
-  int descriptor_ = -1;
+  std::optional<HostFile> file_;
   u64 size_ = 0;
 };
 

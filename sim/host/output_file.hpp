@@ -1,23 +1,20 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include "base/types.hpp"
+#include "sim/host/atomic_file.hpp"
 
 namespace beamsim {
 
-/// A file that appears whole or not at all, even if the program is killed: it has no name until `commit`.
-/// A device or a pipe is written directly. Every failure is a `UserError` that names the file.
+/// A file that the user asked for. It is written as an `AtomicFile`, unless it is a device or a pipe. Every
+/// failure is a `UserError` that names it.
 class OutputFile : NonCopyable {
  public:
+  /// Until `commit`, whatever was at `path` stays there.
   explicit OutputFile(std::string path);
-  /// Without `commit`, leaves whatever was there before.
-  ~OutputFile();
 
   /// Throws if `path` could not be written, and changes nothing.
   static void require_writable(const std::string& path);
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return (draft_ ? draft_->file() : *stream_).descriptor(); }
   /// It may be called in the middle of an instruction, so a failure is kept for `commit` to throw.
   void write(std::string_view bytes);
   /// Gives up on the contents, and frees their room. `commit` will throw the first cause.
@@ -27,10 +24,10 @@ class OutputFile : NonCopyable {
 
  private:
   std::string path_;
-  std::string target_;  // With symbolic links followed, so that they survive.
-  std::string draft_;   // Its name on the way there. Empty while it has none.
+  fs::path target_;  // With symbolic links followed, so that they survive.
+  std::optional<AtomicFile> draft_;
+  std::optional<HostFile> stream_;  // A device or a pipe, which has no draft.
   std::string failure_;
-  int descriptor_ = -1;
 };
 
 /// Throws as `OutputFile` does.

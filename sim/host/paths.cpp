@@ -3,19 +3,18 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include <cstdlib>
-#include <filesystem>
 #include "base/user_error.hpp"
+#include "sim/host/process.hpp"
 
 namespace beamsim {
 
 namespace fs = std::filesystem;
 
 std::string settings_folder() {
-  const char* config = std::getenv("XDG_CONFIG_HOME");
-  if (config != nullptr && *config != '\0') return fmt::format("{}/beamsim/", config);
-  const char* home = std::getenv("HOME");
-  return home == nullptr ? "" : fmt::format("{}/.config/beamsim/", home);
+  const std::string config = environment_variable("XDG_CONFIG_HOME");
+  if (!config.empty()) return config + "/beamsim/";
+  const std::string home = environment_variable("HOME");
+  return home.empty() ? "" : home + "/.config/beamsim/";
 }
 
 void make_settings_folder(std::string_view inner) {

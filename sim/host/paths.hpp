@@ -9,7 +9,7 @@ namespace beamsim {
 
 /// Where the user's choices and state slots are kept, with a slash at its end. Empty without a home folder.
 std::string settings_folder();
-/// Makes it, and a folder in it. Whoever writes there learns of a failure.
+/// Makes the settings folder, and `inner` in it. A failure is ignored, since writing there will report it.
 void make_settings_folder(std::string_view inner);
 
 /// STEM + ENDING, or else STEM-2 + ENDING and so on: the first that names no file.
@@ -24,7 +24,7 @@ struct FileUse {
 
 /// The canonical path, with links followed even to a file that does not exist yet.
 std::filesystem::path follow_links(std::filesystem::path path, std::error_code& error);
-/// Both name one regular file, or would once it has been made.
+/// True if both name one regular file, or would once it has been made.
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 /// Throws a `UserError` if an output is the same file as an input or as another output.
 void refuse_overwriting(std::vector<FileUse> inputs, const std::vector<FileUse>& outputs);

@@ -4,7 +4,7 @@ pkg_check_modules(bmp REQUIRED sdl2)
 
 add_layer(media ABOVE machine host SPEED cold PRECOMPILE <filesystem> <set> <sstream>
           USES PkgConfig::elfutils PkgConfig::png PkgConfig::zstd PkgConfig::xxhash PkgConfig::pugixml
-               nlohmann_json::nlohmann_json ${bmp_LINK_LIBRARIES} ${CMAKE_DL_LIBS})
+               nlohmann_json::nlohmann_json ${bmp_LINK_LIBRARIES})
 
 # The program carries the text that it compiles with a user's Verilog.
 file(READ extension/module.hpp module_text)

@@ -29,8 +29,9 @@ u64 FileWatch::fingerprint() const {
     sum += fingerprint_of_file(path);
     std::error_code error;
     const std::set<card::Path> own_outputs = card::OwnOutputs(path).list();
-    card::fs::recursive_directory_iterator entry(card::fs::canonical(path, error),
-                                                 card::fs::directory_options::skip_permission_denied, error);
+    std::filesystem::recursive_directory_iterator entry(
+        std::filesystem::canonical(path, error), std::filesystem::directory_options::skip_permission_denied,
+        error);
     for (size_t count = 0; !error && entry != end(entry) && count < card::max_items;
          entry.increment(error), ++count) {
       if (card::is_history(entry->path().filename())) {

@@ -109,7 +109,7 @@ void image(Random& random) {
                                                        : read_file(stem + kind);
   if (!random.one_in(4)) mutate(random, bytes);
   LoadOptions load{.board = random.one_in(4) ? random.pick(boards::all) : scene.load.board};
-  if (random.one_in(20)) load.board = nullptr;  // Recognising it may take a long trial.
+  if (random.one_in(20)) load.board = nullptr;  // Recognising it may take a long probe.
   if (random.one_in(8)) load.load_address = random.awkward(0x08004000, 32);
   if (random.one_in(8)) load.elf = scene.path;
   try_image(bytes, load);
@@ -249,7 +249,7 @@ void card_write_back(Random& random) {
   write_file("slot/outside", "not on the card");
   fs::create_directory_symlink("..", "slot/card/LINK");
   const auto before = files_here();
-  const card::Tell ignore = [](const std::string& /*message*/) {};
+  const Notify ignore = [](const std::string& /*message*/) {};
   const std::unique_ptr<card::HostCard> card = card::HostCard::open("slot/card", ignore);
   sd::Overlay contents(*card);
 

@@ -1,11 +1,10 @@
 #include "sim/media/card/history.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
+#include <cstring>
 #include <sstream>
 
 #include "base/text.hpp"
@@ -20,7 +19,7 @@ std::vector<Path> entries_of(const Path& folder) { return {fs::directory_iterato
 std::vector<u64> file_sizes(const Path& path) {
   if (const auto stamp = stamp_of(path)) return {stamp->size};
   std::vector<u64> sizes;
-  if (!fs::is_directory(fs::symlink_status(path))) return sizes;
+  if (!is_real_folder(path)) return sizes;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
     if (const auto stamp = stamp_of(entry)) sizes.push_back(stamp->size);
   }
@@ -29,16 +28,42 @@ std::vector<u64> file_sizes(const Path& path) {
 
 }  // namespace
 
+std::string encode_sectors(const Sectors& sectors) {
+  std::string records;
+  for (const auto& [index, sector] : sectors) {
+    records.append(reinterpret_cast<const char*>(&index), sizeof index);
+    records.append(reinterpret_cast<const char*>(sector.data()), sector.size());
+  }
+  return records;
+}
+
+Sectors read_sectors(const Path& path) {
+  constexpr size_t record_size = sizeof(u32) + sd::sector_size;
+  const std::string records = contents_of(path);
+  Sectors sectors;
+  for (size_t at = 0; at + record_size <= records.size(); at += record_size) {
+    u32 index = 0;
+    std::memcpy(&index, &records[at], sizeof index);
+    std::memcpy(sectors[index].data(), &records[at + sizeof index], sd::sector_size);
+  }
+  return sectors;
+}
+
+std::optional<unsigned> number_in(const Path& path) {
+  unsigned number = 0;
+  return std::istringstream(contents_of(path)) >> number ? std::optional(number) : std::nullopt;
+}
+
 // The folder around the history is what is locked: the history may not exist yet, and a save may replace an
 // image with another file.
-History::Lock::Lock(History& history) : history_(history), folder_(history.root_.parent_path(), O_RDONLY) {
+History::Lock::Lock(History& history) : history_(history), folder_(history.root_.parent_path()) {
   folder_.lock();
-  history_.tidy();
+  history_.remove_leftovers();
 }
 
 History::Lock::~Lock() {
   history_.step_.reset();
-  history_.tidy();
+  history_.remove_leftovers();
 }
 
 History::~History() {
@@ -46,14 +71,12 @@ History::~History() {
   if (run_folder_) fs::remove_all(run_folder_->path(), ignored);
 }
 
-void History::tidy() noexcept {
+void History::remove_leftovers() noexcept {
   try {
     if (!exists()) return;
     for (const Path& path : entries_of(root_)) {
-      const std::string name = path.filename();
-      if (name.starts_with("draft-") || (name.starts_with("run-") && File(path, O_RDONLY).try_lock())) {
-        fs::remove_all(path);
-      }
+      const bool is_of_ended_run = path.extension() == ".run" && HostFile(path).try_lock();
+      if (is_of_ended_run || path.extension() == AtomicFile::draft_ending) fs::remove_all(path);
     }
     const std::vector<unsigned> numbers = numbered_folders();
     if (!numbers.empty() && !can_undo(numbers.front())) discard(numbers.front());
@@ -76,7 +99,7 @@ std::vector<unsigned> History::numbered_folders() const {
 }
 
 bool History::can_undo(unsigned step) const {
-  const auto has = [&](const char* name) { return fs::exists(fs::symlink_status(folder_of(step) / name)); };
+  const auto has = [&](const char* name) { return path_exists(folder_of(step) / name); };
   // These are the drafts of 0.2.0, left by a save that was killed before it touched the image.
   if (has("image") || has("marker")) return false;
   return has("old") || has("created") || has("undoes");
@@ -100,9 +123,8 @@ std::vector<unsigned> History::steps_back_to(std::optional<unsigned> first) cons
   std::optional<unsigned> undone_from;
   for (auto step = all.begin(); step != all.end(); ++step) {
     if (undone_from && *step >= *undone_from) continue;
-    unsigned undone = 0;
-    if (!(std::istringstream(text_in(folder_of(*step) / "undoes")) >> undone)) return {all.begin(), step + 1};
-    undone_from = undone;
+    undone_from = number_in(folder_of(*step) / "undoes");
+    if (!undone_from) return {all.begin(), step + 1};
   }
   throw UserError(card_.string() + ": nothing more to restore, since every save in its history is undone");
 }
@@ -121,26 +143,27 @@ unsigned History::step() {
   make_root();
   const std::vector<unsigned> taken = numbered_folders();
   unsigned next = taken.empty() ? 1 : taken.front() + 1;
-  while (fs::exists(fs::symlink_status(folder_of(next)))) ++next;
+  while (path_exists(folder_of(next))) ++next;
   fs::create_directory(folder_of(next));
   return step_.emplace(next);
 }
 
 void History::mark_as_restore(unsigned first) {
-  write_text(folder_of(step()) / "undoes", std::to_string(first) + '\n');
+  draft_of(std::to_string(first) + '\n')->commit(step_folder() / "undoes");
 }
 
 void History::discard(unsigned step) {
+  const auto is_set_aside = [](const Path& part) {
+    return (part.filename() == "new" || part.filename() == "unsaved") && !file_sizes(part).empty();
+  };
   std::vector<Path> parts = entries_of(folder_of(step));
-  const bool has_set_aside =
-      0 != std::erase_if(parts, [](const Path& part) {
-        return (part.filename() == "new" || part.filename() == "unsaved") && !file_sizes(part).empty();
-      });
-  if (!has_set_aside) parts = {folder_of(step)};
+  if (std::ranges::none_of(parts, is_set_aside)) parts = {folder_of(step)};
   for (const Path& part : parts) {
-    const Path doomed = draft_path();  // Renamed first, so that a kill does not leave half of it in use.
-    fs::rename(part, doomed);
-    fs::remove_all(doomed);
+    if (is_set_aside(part)) continue;
+    // It is renamed first, so that a kill does not leave half of it in use.
+    const Path discarded = AtomicFile::draft_path(root_);
+    fs::rename(part, discarded);
+    fs::remove_all(discarded);
   }
   if (step_ == step) step_.reset();
 }
@@ -159,39 +182,49 @@ void History::prune() {
   }
 }
 
-Path History::draft_path() { return root_ / fmt::format("draft-{}", ++names_used_); }
-
-std::unique_ptr<DraftFile> History::draft(const DraftFile::Fill& fill) {
+std::unique_ptr<AtomicFile> History::draft(const std::function<void(HostFile&)>& fill) const {
   make_root();
-  return std::make_unique<DraftFile>(draft_path(), fill);
+  auto draft = std::make_unique<AtomicFile>(root_);
+  fill(draft->file());
+  draft->file().sync();
+  draft->close();
+  return draft;
 }
 
-void History::write_text(const Path& path, std::string_view text) {
-  draft([&](File& file) { file.append(text); })->commit(path);
+std::unique_ptr<AtomicFile> History::draft_of(std::string_view bytes) const {
+  return draft([&](HostFile& file) { file.append(bytes); });
 }
 
-void History::keep(const Path& file, const Path& target) {
+std::unique_ptr<AtomicFile> History::draft_copy(const Path& file) const {
+  return draft([&](HostFile& copy) { copy.copy_from(HostFile(file)); });
+}
+
+void History::back_up(const Path& file, const Path& target) const {
   fs::create_directories(target.parent_path());
-  std::error_code no_links;
-  fs::create_hard_link(file, target, no_links);
-  if (!no_links) return;
-  draft([&](File& copy) { copy.copy_from(File(file, O_RDONLY)); })->commit(target);
+  std::error_code link_error;
+  fs::create_hard_link(file, target, link_error);
+  if (!link_error) return;
+  draft_copy(file)->commit(target);
   fs::last_write_time(target, fs::last_write_time(file));
 }
 
-Path History::hold(const Path& file) {
-  if (!run_folder_ || !fs::exists(run_folder_->path())) {
-    make_root();
-    std::string pattern = root_ / "run-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) throw_errno(root_);
-    run_folder_.emplace(pattern, O_RDONLY).lock();
+Path History::retain(const Path& file) {
+  make_root();
+  while (!run_folder_ || !fs::exists(run_folder_->path())) {
+    const Path folder = AtomicFile::draft_path(root_).replace_extension(".run");
+    if (fs::create_directory(folder)) run_folder_.emplace(folder).lock();
   }
-  Path place = run_folder_->path() / std::to_string(++names_used_);
-  keep(file, place);
+  Path place = AtomicFile::draft_path(run_folder_->path()).replace_extension();
+  back_up(file, place);
   return place;
 }
 
-Path History::set_aside(DraftFile& draft, const Path& name) {
+std::string History::set_aside(const Sectors& sectors) {
+  return "the sectors meant for it are in " +
+         set_aside(*draft_of(encode_sectors(sectors)), "unsaved").string();
+}
+
+Path History::set_aside(AtomicFile& draft, const Path& name) {
   // Firmware may have made a folder of what was a file, or the reverse.
   const auto has_room = [&](const Path& folder) {
     return fs::exists(folder) && stays_inside(folder, name) && !fs::is_directory(folder / name);

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <filesystem>
-#include <functional>
 #include <memory>
-#include <optional>
 #include <set>
-#include <string>
 
 #include "peripherals/devices/sd/overlay.hpp"
+#include "sim/host/host_file.hpp"
+#include "sim/host/terminal.hpp"
 
 namespace beamsim::card {
 
-/// Shows the user one line of text.
-using Tell = std::function<void(const std::string& message)>;
+using Path = fs::path;
 
 /// From the best to the worst. The user has been told the cause of each but the first.
 enum class SaveResult {
@@ -28,19 +25,18 @@ enum class SaveResult {
 /// was opened, whatever is saved to it or edited in it later. Nothing on the host changes until `save`.
 class HostCard : public sd::Medium {
  public:
-  /// Throws `UserError`. Every message is told once, with control characters escaped. `left_off` holds the
-  /// canonical paths of files in a folder that are silently no part of the card: firmware does not see them,
-  /// and no save replaces them.
-  static std::unique_ptr<HostCard> open(const std::string& path, Tell tell,
-                                        const std::set<std::filesystem::path>& left_off = {});
+  /// Throws `UserError`. `notify` gets each message once, sanitised. `excluded` holds the canonical paths of
+  /// files in a folder that are no part of the card: firmware does not see them, and no save replaces them.
+  static std::unique_ptr<HostCard> open(const std::string& path, const Notify& notify,
+                                        const std::set<Path>& excluded = {});
 
   /// Makes the host's files match `contents`, an overlay of this card, as a numbered step that `restore` can
   /// undo. `contents` may hold fewer or older writes than it did at the last save.
   virtual SaveResult save(const sd::Overlay& contents) = 0;
 };
 
-/// Puts an image or folder back as it was before `step`, by default the latest. That is itself a step, so it
-/// too can be undone. Throws `UserError`.
-void restore(const std::string& path, std::optional<unsigned> step, Tell tell);
+/// Puts an image or folder back as it was before `step`, by default the latest save that is not yet undone.
+/// That is itself a step, so it too can be undone. Throws `UserError`.
+void restore(const std::string& path, std::optional<unsigned> step, const Notify& notify);
 
 }  // namespace beamsim::card

@@ -1,6 +1,6 @@
 #include "sim/media/card/own_outputs.hpp"
 
-#include <fstream>
+#include <sstream>
 
 #include "sim/host/paths.hpp"
 #include "sim/media/card/history.hpp"
@@ -9,12 +9,12 @@ namespace beamsim::card {
 namespace {
 
 /// The size in the record of a file that is still being written.
-constexpr long long any_size = -1;
-constexpr long long missing = -2;
+constexpr i64 any_size = -1;
+constexpr i64 missing = -2;
 
-long long size_of(const Path& file) {
+i64 size_of(const Path& file) {
   std::error_code error;
-  const auto size = static_cast<long long>(fs::file_size(file, error));
+  const auto size = static_cast<i64>(fs::file_size(file, error));
   return error ? missing : size;
 }
 
@@ -31,12 +31,12 @@ std::set<Path> OwnOutputs::list() const {
   std::set<Path> files;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(records_, error)) {
-    if (!entry.is_regular_file(error)) continue;
-    std::ifstream record(entry.path());
-    long long size = 0;
+    if (!is_readable(entry)) continue;
+    std::istringstream record(contents_of(entry));
+    i64 size = 0;
     Path inner;
     if (!(record >> size >> inner)) continue;
-    const long long present_size = size_of(root_ / inner);
+    const i64 present_size = size_of(root_ / inner);
     if (present_size != missing && (size == any_size || size == present_size)) files.insert(root_ / inner);
   }
   return files;
@@ -63,16 +63,21 @@ Path OwnOutputs::inner_path(const std::string& path) const {
   return root_.empty() || inner.empty() || *inner.begin() == ".." ? Path() : inner;
 }
 
-// Without its record an output counts as the user's file, which loses nothing. So a failure is let pass.
-void OwnOutputs::write_record(const std::string& path, long long size) const {
+void OwnOutputs::write_record(const std::string& path, i64 size) const {
   const Path inner = inner_path(path);
   if (inner.empty()) return;
   const Path record = records_ / path_digest(inner.native());
-  if (!stays_inside(root_, record.lexically_relative(root_))) return;
-  std::error_code ignored;
-  fs::create_directories(records_, ignored);
-  fs::remove(record, ignored);  // It may be a link.
-  std::ofstream(record) << size << ' ' << inner << '\n';
+  std::ostringstream text;
+  text << size << ' ' << inner << '\n';
+  try {
+    if (!stays_inside(root_, record.lexically_relative(root_))) return;
+    fs::create_directories(records_);
+    AtomicFile draft(records_);
+    draft.file().append(text.str());
+    draft.commit(record);
+  } catch (const fs::filesystem_error&) {
+    return;  // Without its record an output counts as the user's file, which loses nothing.
+  }
 }
 
 }  // namespace beamsim::card

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <filesystem>
-#include <set>
-#include <string>
+#include "sim/media/card/host_card.hpp"
 
 namespace beamsim::card {
 
@@ -16,8 +14,8 @@ class OwnOutputs {
   /// It stays empty if `card` is not a folder.
   explicit OwnOutputs(const std::string& card);
 
-  /// Their canonical paths.
-  std::set<std::filesystem::path> list() const;
+  /// Returns their canonical paths.
+  std::set<Path> list() const;
   /// Whether writing `path` would replace one of the user's files on the card, by any of its names.
   bool is_users_file(const std::string& path) const;
 
@@ -28,12 +26,12 @@ class OwnOutputs {
   void seal(const std::string& path) const;
 
  private:
-  /// From the card's root. Empty if `path` lies outside it.
-  std::filesystem::path inner_path(const std::string& path) const;
-  void write_record(const std::string& path, long long size) const;
+  /// Returns `path` relative to the card, or an empty one if it lies outside.
+  Path inner_path(const std::string& path) const;
+  void write_record(const std::string& path, i64 size) const;
 
-  std::filesystem::path root_;
-  std::filesystem::path records_;
+  Path root_;
+  Path records_;
 };
 
 }  // namespace beamsim::card

@@ -6,11 +6,11 @@
 
 namespace beamsim::card {
 
-/// Passes reads on to a medium, and notes what they found. A run would have been the same on any card that
-/// agrees with the notes, so they tell a state's card from another without reading all of it.
+/// Passes reads on to a medium, and logs a hash of each sector. A run would have been the same on any card
+/// that matches the log, so a state can recognise its card without reading all of it.
 class ReadLog : public sd::Medium {
  public:
-  /// Sectors beyond so many go unnoted. The first to be read are the volume's tables, which tell the most.
+  /// Later sectors are not logged. The first to be read are the volume's tables, which identify it best.
   static constexpr size_t capacity = size_t{1} << 18;
 
   explicit ReadLog(sd::Medium& medium) : medium_(medium) {}
@@ -21,7 +21,7 @@ class ReadLog : public sd::Medium {
     if (hashes.size() < capacity) hashes.emplace(index, sd::hash_of(sector));
     return true;
   }
-  /// Without a note.
+  /// Reads from this are not logged.
   sd::Medium& medium() { return medium_; }
 
   std::map<u32, u64> hashes;

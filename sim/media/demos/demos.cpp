@@ -4,13 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "sim/media/pictures/bitmap.hpp"
 
 namespace beamsim {
-
-namespace fs = std::filesystem;
 
 std::span<const Demo> demos() {
   static constexpr std::array table{

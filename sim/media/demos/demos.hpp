@@ -12,9 +12,9 @@ struct Demo {
 };
 
 std::span<const Demo> demos();
-/// The first for that board, or else the first of all.
+/// Returns the first demo for that board, or else the first of all.
 const Demo& default_demo(std::string_view board);
-/// Beside the program in its build folder, or where `cmake --install` put them.
+/// The demos are beside the program in its build folder, or where `cmake --install` put them.
 std::string demo_folder();
 /// The image that plays the pictures in a card's folder `levels`.
 std::string picture_engine();
@@ -27,7 +27,7 @@ struct Program {
   std::string picture;  ///< A game for the SD card, if `image` is the engine that plays it.
 };
 
-/// Its ending is a usual one for an image or a picture.
+/// True if its ending is a usual one for an image or a picture.
 bool is_named_like_a_program(const std::string& path);
 
 /// `wanted` is the path of an image or a picture, or a demo's name if no file has it. Reads no more than the

@@ -51,14 +51,13 @@ void check_size(const InputFile& file, const Bitmap& bitmap) {
   if (bitmap.width == side && (bitmap.height == side || bitmap.height == side + banner_height)) return;
   file.refuse(
       fmt::format("the picture is {}x{} pixels, and a game is 256x256 or 256x384. In GIMP, set that with "
-                  "Image > Canvas Size, "
-                  "and export it again",
+                  "Image > Canvas Size, and export it again",
                   bitmap.width, bitmap.height));
 }
 
 struct Game {
   Pixels pixels;
-  picture_layout::Strays strays;
+  picture_layout::OffPalette off_palette;
   u32 banner = 0;  ///< Rows above it in the file.
 };
 
@@ -70,36 +69,35 @@ Game read_game(const InputFile& file) {
   const size_t start = size_t{banner} * side;
   std::map<Rgba, Match> matches;
   Pixels pixels(side * side);
-  picture_layout::Strays strays;
-  bool minimap_ours = true;
+  picture_layout::OffPalette off_palette;
+  bool minimap_in_palette = true;
   for (size_t i = 0; i < pixels.size(); ++i) {
     const Rgba& colour = bitmap.colours[start + i];
-    const Match match = matches.contains(colour) ? matches[colour] : matches[colour] = nearest(colour);
+    if (!matches.contains(colour)) matches[colour] = nearest(colour);
+    const Match match = matches[colour];
     pixels[i] = match.index;
-    strays[i] = !match.close;
-    if (i / side >= minimap_top && i % side < tile) minimap_ours &= match.close;
+    off_palette[i] = !match.close;
+    if (i / side >= minimap_top && i % side < tile) minimap_in_palette &= match.close;
   }
-  if (strays.any() && !bitmap.indices.empty()) {
+  if (off_palette.any() && !bitmap.indices.empty()) {
     Pixels indices(pixels.size());
     for (size_t i = 0; i < indices.size(); ++i)
       indices[i] = bitmap.colours[start + i][3] < half_opaque ? transparent : bitmap.indices[start + i];
     if (has_level(indices)) return {indices, {}, banner};
   }
-  if (!minimap_ours) {
+  if (!minimap_in_palette) {
     file.refuse(
         fmt::format("its colours are not the Bitbox's. In GIMP, import the palette {}/bitbox.gpl, choose it "
-                    "under Image > Mode > "
-                    "Indexed with no dithering, and export the picture again",
+                    "under Image > Mode > Indexed with no dithering, and export the picture again",
                     demo_folder()));
   }
   if (!has_level(pixels)) {
-    file.refuse(
-        fmt::format("there is no game in this picture: the mini-map at its bottom left must have sky or "
-                    "ground, and a level's colour, "
-                    "which is the pixel at 16,{}. Paint on a copy of {}/blank.bmp, and export that",
-                    minimap_top + banner, demo_folder()));
+    file.refuse(fmt::format(
+        "there is no game in this picture: the mini-map at its bottom left must have sky or ground, and a "
+        "level's colour, which is the pixel at 16,{}. Paint on a copy of {}/blank.bmp, and export that",
+        minimap_top + banner, demo_folder()));
   }
-  return {pixels, strays, banner};
+  return {pixels, off_palette, banner};
 }
 
 std::vector<u8> encode_bmp(const Pixels& pixels) {
@@ -127,17 +125,14 @@ class PictureCard final : public card::HostCard {
  public:
   explicit PictureCard(const std::vector<u8>& file) : bytes_(offset_of(file_cluster) + file.size()) {
     using card::fat::Entry;
-    struct __attribute__((packed)) {
-      std::array<u8, 11> jump_and_maker{0xEB, 0x3C, 0x90};
-      u16 sector_bytes = sd::sector_size;
-      u8 cluster_sectors = 1;
-      u16 reserved_sectors = table_sector;
-      u8 tables = 1;
-      u16 root_entries = sd::sector_size / sizeof(Entry), total_sectors = sectors;
-      u8 medium = 0xF8;
-      u16 table_sectors = root_sector - table_sector;
-    } const boot;
-    store(bytes_, 0, boot);
+    store(bytes_, 0,
+          card::fat::BootParameters{.jump = {0xEB, 0x3C, 0x90},
+                                    .cluster_sectors = 1,
+                                    .reserved_sectors = table_sector,
+                                    .tables = 1,
+                                    .fat16_root_entries = sd::sector_size / sizeof(Entry),
+                                    .fat16_sectors = sectors,
+                                    .fat16_table_sectors = root_sector - table_sector});
     store(bytes_, card::fat::signature_offset, card::fat::signature);
 
     const u32 last = file_cluster + (file.size() - 1) / sd::sector_size;
@@ -147,10 +142,9 @@ class PictureCard final : public card::HostCard {
     }
     store(bytes_, root_sector * sd::sector_size,
           Entry{.name = name("LEVELS     "), .attributes = Entry::folder, .cluster_low = folder_cluster});
-    store(
-        bytes_, offset_of(folder_cluster),
-        Entry{
-            .name = name("GAME    BMP"), .cluster_low = file_cluster, .size = static_cast<u32>(file.size())});
+    const auto size = static_cast<u32>(file.size());
+    store(bytes_, offset_of(folder_cluster),
+          Entry{.name = name("GAME    BMP"), .cluster_low = file_cluster, .size = size});
     std::ranges::copy(file, &bytes_[offset_of(file_cluster)]);
     bytes_.resize(offset_of(last + 1));
   }
@@ -181,10 +175,10 @@ class PictureCard final : public card::HostCard {
 
 }  // namespace
 
-std::unique_ptr<card::HostCard> picture_card(const std::string& path, const card::Tell& tell) {
+std::unique_ptr<card::HostCard> picture_card(const std::string& path, const Notify& notify) {
   const Game game = read_game(InputFile(path));
-  for (const std::string& mistake : picture_layout::find_mistakes(game.pixels, game.strays, game.banner))
-    tell(fmt::format("{}: {}", path, mistake));
+  for (const std::string& mistake : picture_layout::find_mistakes(game.pixels, game.off_palette, game.banner))
+    notify(fmt::format("{}: {}", path, mistake));
   return std::make_unique<PictureCard>(encode_bmp(game.pixels));
 }
 

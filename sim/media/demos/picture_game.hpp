@@ -6,7 +6,7 @@ namespace beamsim {
 
 /// An SD card that holds the picture as levels/game.bmp, in the one form that the console's engine reads:
 /// 256x256 pixels of 8 bits, in its palette's order. Throws a `UserError` that says how to export the
-/// picture. `tell` hears of the mistakes in one that can still be played.
-std::unique_ptr<card::HostCard> picture_card(const std::string& path, const card::Tell& tell);
+/// picture. `notify` gets the mistakes in one that can still be played.
+std::unique_ptr<card::HostCard> picture_card(const std::string& path, const Notify& notify);
 
 }  // namespace beamsim

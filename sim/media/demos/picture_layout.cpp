@@ -34,10 +34,10 @@ std::vector<u32> places_marked(const Pixels& pixels, u8 colour) {
   return places;
 }
 
-class Inspection {
+class MistakeFinder {
  public:
-  Inspection(const Pixels& pixels, const Strays& strays, u32 banner)
-      : pixels_(pixels), strays_(strays), banner_(banner) {
+  MistakeFinder(const Pixels& pixels, const OffPalette& off_palette, u32 banner)
+      : pixels_(pixels), off_palette_(off_palette), banner_(banner) {
     for (u32 level = 0; level < levels; ++level) check_level(level);
     for (const u32 type : used_types_) {
       const std::string name = fmt::format("object type {}", type);
@@ -60,8 +60,7 @@ class Inspection {
     if (cells.empty()) {
       mistakes.push_back(
           fmt::format("{} is left out, since its colour, {}, is not on the mini-map. Mark its map there, or "
-                      "make the pixel at {} "
-                      "transparent",
+                      "make the pixel at {} transparent",
                       name, colour, at(colour_place)));
       return;
     }
@@ -77,7 +76,7 @@ class Inspection {
     check_objects(name, pixels_[level_rule(level, level_player)], cells);
     std::vector<u32> places = cells;
     for (u32 column = 0; column < level_columns; ++column) places.push_back(level_rule(level, column));
-    check_strays(name, places);
+    check_palette(name, places);
   }
 
   void check_player(const std::string& name, u32 rule, std::vector<u32> cells) {
@@ -90,8 +89,7 @@ class Inspection {
     } else if (cells.empty()) {
       mistakes.push_back(
           fmt::format("{} has no player in its map, so play starts in the top left corner. Paint one pixel "
-                      "of the map in colour "
-                      "{}, that of the pixel at {}",
+                      "of the map in colour {}, that of the pixel at {}",
                       name, player, at(rule)));
     } else if (cells.size() > 1) {
       mistakes.push_back(
@@ -131,18 +129,17 @@ class Inspection {
                     outcome, pixels_[place], what, at(place), list));
   }
 
-  void check_strays(const std::string& name, const std::vector<u32>& places) {
-    const auto stray = std::ranges::find_if(places, [&](u32 place) { return strays_[place]; });
-    if (stray == places.end()) return;
+  void check_palette(const std::string& name, const std::vector<u32>& places) {
+    const auto first = std::ranges::find_if(places, [&](u32 place) { return off_palette_[place]; });
+    if (first == places.end()) return;
     mistakes.push_back(
         fmt::format("{} has a colour that is not in the palette, at {}, which counts as {}. Paint maps and "
-                    "rules with the pencil "
-                    "and bitbox.gpl",
-                    name, at(*stray), pixels_[*stray]));
+                    "rules with the pencil and bitbox.gpl",
+                    name, at(*first), pixels_[*first]));
   }
 
   const Pixels& pixels_;
-  const Strays& strays_;
+  const OffPalette& off_palette_;
   u32 banner_;
   std::set<u32> used_types_;
 };
@@ -158,8 +155,8 @@ bool has_level(const Pixels& pixels) {
   return false;
 }
 
-std::vector<std::string> find_mistakes(const Pixels& pixels, const Strays& strays, u32 banner) {
-  return Inspection(pixels, strays, banner).mistakes;
+std::vector<std::string> find_mistakes(const Pixels& pixels, const OffPalette& off_palette, u32 banner) {
+  return MistakeFinder(pixels, off_palette, banner).mistakes;
 }
 
 }  // namespace beamsim::picture_layout

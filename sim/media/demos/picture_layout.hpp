@@ -14,13 +14,13 @@ constexpr u8 transparent = 230;
 
 using Pixels = std::vector<u8>;  ///< `side` rows of `side`, from the top.
 /// The pixels that were painted in no colour of the palette, and have become the nearest.
-using Strays = std::bitset<size_t{side} * side>;
+using OffPalette = std::bitset<size_t{side} * side>;
 
 /// The mini-map has sky or ground, and the colour of a level.
 bool has_level(const Pixels& pixels);
 
-/// What the engine will play otherwise than the painter can have meant: a sentence for each, with its cure.
+/// Finds what the engine will not play as the painter meant. Each message says how to mend it.
 /// Places are given as in the file, which has `banner` more rows on top.
-std::vector<std::string> find_mistakes(const Pixels& pixels, const Strays& strays, u32 banner);
+std::vector<std::string> find_mistakes(const Pixels& pixels, const OffPalette& off_palette, u32 banner);
 
 }  // namespace beamsim::picture_layout

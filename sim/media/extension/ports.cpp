@@ -12,28 +12,28 @@
 namespace beamsim::extension {
 namespace {
 
-constexpr double usual_clock_hz = 1e6;
-constexpr double fastest_clock_hz = 50e6;
+constexpr double default_clock_hz = 1e6;
+constexpr double max_clock_hz = 50e6;
 
 ChipPin place_of(const Board::PortPin& pin) { return {pin.pin.port, pin.pin.first}; }
 std::string chip_name(ChipPin place) { return fmt::format("p{:c}{}", 'a' + place.port, place.pin); }
 
-std::optional<ChipPin> pin_called(std::string_view name, const Board& board) {
+std::optional<ChipPin> pin_named(std::string_view name, const Board& board) {
   for (const Board::PortPin& pin : board.extension_port) {
     if (name == pin.name || name == chip_name(place_of(pin))) return place_of(pin);
   }
   return {};
 }
 
-std::optional<unsigned> button_called(std::string_view name) {
+std::optional<unsigned> button_named(std::string_view name) {
   if (!name.starts_with("pad1_") && !name.starts_with("pad2_")) return {};
   const std::optional<u8> code = pad_button_names.find(name.substr(name.find('_') + 1));
   if (!code) return {};
-  return *code + (name.starts_with("pad2") ? Ports::buttons_a_pad : 0);
+  return *code + (name.starts_with("pad2") ? Ports::buttons_per_pad : 0);
 }
 
-std::optional<double> clock_called(std::string_view name) {
-  if (name == "clk") return usual_clock_hz;
+std::optional<double> clock_named(std::string_view name) {
+  if (name == "clk") return default_clock_hz;
   if (!name.starts_with("clk_")) return {};
   u64 number = 0;
   const char* const end = name.data() + name.size();
@@ -60,13 +60,13 @@ class Wiring {
  public:
   explicit Wiring(const Board& board) : board_(board) {}
 
-  /// Gives what is wrong with it, or nothing.
+  /// Connects a port. Returns what is wrong with it, or an empty string.
   std::string_view add(const Declaration& port) {
     std::string name = port.name;
     std::ranges::transform(name, name.begin(), [](u8 letter) { return std::tolower(letter); });
-    const std::optional<ChipPin> place = pin_called(name, board_);
-    const std::optional<unsigned> button = button_called(name);
-    const std::optional<double> hz = clock_called(name);
+    const std::optional<ChipPin> place = pin_named(name, board_);
+    const std::optional<unsigned> button = button_named(name);
+    const std::optional<double> hz = clock_named(name);
     if (!place && !button && !hz && name != "reset" && name != "reset_n") return "is not a name listed below";
     if (!port.is_one_bit) return "must be a single bit";
     if (place) return add_pin(port, *place);
@@ -77,7 +77,7 @@ class Wiring {
       connect(port, fmt::format("buttons[{}]", *button));
     } else if (hz) {
       if (ports_.clock_hz != 0) return "is a second clock: divide the first one";
-      if (*hz == 0 || *hz > fastest_clock_hz) return "must have a rate from 1 Hz to 50 MHz";
+      if (*hz == 0 || *hz > max_clock_hz) return "must have a rate from 1 Hz to 50 MHz";
       ports_.clock_hz = *hz;
       connect(port, "clock");
     } else {

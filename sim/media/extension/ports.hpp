@@ -22,7 +22,7 @@ struct Declaration {
 
 /// What a module's ports are wired to, going by their names. docs/extension-port.md gives the rules.
 struct Ports {
-  static constexpr unsigned buttons_a_pad = 16;
+  static constexpr unsigned buttons_per_pad = 16;
 
   struct Pin {
     std::string name;

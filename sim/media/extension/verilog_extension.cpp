@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
+#include "base/set_bits.hpp"
 #include "base/text.hpp"
 #include "peripherals/core/archive.hpp"
 #include "peripherals/core/chip.hpp"
@@ -16,8 +16,8 @@ namespace {
 using extension::Ports;
 using Target = InputEvent::Target;
 
-unsigned first_button_of(Target pad) { return pad == Target::pad2 ? Ports::buttons_a_pad : 0; }
-u32 buttons_of(Target pad) { return low_bits(Ports::buttons_a_pad) << first_button_of(pad); }
+unsigned first_button_of(Target pad) { return pad == Target::pad2 ? Ports::buttons_per_pad : 0; }
+u32 buttons_of(Target pad) { return low_bits(Ports::buttons_per_pad) << first_button_of(pad); }
 
 }  // namespace
 
@@ -50,7 +50,7 @@ void VerilogExtension::apply(const InputEvent& event) {
   if (event.action == InputEvent::Action::stick) {
     sticks_ =
         merge_bits(sticks_, UsbGamepad::directions_of(event.x, event.y) << first, buttons_of(event.target));
-  } else if (event.code < Ports::buttons_a_pad) {
+  } else if (event.code < Ports::buttons_per_pad) {
     held_ =
         merge_bits(held_, event.action == InputEvent::Action::press ? ~0U : 0, 1U << (first + event.code));
   }
@@ -63,7 +63,7 @@ void VerilogExtension::power_on() {
   inputs_.pins = pin_inputs();
   evaluate();
   if (ports_.has_reset) {
-    // Two clock periods that take no time, for both kinds of reset.
+    // Two clock periods that take no time reset synchronous logic as well as asynchronous.
     inputs_.reset = true;
     for (const bool level : {false, true, false, true, false}) {
       inputs_.clock = level;
@@ -72,7 +72,7 @@ void VerilogExtension::power_on() {
     inputs_.reset = false;
     evaluate();
   }
-  plan_clock();
+  schedule_clock();
 }
 
 u32 VerilogExtension::pin_inputs() const {
@@ -82,10 +82,11 @@ u32 VerilogExtension::pin_inputs() const {
 
 void VerilogExtension::pins_changed() {
   if (driving_ || !powered_ || stopped_) return;
-  if (std::exchange(inputs_.pins, pin_inputs()) != inputs_.pins) {
+  if (const u32 pins = pin_inputs(); pins != inputs_.pins) {
+    inputs_.pins = pins;
     evaluate();
   } else {
-    look_for_shorts();
+    check_for_shorts();
   }
   if (const Cycle due = context_.scheduler.due(clock_event_); due != never)
     context_.scheduler.schedule(clock_event_, due, (connector_.watched() & (outputs_ | inouts_)) == 0);
@@ -95,11 +96,11 @@ double VerilogExtension::next_edge_seconds() const {
   return static_cast<double>(clock_edges_ + 1) / (2 * ports_.clock_hz);
 }
 
-void VerilogExtension::plan_clock() {
+void VerilogExtension::schedule_clock() {
   // The CPU's clock may change meanwhile, so a long wait is taken in parts.
-  constexpr double longest_wait_seconds = 50e-6;
+  constexpr double max_wait_seconds = 50e-6;
   if (ports_.clock_hz == 0 || stopped_) return;
-  const double wait = std::clamp(next_edge_seconds() - context_.seconds(), 0.0, longest_wait_seconds);
+  const double wait = std::clamp(next_edge_seconds() - context_.seconds(), 0.0, max_wait_seconds);
   context_.scheduler.schedule(clock_event_,
                               context_.now() + std::max<Cycle>(context_.clock.cycles_in(wait), 1),
                               (connector_.watched() & (outputs_ | inouts_)) == 0);
@@ -112,7 +113,7 @@ void VerilogExtension::clock_due() {
     inputs_.clock = !inputs_.clock;
     evaluate();
   }
-  plan_clock();
+  schedule_clock();
 }
 
 void VerilogExtension::evaluate() {
@@ -120,34 +121,43 @@ void VerilogExtension::evaluate() {
   const extension::Module::Outputs outputs = module_->evaluate(inputs_, context_.seconds());
   if (*outputs.text != '\0' && on_text && !context_.replaying)
     on_text(design_->with_real_names(outputs.text));
-  if (outputs.failure == nullptr) return drive(outputs.high & outputs.driven, outputs.driven);
+  if (outputs.failure == nullptr) {
+    drive(outputs.high & outputs.driven, outputs.driven);
+    return;
+  }
   stopped_ = true;
   context_.findings.hazard("extension", fmt::format("the extension {} has stopped: {}", design_->name(),
                                                     sanitise(design_->with_real_names(outputs.failure))));
 }
 
 void VerilogExtension::drive(u32 high, u32 driven) {
-  const u32 changed = (std::exchange(high_, high) ^ high) | (std::exchange(driven_, driven) ^ driven);
+  const u32 changed = (high_ ^ high) | (driven_ ^ driven);
+  high_ = high;
+  driven_ = driven;
   if (changed == 0 && shorted_ == 0 && (driven_ & connector_.driven()) == 0) return;
   driving_ = true;
-  for (unsigned index = 0; index < ports_.pins.size(); ++index) {
-    if (!bit(changed, index)) continue;
+  for (const unsigned index : SetBits{changed & low_bits(ports_.pins.size())}) {
     const auto [port, pin] = ports_.pins[index].place;
-    bit(driven, index) ? chip_.port(port).drive(pin, bit(high, index)) : chip_.port(port).release(pin);
+    if (bit(driven, index)) {
+      chip_.port(port).drive(pin, bit(high, index));
+    } else {
+      chip_.port(port).release(pin);
+    }
   }
   driving_ = false;
-  look_for_shorts();
+  check_for_shorts();
 }
 
-/// Where both drive a pin, it has the chip's level.
-void VerilogExtension::look_for_shorts() {
+/// A pin that both sides drive has the chip's level, so a short shows as a level other than the module's.
+void VerilogExtension::check_for_shorts() {
   const u32 shorted = driven_ & (high_ ^ connector_.levels());
-  report_shorts(shorted & ~std::exchange(shorted_, shorted));
+  const u32 newly_shorted = shorted & ~shorted_;
+  shorted_ = shorted;
+  report_shorts(newly_shorted);
 }
 
 void VerilogExtension::report_shorts(u32 pins) {
-  for (unsigned index = 0; index < ports_.pins.size(); ++index) {
-    if (!bit(pins, index)) continue;
+  for (const unsigned index : SetBits{pins & low_bits(ports_.pins.size())}) {
     context_.findings.hazard(
         "pin-short",
         fmt::format(

@@ -28,12 +28,12 @@ class VerilogExtension final : public Extension {
   void pins_changed() override;
   void power_on();
   void clock_due();
-  void plan_clock();
+  void schedule_clock();
   double next_edge_seconds() const;
   u32 pin_inputs() const;
   void evaluate();
   void drive(u32 high, u32 driven);
-  void look_for_shorts();
+  void check_for_shorts();
   void report_shorts(u32 pins);
 
   Context& context_;

@@ -5,8 +5,8 @@
 #include "sim/host/input_file.hpp"
 #include "sim/media/image/image.hpp"
 
-/// The readers behind `load_image`. Each refuses a file that it cannot make a whole image of. A null
-/// board is one that the user has not chosen.
+/// The readers behind `load_image`. Each refuses a file that it cannot make a whole image of. The board is
+/// null unless the user has chosen one.
 namespace beamsim::formats {
 
 /// How much of a file the `is_` functions need.
@@ -15,7 +15,7 @@ constexpr u64 head_size = 1024;
 bool is_elf(std::string_view head);
 Image read_elf(const InputFile& file, const Board* board);
 
-/// Records are ASCII, so UTF-8 and UTF-16 add only a byte order mark and zero bytes.
+/// Removes what UTF-8 and UTF-16 add to ASCII text: a byte order mark, and zero bytes.
 std::string ascii_of(std::string text);
 bool is_intel_hex(std::string_view head);
 Image read_intel_hex(const InputFile& file, const Board* board);
@@ -24,9 +24,6 @@ bool is_package(std::string_view head);
 Image read_package(const InputFile& file, const Board* chosen);
 
 Image read_raw(const InputFile& file, const LoadOptions& options);
-
-/// For a file without a vector table: names what it is instead, if that can be told, and what to do with it.
-void refuse_if_foreign(const InputFile& file);
 
 /// Makes an image of pieces that come in any order: joins them, checks that they fit the console, and finds
 /// the vector table.

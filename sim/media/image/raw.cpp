@@ -4,6 +4,7 @@
 #include <map>
 
 #include "peripherals/core/memory_map.hpp"
+#include "sim/media/file_types.hpp"
 #include "sim/media/image/formats.hpp"
 #include "sim/media/image/vector_table.hpp"
 
@@ -17,8 +18,35 @@ constexpr std::string_view size_limit_name = "a raw image, the size of flash,";
 /// The starts of the flash sectors (RM0090, table 5), and the end of the last.
 constexpr std::array<u32, 13> sector_bounds_kib{0, 16, 32, 48, 64, 128, 256, 384, 512, 640, 768, 896, 1024};
 
+bool is_text(std::string_view head) {
+  const auto is_text_byte = [](u8 byte) { return std::iscntrl(byte) == 0 || std::isspace(byte) != 0; };
+  const bool has_utf16_mark = head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF");
+  return has_utf16_mark || (!head.starts_with('\xFF') && std::ranges::all_of(head, is_text_byte));
+}
+
+/// A record is S, its type, and then at least a count, an address and a checksum in hexadecimal.
+bool is_s_records(const std::string& head) {
+  constexpr size_t min_digits = 9;
+  const std::string text = ascii_of(head);
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  return start != std::string::npos && text.size() > start + min_digits &&
+         std::toupper(static_cast<u8>(text[start])) == 'S' &&
+         text.find_first_not_of("0123456789ABCDEFabcdef", start + 1) > start + min_digits;
+}
+
+/// Refuses a file without a vector table, and says what it is instead where that can be recognised.
 [[noreturn]] void refuse_foreign(const InputFile& file, std::span<const u8> start) {
-  refuse_if_foreign(file);
+  const std::string head(start.begin(), start.end());
+  const auto refuse_as = [&](std::string_view name, std::string_view advice) {
+    file.refuse(fmt::format("is {}, not a firmware image (.bin, .elf, .hex or .usc){}{}", name,
+                            advice.empty() ? "" : ". ", advice));
+  };
+  if (const FileType* type = file_type_of(head)) refuse_as(type->name, type->advice);
+  if (is_s_records(head))
+    refuse_as("a file of Motorola S-records",
+              "Convert it with 'arm-none-eabi-objcopy -I srec -O ihex FILE game.hex'");
+  file.require_size(2 * sizeof(u32));
+  if (is_text(head)) refuse_as("text", "");
   file.refuse_above(flash.size, size_limit_name);
   file.refuse(fmt::format(
       "is not firmware for this console: it should start with a stack pointer and a reset vector, but "
@@ -46,17 +74,17 @@ u32 find_base(const InputFile& file, std::span<const u8> bytes) {
   for (const u32 base : bases) {
     if (reset - base < bytes.size()) by_evidence.emplace(vector_table::evidence_for(bytes, base), base);
   }
-  if (by_evidence.empty()) return bases.back();  // Truncated, wherever it goes.
+  if (by_evidence.empty()) return bases.back();  // It will be refused as truncated, whatever the base.
 
   const auto [evidence, base] = *by_evidence.begin();
   if (by_evidence.size() == 1) return base;
-  const auto [rival_evidence, rival] = *std::next(by_evidence.begin());
-  if (2 * evidence > 3 * rival_evidence) return base;
+  const auto [runner_up_evidence, runner_up] = *std::next(by_evidence.begin());
+  if (2 * evidence > 3 * runner_up_evidence) return base;
   file.refuse(fmt::format("could be linked at {:#010x} or at {:#010x}: say which with --load-address",
-                          std::min(base, rival), std::max(base, rival)));
+                          std::min(base, runner_up), std::max(base, runner_up)));
 }
 
-/// Another program's vector table, or saved settings, would be here.
+/// Start-up code may point near the start of a sector for another program's vector table, or saved settings.
 bool is_near_sector_bound(u32 address) {
   return std::ranges::any_of(sector_bounds_kib, [&](u32 bound) {
     constexpr i64 margin = 64;
@@ -105,8 +133,7 @@ void refuse_if_misplaced(const InputFile& file, std::span<const u8> bytes, u32 b
 Image read_raw(const InputFile& file, const LoadOptions& options) {
   const std::optional<u32> load_address = options.load_address;
   const std::vector<u8> start = file.read(0, std::min(head_size, file.size()));
-  const bool is_program = vector_table::is_at_start_of(start);
-  if (!is_program) refuse_foreign(file, start);
+  if (!vector_table::is_at_start_of(start)) refuse_foreign(file, start);
   file.refuse_above(flash.size, size_limit_name);
 
   std::vector<u8> bytes = file.read(0, file.size());

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/user_error.hpp"
+#include "sim/media/file_types.hpp"
 #include "sim/media/image/formats.hpp"
 
 namespace beamsim {
@@ -20,14 +21,9 @@ using formats::little_endian;
 constexpr u64 max_file_size = 4 << 20;
 constexpr u8 opaque = 255;
 
-/// Empty if it is no picture that we know.
-std::string_view kind_of(std::string_view head) {
-  static constexpr std::array<std::array<std::string_view, 2>, 5> kinds{
-      {{"BM", "BMP"}, {"\x89PNG", "PNG"}, {"\xFF\xD8\xFF", "JPEG"}, {"GIF8", "GIF"}, {"gimp xcf", "XCF"}}};
-  for (const auto& [magic, name] : kinds) {
-    if (head.starts_with(magic)) return name;
-  }
-  return {};
+const FileType* picture_type_of(const InputFile& file) {
+  const FileType* type = file_type_of(file.head(8));
+  return type != nullptr && type->family == FileType::picture ? type : nullptr;
 }
 
 [[noreturn]] void refuse(const InputFile& file, std::string_view cause) {
@@ -40,7 +36,7 @@ std::string_view kind_of(std::string_view head) {
 }
 
 /// An index beyond the table is black.
-void look_up_colours(Bitmap& bitmap, std::vector<Rgba> table) {
+void apply_palette(Bitmap& bitmap, std::vector<Rgba> table) {
   table.resize(256, {0, 0, 0, opaque});
   for (const u8 index : bitmap.indices) bitmap.colours.push_back(table[index]);
 }
@@ -48,9 +44,9 @@ void look_up_colours(Bitmap& bitmap, std::vector<Rgba> table) {
 /// SDL allocates whatever size a header asks for, and takes an unknown compression for none.
 Bitmap checked_bmp_header(const InputFile& file, std::span<const u8> bytes) {
   constexpr size_t header_size_field = 14, width_field = 18, height_field = 22, compression_field = 30;
-  constexpr u32 least_header = 40, last_compression = 3;  // None, two of run lengths, and bit fields.
-  if (bytes.size() < header_size_field + least_header) refuse_as_damaged(file, "it has no whole header");
-  if (little_endian<u32>(bytes, header_size_field) < least_header ||
+  constexpr u32 min_header_size = 40, last_compression = 3;  // After none come RLE8, RLE4 and bit fields.
+  if (bytes.size() < header_size_field + min_header_size) refuse_as_damaged(file, "it has no whole header");
+  if (little_endian<u32>(bytes, header_size_field) < min_header_size ||
       little_endian<u32>(bytes, compression_field) > last_compression) {
     refuse(file, "this kind of BMP cannot be read");
   }
@@ -81,7 +77,7 @@ Bitmap read_bmp(const InputFile& file, std::span<const u8> bytes, CheckSize chec
     std::vector<Rgba> table;
     for (const SDL_Color& entry : std::span(palette->colors, palette->ncolors))
       table.push_back({entry.r, entry.g, entry.b, opaque});
-    look_up_colours(bitmap, std::move(table));
+    apply_palette(bitmap, std::move(table));
     return bitmap;
   }
   copy_rows(bitmap.colours);
@@ -110,7 +106,7 @@ class PngReader : NonCopyable {
     if (png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE) {
       png_set_packing(png_);
       read_rows(bitmap.indices, bitmap);
-      look_up_colours(bitmap, table());
+      apply_palette(bitmap, table());
     } else {
       png_set_expand(png_);
       png_set_scale_16(png_);
@@ -176,21 +172,22 @@ bool is_picture(const std::string& path) {
   const std::string ending = ending_of(path);
   if (ending == ".bmp" || ending == ".png") return true;
   try {
-    return !kind_of(InputFile(path).head(8)).empty();
+    return picture_type_of(InputFile(path)) != nullptr;
   } catch (const UserError&) {
     return false;
   }
 }
 
 Bitmap read_bitmap(const InputFile& file, CheckSize check_size) {
-  const std::string_view kind = kind_of(file.head(8));
-  if (kind != "BMP" && kind != "PNG") {
+  const FileType* type = picture_type_of(file);
+  const bool is_bmp = type != nullptr && type->magic == "BM";
+  if (type == nullptr || (!is_bmp && type->magic != "\x89PNG")) {
     refuse(file, fmt::format("a game's picture must be a BMP or a PNG, and this is {}",
-                             kind.empty() ? "neither" : fmt::format("in {} format", kind)));
+                             type != nullptr ? type->name : "neither"));
   }
   file.refuse_above(max_file_size, "a game's picture, which is 256x256 or 256x384 pixels");
   const std::vector<u8> bytes = file.read(0, file.size());
-  if (kind == "BMP") return read_bmp(file, bytes, check_size);
+  if (is_bmp) return read_bmp(file, bytes, check_size);
   return PngReader(file, bytes).read(check_size);
 }
 

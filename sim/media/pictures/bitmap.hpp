@@ -22,7 +22,7 @@ struct Bitmap {
 /// one.
 bool is_picture(const std::string& path);
 
-/// Sees a picture's size before any pixel is read, and must throw if it is large.
+/// Is called with a picture's size before any pixel is read, and must throw if it is large.
 using CheckSize = void (*)(const InputFile&, const Bitmap&);
 
 /// Reads any PNG, and any BMP that GIMP exports. Throws `UserError`.

@@ -1,7 +1,6 @@
 // Cards on the host. fsck.fat judges the volumes, and mtools plays the firmware: it edits a dump of the card,
 // and the sectors that it changed are written to the overlay.
 
-#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -17,7 +16,6 @@
 #include "sim/media/card/folder/fat.hpp"
 #include "sim/media/card/history.hpp"
 #include "sim/media/card/host_card.hpp"
-#include "sim/media/card/host_file.hpp"
 
 namespace beamsim::card {
 namespace {
@@ -89,7 +87,7 @@ class CardTest : public testing::Test {
 
   void insert(const Path& path) {
     contents.reset();
-    card = HostCard::open(path, tell);
+    card = HostCard::open(path, notify);
     contents = std::make_unique<sd::Overlay>(*card);
   }
   bool save() { return card->save(*contents) == SaveResult::saved; }
@@ -106,7 +104,7 @@ class CardTest : public testing::Test {
   }
   /// Writes the folder's partition to the file `v`.
   void dump() {
-    File file(scratch / "v", O_WRONLY | O_CREAT | O_TRUNC);
+    HostFile file(scratch / "v", O_WRONLY | O_CREAT | O_TRUNC);
     file.resize(u64{card->sector_count() - partition_start} * 512);
     for (u32 i = 0; i < dumped_sectors; ++i) {
       if (const Sector sector = sector_at(partition_start + i); sector != Sector{})
@@ -116,7 +114,7 @@ class CardTest : public testing::Test {
   void as_firmware(const std::string& command) {
     dump();
     shell(command);
-    const File file(scratch / "v", O_RDONLY);
+    const HostFile file(scratch / "v");
     for (u32 i = 0; i < dumped_sectors; ++i) {
       Sector sector;
       file.read(i * 512UL, sector);
@@ -146,8 +144,8 @@ class CardTest : public testing::Test {
   }
 
   Path scratch, folder, image;
-  std::string told;
-  Tell tell = [this](const std::string& message) { told += message + "\n"; };
+  std::string messages;
+  Notify notify = [this](const std::string& message) { messages += message + "\n"; };
   std::unique_ptr<HostCard> card;
   std::unique_ptr<sd::Overlay> contents;
 };
@@ -163,7 +161,7 @@ TEST_F(CardTest, OtherToolsReadAFolderBack) {
   fs::create_directory(folder / "nothing here");
   insert(folder);
   EXPECT_EQ(tree_on_card(), tree_of(folder));
-  EXPECT_EQ(told, "");
+  EXPECT_EQ(messages, "");
   EXPECT_EQ(fat::load<u32>(sector_at(0), 454), partition_start);
 }
 
@@ -171,13 +169,13 @@ TEST_F(CardTest, TheSameFilesGiveTheSameCardWhateverTheirOrderAndDates) {
   const Tree tree = tree_of(folder);
   for (auto item = tree.rbegin(); item != tree.rend(); ++item) {
     if (item->first.ends_with('/')) continue;
-    put(scratch / "twin" / item->first, item->second);
-    edit(scratch / "twin" / item->first, "");
+    put(scratch / "copy" / item->first, item->second);
+    edit(scratch / "copy" / item->first, "");
   }
   insert(folder);
   dump();
   fs::rename(scratch / "v", scratch / "w");
-  insert(scratch / "twin");
+  insert(scratch / "copy");
   dump();
   shell("cmp -n 4194304 v w");
 }
@@ -190,8 +188,8 @@ TEST_F(CardTest, WhatFatCannotHoldGetsAMessage) {
   mkfifo((folder / "pipe").c_str(), 0600);
   insert(folder);
   EXPECT_EQ(tree_on_card(), before);
-  for (const char* name : {"what?", "dot.", "save.dat", "\\xff", "bell\\x07", "huge", "link", "pipe"}) {
-    EXPECT_THAT(told, HasSubstr(name + std::string(": left off the card")));
+  for (const char* name : {"what?", "dot.", "save.dat", "\xFF", "bell?", "huge", "link", "pipe"}) {
+    EXPECT_THAT(messages, HasSubstr(name + std::string(": left off the card")));
   }
 }
 
@@ -199,7 +197,7 @@ TEST_F(CardTest, LargeCardsAreReadWhereTheyLie) {
   const u64 size = u64{2} << 30;
   for (const Path& path : {scratch / "big/a", scratch / "big/b", image}) {
     put(path, "");
-    File(path, O_WRONLY).write((path == image ? u64{32} << 30 : size) - 512, filled(7));
+    HostFile(path, O_WRONLY).write((path == image ? u64{32} << 30 : size) - 512, filled(7));
   }
   insert(image);
   EXPECT_EQ(sector_at((1 << 26) - 1), filled(7));
@@ -214,7 +212,7 @@ TEST_F(CardTest, BadCardsAreRefused) {
   put(image, "not whole sectors");
   EXPECT_THROW(insert(image), UserError);
   EXPECT_THROW(insert(scratch / "missing"), UserError);
-  EXPECT_THROW(restore(folder, {}, tell), UserError);
+  EXPECT_THROW(restore(folder, {}, notify), UserError);
   for (int i = 0; i < 17; ++i) {
     put(folder / std::to_string(i), "");
     fs::resize_file(folder / std::to_string(i), 0xFFFFFFFF);
@@ -231,8 +229,8 @@ TEST_F(CardTest, SavesReachTheFolderAndEachCanBeUndone) {
   EXPECT_TRUE(save());
   const Tree first = tree_of(folder);
   EXPECT_EQ(first, tree_on_card());
-  EXPECT_THAT(told, HasSubstr("wrote SAVE.DAT"));
-  EXPECT_THAT(told, HasSubstr("to undo: beamsim restore " + folder.string() + " 1"));
+  EXPECT_THAT(messages, HasSubstr("wrote SAVE.DAT"));
+  EXPECT_THAT(messages, HasSubstr("to undo: beamsim restore " + folder.string() + " 1"));
 
   as_firmware(
       "mmove -i v ::levels/level0.bmp ::Scores && mdeltree -i v ::levels && mcopy -i v new ::levels && "
@@ -243,11 +241,11 @@ TEST_F(CardTest, SavesReachTheFolderAndEachCanBeUndone) {
   EXPECT_EQ(second.at("Scores/LEVEL0.BMP"), noise(66682, 1));
   EXPECT_TRUE(save());
 
-  restore(folder, {}, tell);
+  restore(folder, {}, notify);
   EXPECT_EQ(tree_of(folder), first);
-  restore(folder, 1, tell);
+  restore(folder, 1, notify);
   EXPECT_EQ(tree_of(folder), original);
-  restore(folder, 3, tell);
+  restore(folder, 3, notify);
   EXPECT_EQ(tree_of(folder), second);
 }
 
@@ -264,7 +262,7 @@ TEST_F(CardTest, TheHistoryKeepsOnlyTheLatestSteps) {
   insert(folder);
   EXPECT_EQ(std::distance(fs::directory_iterator(folder / history_suffix), {}), History::max_steps);
   for (const char* expected : {"1209t save", "1208t save", "1207t save"}) {
-    restore(folder, {}, tell);
+    restore(folder, {}, notify);
     EXPECT_EQ(text_of(folder / "SAVE.DAT"), expected);
   }
 }
@@ -287,9 +285,9 @@ TEST_F(CardTest, RestoringKeepsAFileThatWasEditedSince) {
   as_firmware("echo ours | mcopy -o -i v - ::SAVE.DAT && echo new | mcopy -i v - ::NEW && mdel -i v ::empty");
   ASSERT_TRUE(save());
   put(folder / "SAVE.DAT", "the user's");
-  EXPECT_THROW(restore(folder, {}, tell), UserError);
+  EXPECT_THROW(restore(folder, {}, notify), UserError);
   EXPECT_EQ(text_of(folder / "SAVE.DAT"), "the user's");
-  EXPECT_THAT(told, HasSubstr("SAVE.DAT: kept"));
+  EXPECT_THAT(messages, HasSubstr("SAVE.DAT: kept"));
   EXPECT_FALSE(fs::exists(folder / "NEW"));
   EXPECT_TRUE(fs::exists(folder / "empty"));
 }
@@ -318,11 +316,11 @@ TEST_F(CardTest, AFailedSaveIsTriedAgainAndLeavesNoSteps) {
     const FullDisk full;
     ASSERT_EQ(card->save(*contents), SaveResult::failed);
   }
-  EXPECT_EQ(std::ranges::count(told, '\n'), 1) << told;
+  EXPECT_EQ(std::ranges::count(messages, '\n'), 1) << messages;
   EXPECT_EQ(text_of(folder / "SAVE.DAT"), "first save");
   EXPECT_TRUE(save());
   EXPECT_EQ(text_of(folder / "SAVE.DAT"), "FIRST save");
-  EXPECT_THAT(told, HasSubstr("beamsim restore " + folder.string() + " 1"));
+  EXPECT_THAT(messages, HasSubstr("beamsim restore " + folder.string() + " 1"));
 }
 
 TEST_F(CardTest, TwoRunsThatSaveAtOnceLoseNothing) {
@@ -375,16 +373,77 @@ TEST_F(CardTest, AnEditedFileIsNeitherMixedNorOverwritten) {
 
   Sector sector;
   EXPECT_FALSE(contents->read(large + 1, sector));
-  EXPECT_THAT(told, HasSubstr("large: changed during the run"));
+  EXPECT_THAT(messages, HasSubstr("large: changed during the run"));
   EXPECT_TRUE(card->read(small.first, sector));
   EXPECT_EQ(sector[0], 'f');
 
   const Tree edited = tree_of(folder);
   EXPECT_FALSE(save());
   EXPECT_EQ(tree_of(folder), edited);
-  EXPECT_THAT(told,
+  EXPECT_THAT(messages,
               HasSubstr("the firmware's version is " + (folder / ".beamsim-undo/1/new/SAVE.DAT").string()));
   EXPECT_EQ(text_of(folder / ".beamsim-undo/1/new/SAVE.DAT"), "FIRST save");
+}
+
+TEST_F(CardTest, WritesToALargeFileThatWasEditedAreSetAside) {
+  put(folder / "large", "large file" + noise(1100000, 4));
+  insert(folder);
+  const auto place = find("large file");
+  patch(place, 0, "LARGE");
+  patch(find("first save"), 0, "FIRST");
+  edit(folder / "large", "edited");
+  EXPECT_EQ(card->save(*contents), SaveResult::set_aside);
+  EXPECT_TRUE(text_of(folder / "large").starts_with("editedfile"));
+  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "FIRST save");
+  EXPECT_THAT(messages, HasSubstr((folder / ".beamsim-undo/1/unsaved").string()));
+  EXPECT_THAT(text_of(folder / ".beamsim-undo/1/unsaved"), HasSubstr("LARGE file"));
+}
+
+TEST_F(CardTest, PruningSparesWhatWasSetAside) {
+  insert(folder);
+  const auto place = find("first save");
+  as_firmware("echo ours | mcopy -i v - ::late");
+  put(folder / "late", "theirs");
+  for (int generation = 1001; generation <= 1205; ++generation) {
+    patch(place, 0, std::to_string(generation));
+    ASSERT_NE(card->save(*contents), SaveResult::failed);
+  }
+  EXPECT_FALSE(fs::exists(folder / ".beamsim-undo/1/old"));
+  EXPECT_EQ(text_of(folder / ".beamsim-undo/1/new/late"), "ours\n");
+}
+
+TEST_F(CardTest, AnExcludedFileIsNeitherSeenNorReplaced) {
+  const Tree before = tree_of(folder);
+  put(folder / "SHOT.PNG", "a screenshot");
+  card = HostCard::open(folder, notify, {folder / "SHOT.PNG"});
+  contents = std::make_unique<sd::Overlay>(*card);
+  EXPECT_EQ(tree_on_card(), before);
+  as_firmware("echo ours | mcopy -i v - ::SHOT.PNG");
+  EXPECT_EQ(card->save(*contents), SaveResult::set_aside);
+  EXPECT_EQ(text_of(folder / "SHOT.PNG"), "a screenshot");
+}
+
+TEST_F(CardTest, WhatAKilledRunLeftIsRemoved) {
+  put(folder / ".beamsim-undo/.beamsim-1-1.part", "a draft");
+  put(folder / ".beamsim-undo/.beamsim-1-2.run/file", "an original");
+  put(folder / ".beamsim-undo/notes", "the user's");
+  insert(folder);
+  EXPECT_EQ(tree_of(folder / history_suffix), (Tree{{"notes", "the user's"}}));
+}
+
+/// 0.2.0 recorded no hashes. It drafted each file in the step's folder `new`, and moved it out of there.
+TEST_F(CardTest, AFolderSavedByVersion020IsRestoredUnlessEdited) {
+  const Path step = folder / ".beamsim-undo/1";
+  fs::create_directories(step / "old");
+  for (const char* name : {"SAVE.DAT", "empty"}) {
+    put(step / "new" / name, "saved");
+    fs::rename(folder / name, step / "old" / name);
+    fs::rename(step / "new" / name, folder / name);
+  }
+  edit(folder / "empty", "yours");
+  EXPECT_THROW(restore(folder, {}, notify), UserError);
+  EXPECT_EQ(text_of(folder / "SAVE.DAT"), "first save");
+  EXPECT_EQ(text_of(folder / "empty"), "yours");
 }
 
 TEST_F(CardTest, NoNameOrLinkLeadsOutOfTheFolder) {
@@ -405,7 +464,7 @@ TEST_F(CardTest, NoNameOrLinkLeadsOutOfTheFolder) {
   for (const char* name : {".._X", ".._/x", ".beamsim-undo_"}) EXPECT_TRUE(fs::exists(folder / name)) << name;
 
   put(folder / ".beamsim-undo/2/created", "../outside/target\nDOOR/target\n" + (scratch / "x").string());
-  restore(folder, 2, tell);
+  restore(folder, 2, notify);
   EXPECT_TRUE(fs::exists(scratch / "outside/target") && fs::exists(scratch / "x"));
 }
 
@@ -422,11 +481,11 @@ TEST_F(CardTest, ADamagedVolumeDeletesNothing) {
       [&] { patch(find("SAVE    DAT"), 28, "\xFF\xFF\xFF\xFF"); },
   };
   for (const auto& fault : faults) {
-    told.clear();
+    messages.clear();
     insert(folder);
     fault();
     EXPECT_EQ(card->save(*contents), SaveResult::set_aside);
-    EXPECT_THAT(told, Not(IsEmpty()));
+    EXPECT_THAT(messages, Not(IsEmpty()));
     EXPECT_EQ(tree_of(folder), original);
   }
 }
@@ -451,34 +510,38 @@ TEST_F(CardTest, AnyWritesStayInsideAndCanBeUndone) {
     }
     changed += tree_of(folder) != original;
     const std::vector<unsigned> steps = History(folder, folder / history_suffix).steps();
-    if (!steps.empty()) restore(folder, steps.back(), tell);
-    ASSERT_EQ(tree_of(folder), original) << "seed " << seed << "\n" << told;
+    if (!steps.empty()) restore(folder, steps.back(), notify);
+    ASSERT_EQ(tree_of(folder), original) << "seed " << seed << "\n" << messages;
     ASSERT_EQ(std::distance(fs::directory_iterator(scratch), {}), 1);
     fs::remove_all(folder / ".beamsim-undo");
-    told.clear();
+    messages.clear();
   }
   EXPECT_GT(changed, 30);
 }
 
 TEST_F(CardTest, AnImageThatFirmwareCannotMountGetsItsCause) {
-  const auto told_of = [&](std::string_view sector_0, std::string_view sector_1) {
+  const auto messages_for = [&](std::string_view sector_0, std::string_view sector_1) {
     put(image, std::string(1 << 20, 0));
-    File file(image, O_WRONLY);
+    HostFile file(image, O_WRONLY);
     const auto write = [&](u64 offset, std::string_view text) {
       file.write(offset, {reinterpret_cast<const u8*>(text.data()), text.size()});
     };
     write(0, sector_0);
     write(510, "\x55\xAA");
     write(512, sector_1);
-    told.clear();
+    messages.clear();
     insert(image);
-    return told;
+    return messages;
   };
-  EXPECT_THAT(told_of("\xEB\x76\x90"
-                      "EXFAT   ",
-                      ""),
+  EXPECT_THAT(messages_for("\xEB\x76\x90"
+                           "EXFAT   ",
+                           ""),
               HasSubstr("exFAT"));
-  EXPECT_THAT(told_of(std::string(450, 0) + "\xEE", "EFI PART"), HasSubstr("GPT"));
+  EXPECT_THAT(messages_for(std::string(450, 0) + "\xEE", "EFI PART"), HasSubstr("GPT"));
+  EXPECT_THAT(messages_for(std::string(450, 0) + std::string("\7\0\0\0\1", 5), "...NTFS    "),
+              HasSubstr("NTFS"));
+  shell("gzip -n card.img && mv card.img.gz card.img && truncate -s 3000 card.img");
+  EXPECT_THAT([&] { insert(image); }, testing::ThrowsMessage<UserError>(HasSubstr("gzip")));
 }
 
 /// Images of little data are replaced by a copy, and the others are written in place.
@@ -486,11 +549,11 @@ class ImageTest : public CardTest, public testing::WithParamInterface<u64> {
  protected:
   ImageTest() {
     put(image, noise(1 << 20, 5));
-    EXPECT_EQ(posix_fallocate(File(image, O_WRONLY).descriptor(), 0, static_cast<off_t>(GetParam())), 0);
+    EXPECT_EQ(posix_fallocate(HostFile(image, O_WRONLY).descriptor(), 0, static_cast<off_t>(GetParam())), 0);
   }
   Sector on_disk(u32 index) const {
     Sector sector;
-    File(image, O_RDONLY).read(index * 512UL, sector);
+    HostFile(image).read(index * 512UL, sector);
     return sector;
   }
 };
@@ -513,12 +576,12 @@ TEST_P(ImageTest, SavesReachItAndCanBeUndone) {
   insert(image);
   load_state(state, *contents);
 
-  restore(image, {}, tell);
+  restore(image, {}, notify);
   EXPECT_EQ(on_disk(9), filled(1));
-  restore(image, {}, tell);
+  restore(image, {}, notify);
   EXPECT_EQ(on_disk(9), original);
-  EXPECT_THROW(restore(image, {}, tell), UserError);
-  restore(image, 3, tell);
+  EXPECT_THROW(restore(image, {}, notify), UserError);
+  restore(image, 3, notify);
   EXPECT_EQ(on_disk(9), filled(2));
 }
 
@@ -527,7 +590,7 @@ TEST_P(ImageTest, OnceChangedItIsNotRestored) {
   contents->write(9, filled(1));
   ASSERT_TRUE(save());
   edit(image, "edited");
-  EXPECT_THROW(restore(image, {}, tell), UserError);
+  EXPECT_THROW(restore(image, {}, notify), UserError);
   EXPECT_EQ(on_disk(9), filled(1));
   EXPECT_EQ(on_disk(0)[0], 'e');
 }
@@ -543,7 +606,7 @@ TEST_P(ImageTest, AFailedSaveIsTriedAgain) {
   EXPECT_EQ(on_disk(9), original);
   EXPECT_TRUE(save());
   EXPECT_EQ(on_disk(9), filled(1));
-  EXPECT_THAT(told, HasSubstr("beamsim restore " + image.string() + " 1"));
+  EXPECT_THAT(messages, HasSubstr("beamsim restore " + image.string() + " 1"));
 }
 
 TEST_P(ImageTest, OnceEditedItIsNeitherReadNorWritten) {
@@ -554,7 +617,35 @@ TEST_P(ImageTest, OnceEditedItIsNeitherReadNorWritten) {
   EXPECT_FALSE(contents->read(1, sector));
   EXPECT_FALSE(save());
   EXPECT_EQ(on_disk(0)[0], 'e');
-  EXPECT_THAT(told, HasSubstr("left alone, since it was changed during the run"));
+  EXPECT_THAT(messages, HasSubstr("left alone, since it was changed during the run"));
+}
+
+TEST_P(ImageTest, ASaveThatWasCutShortIsFinishedFromItsJournal) {
+  const Sector original = on_disk(9);
+  const Path step = image.string() + ".beamsim-undo/1";
+  put(step / "old", encode_sectors({{9, original}, {10, on_disk(10)}}));
+  put(step / "journal", encode_sectors({{9, filled(1)}, {10, filled(2)}}));
+  HostFile(image, O_WRONLY).write(10 * 512UL, filled(2));
+  insert(image);
+  EXPECT_THAT(messages, HasSubstr("finished a save that was cut short"));
+  EXPECT_EQ(on_disk(9), filled(1));
+  restore(image, {}, notify);
+  EXPECT_EQ(on_disk(9), original);
+}
+
+TEST_P(ImageTest, ASecondRunsSaveIsSetAside) {
+  insert(image);
+  const std::unique_ptr<HostCard> other = HostCard::open(image, notify);
+  sd::Overlay others(*other);
+  others.write(9, filled(2));
+  contents->write(9, filled(1));
+  usleep(20'000);  // A large image's change is recognised by its date, which advances in ticks.
+  ASSERT_TRUE(save());
+  EXPECT_EQ(other->save(others), SaveResult::set_aside);
+  EXPECT_EQ(on_disk(9), filled(1));
+  const Path aside = image.string() + ".beamsim-undo/2";
+  const std::string kept = text_of(fs::exists(aside / "new") ? aside / "new/card.img" : aside / "unsaved");
+  EXPECT_NE(kept.find(std::string(512, 2)), std::string::npos);
 }
 
 /// Kills a process that saves one generation of bytes after another. Any moment must do, so time is no risk.
@@ -570,15 +661,15 @@ void kill_while(const std::function<void(u8 generation)>& saving, unsigned micro
 }
 
 TEST_P(ImageTest, AKillLeavesItWhole) {
-  File(image, O_WRONLY).write(0, std::vector<u8>(1 << 20));
-  for (unsigned trial = 0; trial < 12; ++trial) {
+  HostFile(image, O_WRONLY).write(0, std::vector<u8>(1 << 20));
+  for (unsigned round = 0; round < 12; ++round) {
     insert(image);
     kill_while(
         [&](u8 generation) {
           for (u32 index = 0; index < 2048; ++index) contents->write(index, filled(generation));
           save();
         },
-        trial * 4000);
+        round * 4000);
     insert(image);
     for (u32 index = 1; index < 2048; ++index) ASSERT_EQ(sector_at(index), sector_at(0));
   }
@@ -589,19 +680,19 @@ TEST_F(CardTest, AKillLeavesEveryFileWhole) {
   put(folder / "BIG", std::string(sectors * 512UL, 'B'));
   insert(folder);
   const u32 first = find(std::string(512, 'B')).first;
-  for (unsigned trial = 0; trial < 12; ++trial) {
+  for (unsigned round = 0; round < 12; ++round) {
     insert(folder);
     kill_while(
         [&](u8 generation) {
           for (u32 i = 0; i < sectors; ++i) contents->write(first + i, filled(generation));
           save();
         },
-        trial * 2500);
+        round * 2500);
     ASSERT_TRUE(fs::exists(folder / "BIG"));
     insert(folder);
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
       const std::string name = entry.path().filename();
-      ASSERT_FALSE(name.starts_with("draft")) << entry;
+      ASSERT_FALSE(name.ends_with(".part")) << entry;
       if (name != "BIG") continue;
       const std::string bytes = text_of(entry);
       ASSERT_TRUE(bytes == std::string(sectors * 512UL, bytes[0])) << entry;

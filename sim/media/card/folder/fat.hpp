@@ -6,10 +6,12 @@
 
 #include "peripherals/devices/sd/medium.hpp"
 
-/// The FAT32 format, as far as a folder's volume needs it.
+/// The FAT format, as far as our volumes need it. The reference is Microsoft's FAT32 File System
+/// Specification.
 namespace beamsim::card::fat {
 
-static_assert(std::endian::native == std::endian::little, "the structures below are used as they lie");
+static_assert(std::endian::native == std::endian::little,
+              "the structures below are copied to and from the card as they are");
 
 template <class Value>
 std::span<u8> bytes_of(Value& value) {
@@ -32,11 +34,43 @@ constexpr size_t partition_table_offset = 446;
 constexpr size_t signature_offset = 510;
 constexpr u16 signature = 0xAA55;
 
-constexpr u32 root_cluster = 2;  ///< Also the lowest there is.
+constexpr u32 root_cluster = 2;  ///< It is also the lowest cluster number.
 constexpr u32 free_cluster = 0;
 constexpr u32 link_mask = 0x0FFFFFFF;
 constexpr u32 first_end_mark = 0x0FFFFFF8;
 constexpr u32 links_per_sector = sd::sector_size / 4;
+
+/// An entry of the partition table.
+struct Partition {
+  u8 status = 0;
+  std::array<u8, 3> first_chs{0xFE, 0xFF, 0xFF};  // This value means that only the sector numbers count.
+  u8 type = 0x0C;                                 // FAT32
+  std::array<u8, 3> last_chs{0xFE, 0xFF, 0xFF};
+  u32 first_sector = 0;
+  u32 sectors = 0;
+};
+static_assert(sizeof(Partition) == 16);
+
+constexpr u8 fixed_disk = 0xF8;
+
+/// The start of a boot sector, which FAT12, FAT16 and FAT32 share.
+struct [[gnu::packed]] BootParameters {
+  std::array<u8, 3> jump{};
+  std::array<char, 8> maker{};
+  u16 sector_bytes = sd::sector_size;
+  u8 cluster_sectors = 0;
+  u16 reserved_sectors = 0;
+  u8 tables = 0;
+  u16 fat16_root_entries = 0;
+  u16 fat16_sectors = 0;
+  u8 medium = fixed_disk;
+  u16 fat16_table_sectors = 0;
+  u16 track_sectors = 0;
+  u16 heads = 0;
+  u32 hidden_sectors = 0;
+  u32 sectors = 0;
+};
+static_assert(sizeof(BootParameters) == 36);
 
 /// Where things lie on the card. The cluster size is the one that SDHC cards are sold with.
 struct Geometry {
@@ -67,8 +101,7 @@ constexpr ShortName dot_name(unsigned dots) {
 }
 
 struct Entry {
-  static constexpr char end_of_folder = 0;  ///< As the name's first character, like the next.
-  static constexpr char deleted = '\xE5';
+  static constexpr char end_of_folder = 0, deleted = '\xE5';  ///< Marks in the name's first character.
   static constexpr u8 volume_label = 0x08, folder = 0x10, archive = 0x20, undefined = 0xC0;
   static constexpr u8 lower_base = 0x08, lower_extension = 0x10;
 

@@ -1,8 +1,7 @@
 #include "sim/media/card/folder/fat_names.hpp"
 
 #include <algorithm>
-#include <codecvt>
-#include <locale>
+#include <filesystem>
 
 namespace beamsim::card {
 namespace {
@@ -40,27 +39,19 @@ fat::ShortName padded(std::string_view base, std::string_view extension) {
 }  // namespace
 
 std::optional<std::u16string> to_utf16(std::string_view text) {
-  std::u16string units(text.size(), 0);
-  std::mbstate_t state{};
-  const char* read = nullptr;
-  char16_t* written = nullptr;
-  const auto result =
-      std::codecvt_utf8_utf16<char16_t>().in(state, text.data(), text.data() + text.size(), read,
-                                             units.data(), units.data() + units.size(), written);
-  if (result != std::codecvt_base::ok) return std::nullopt;
-  units.resize(written - units.data());
-  return units;
+  try {
+    return std::filesystem::path(text).u16string();
+  } catch (const std::filesystem::filesystem_error&) {
+    return std::nullopt;
+  }
 }
 
 std::string to_utf8(std::u16string_view units) {
-  std::string text(units.size() * 3, 0);
-  std::mbstate_t state{};
-  const char16_t* read = nullptr;
-  char* written = nullptr;
-  std::codecvt_utf8_utf16<char16_t>().out(state, units.data(), units.data() + units.size(), read, text.data(),
-                                          text.data() + text.size(), written);
-  text.resize(read == units.data() + units.size() ? written - text.data() : 0);
-  return text;
+  try {
+    return std::filesystem::path(units);
+  } catch (const std::filesystem::filesystem_error&) {
+    return "";
+  }
 }
 
 std::string upper_case(std::string text) {
@@ -68,7 +59,7 @@ std::string upper_case(std::string text) {
   return text;
 }
 
-std::optional<std::string_view> objection_to(std::string_view name) {
+std::optional<std::string_view> name_problem(std::string_view name) {
   const auto units = to_utf16(name);
   if (!units) return "its name is not UTF-8";
   if (units->size() > max_units) return "FAT names have at most 255 characters";
@@ -78,7 +69,7 @@ std::optional<std::string_view> objection_to(std::string_view name) {
   return std::nullopt;
 }
 
-std::string made_safe(std::string name) {
+std::string safe_name(std::string name) {
   std::ranges::replace_if(name, is_forbidden, '_');
   return ends_badly(name) ? name + '_' : name;
 }

@@ -7,20 +7,20 @@
 
 #include "sim/media/card/folder/fat.hpp"
 
-/// File names, between the host's UTF-8 and FAT's two forms.
+/// HostFile names, between the host's UTF-8 and FAT's two forms.
 namespace beamsim::card {
 
-/// Nothing if it is not UTF-8.
+/// Returns nothing if it is not UTF-8.
 std::optional<std::u16string> to_utf16(std::string_view text);
-/// Empty if it is not UTF-16.
+/// Returns an empty string if it is not UTF-16.
 std::string to_utf8(std::u16string_view units);
-/// FAT tells names apart as this does.
+/// FAT takes two names for the same if they have the same upper case.
 std::string upper_case(std::string text);
 
 /// Why FAT cannot hold a host's name, if it cannot.
-std::optional<std::string_view> objection_to(std::string_view name);
+std::optional<std::string_view> name_problem(std::string_view name);
 /// A name from the card with `_` for whatever FAT forbids, which includes all that could leave a folder.
-std::string made_safe(std::string name);
+std::string safe_name(std::string name);
 
 /// "NAME.EXT".
 std::string to_text(const fat::ShortName& name, u8 letter_case = 0);

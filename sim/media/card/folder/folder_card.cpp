@@ -1,34 +1,31 @@
-#include "sim/media/card/folder/folder_card.hpp"
-
-#include <fcntl.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
+#include "sim/media/card/card_kinds.hpp"
 #include "sim/media/card/folder/folder_step.hpp"
 #include "sim/media/card/folder/folder_volume.hpp"
 #include "sim/media/card/folder/volume_reader.hpp"
-#include "sim/media/card/messages.hpp"
-#include "sim/media/card/sectors.hpp"
 
 namespace beamsim::card {
 namespace {
 
 using fat::Geometry;
-using Found = VolumeReader::Found;
+
+/// Part of a file could not be read from the card, because the user has edited its original on the host.
+struct UnreadableFile : std::exception {};
 
 class FolderCard : public HostCard {
  public:
-  FolderCard(const Path& root, const Tell& tell, const std::set<Path>& left_off)
+  FolderCard(const Path& root, const Notify& notify, const std::set<Path>& excluded)
       : root_(root),
-        messages_(tell),
-        left_off_(left_off),
+        notify_(notify),
+        notify_failure_(notify),
+        excluded_(excluded),
         history_(root, root / history_suffix),
-        volume_(
-            root, [this](const std::string& message) { messages_.tell(message); }, left_off) {
-    if (history_.exists()) const History::Lock clear_away_drafts(history_);
+        volume_(root, std::ref(notify_), excluded) {
+    if (history_.exists()) const History::Lock remove_leftovers(history_);
   }
 
   u32 sector_count() const override { return volume_.sector_count(); }
@@ -47,30 +44,31 @@ class FolderCard : public HostCard {
                           "that firmware formats, use an image");
       }
     });
-    if (result_ != SaveResult::failed) messages_.clear_failures();
+    if (result_ != SaveResult::failed) notify_failure_.reset();  // The same failure would be news again.
     return result_;
   }
 
  private:
   /// A host file or folder, as we last knew it.
-  struct Known {
+  struct HostItem {
     bool is_folder = false;
     u32 first_cluster = 0;
     u64 signature = 0;
-    std::optional<Stamp> stamp;      ///< Nothing if our version never got there.
+    std::optional<FileStamp> stamp;  ///< Nothing if our version never got there.
     std::optional<size_t> original;  ///< The item of the volume that is still read from it.
   };
 
   /// The new version of a file, on its way to the folder.
   struct Staged {
-    Known known;
-    std::unique_ptr<DraftFile> draft;
+    HostItem known;
+    std::unique_ptr<AtomicFile> draft;
   };
 
   void save_files(const sd::Overlay& contents) {
-    if (!std::exchange(listed_, true)) list_originals();
+    if (!listed_) list_originals();
+    listed_ = true;
     VolumeReader reader(contents, volume_.geometry(),
-                        [&](const std::string& text) { messages_.tell(root_.string() + "/" + text); });
+                        [&](const std::string& text) { notify_(root_.string() + "/" + text); });
     if (reader.damaged()) attempt([&] { set_sectors_aside(contents, "the volume is damaged"); });
 
     // Every new file is complete before anything is touched, so that a file being renamed is never missing.
@@ -87,7 +85,7 @@ class FolderCard : public HostCard {
       });
     }
     if (const auto summary = step.finish()) {
-      messages_.tell(*summary);
+      notify_(*summary);
       history_.prune();
     }
   }
@@ -97,19 +95,18 @@ class FolderCard : public HostCard {
     try {
       change();
     } catch (const fs::filesystem_error& error) {
-      messages_.tell_failure(root_.string() + ": not saved: " + error.code().message());
+      notify_failure_(root_.string() + ": not saved: " + error.code().message());
       result_ = SaveResult::failed;
     }
   }
 
   void set_sectors_aside(const sd::Overlay& contents, const std::string& reason) {
-    const Path place = history_.set_aside(*draft_records(history_, contents.written()), "unsaved");
-    messages_.tell(root_.string() + ": " + reason + "; the sectors meant for it are in " + place.string());
+    notify_(root_.string() + ": " + reason + "; " + history_.set_aside(contents.written()));
     result_ = std::max(result_, SaveResult::set_aside);
   }
 
   void leave_alone(const std::string& path, const std::string& reason) {
-    messages_.tell((root_ / path).string() + ": left alone, since " + reason);
+    notify_((root_ / path).string() + ": left alone, since " + reason);
     result_ = std::max(result_, SaveResult::set_aside);
   }
 
@@ -124,18 +121,19 @@ class FolderCard : public HostCard {
   void list_originals() {
     const sd::Overlay untouched(volume_);
     for (size_t index = 1; index < volume_.items().size(); ++index) {
-      const FolderVolume::Placed& placed = volume_.items()[index];
-      Found item{placed.is_folder, static_cast<u32>(placed.stamp.size), std::vector<u32>(placed.clusters)};
-      std::iota(item.clusters.begin(), item.clusters.end(), placed.first_cluster);
-      Known& known = on_host_[placed.path] = describe_item(item, untouched);
-      known.stamp = placed.stamp;
+      const Item& original = volume_.items()[index];
+      CardItem item{original.is_folder, static_cast<u32>(original.stamp.size),
+                    std::vector<u32>(original.clusters)};
+      std::iota(item.clusters.begin(), item.clusters.end(), original.first_cluster);
+      HostItem& known = on_host_[original.path] = describe_item(item, untouched);
+      known.stamp = original.stamp;
       known.original = index;
     }
   }
 
   /// The signature changes whenever a file's bytes may have, and costs no reading of the host's files.
-  Known describe_item(const Found& item, const sd::Overlay& contents) const {
-    Known known{item.is_folder, item.clusters.empty() ? 0 : item.clusters.front(), item.size};
+  HostItem describe_item(const CardItem& item, const sd::Overlay& contents) const {
+    HostItem known{item.is_folder, item.clusters.empty() ? 0 : item.clusters.front(), item.size};
     const auto mix = [&](u64 value) {
       known.signature = XXH3_64bits_withSeed(&value, sizeof value, known.signature);
     };
@@ -152,17 +150,15 @@ class FolderCard : public HostCard {
   }
 
   /// Passes the file's bytes to `take` a cluster at a time, until it returns false. True if it never did.
-  bool read_through(const std::string& path, const Found& item, const sd::Overlay& contents,
-                    const std::function<bool(u64 offset, std::span<const u8>)>& take) const {
+  bool read_clusters(const CardItem& item, const sd::Overlay& contents,
+                     const std::function<bool(u64 offset, std::span<const u8>)>& take) const {
     u64 offset = 0;
     for (const u32 cluster : item.clusters) {
       const size_t length = std::min<u64>(Geometry::cluster_bytes, item.size - offset);
       std::vector<u8> bytes;
       sd::Sector sector;
       for (u32 index = volume_.geometry().sector_of(cluster); bytes.size() < length; ++index) {
-        if (!contents.read(index, sector)) {
-          throw fs::filesystem_error("", root_ / path, make_error_code(std::errc::io_error));
-        }
+        if (!contents.read(index, sector)) throw UnreadableFile();
         bytes.insert(bytes.end(), sector.begin(), sector.end());
       }
       if (!take(offset, std::span(bytes).first(length))) return false;
@@ -172,123 +168,137 @@ class FolderCard : public HostCard {
   }
 
   /// True if the host's file is the one we know, and nobody else has edited it.
-  bool is_ours(const std::string& path) const {
+  bool is_unedited(const std::string& path) const {
     const auto known = on_host_.find(path);
     return known != on_host_.end() && known->second.stamp && known->second.stamp == stamp_of(root_ / path);
   }
 
-  bool host_has_same_bytes(const std::string& path, const Found& item, const sd::Overlay& contents) const {
-    if (!is_ours(path) || on_host_.at(path).stamp.value_or(Stamp{}).size != item.size) return false;
-    const File file(root_ / path, O_RDONLY);
-    return read_through(path, item, contents, [&](u64 offset, std::span<const u8> bytes) {
+  bool host_has_same_bytes(const std::string& path, const CardItem& item, const sd::Overlay& contents) const {
+    if (!is_unedited(path) || on_host_.at(path).stamp.value_or(FileStamp{}).size != item.size) return false;
+    const HostFile file(root_ / path);
+    return read_clusters(item, contents, [&](u64 offset, std::span<const u8> bytes) {
       std::vector<u8> present(bytes.size());
       file.read(offset, present);
       return std::ranges::equal(bytes, present);
     });
   }
 
-  void stage(const std::string& path, const Found& item, const sd::Overlay& contents,
+  void stage(const std::string& path, const CardItem& item, const sd::Overlay& contents,
              std::map<std::string, Staged>& staged) {
-    const Known wanted = describe_item(item, contents);
-    if (const auto known = on_host_.find(path); known != on_host_.end() && !known->second.is_folder) {
-      if (known->second.signature == wanted.signature || host_has_same_bytes(path, item, contents)) {
+    const HostItem wanted = describe_item(item, contents);
+    const auto known = on_host_.find(path);
+    try {
+      if (known != on_host_.end() && !known->second.is_folder &&
+          (known->second.signature == wanted.signature || host_has_same_bytes(path, item, contents))) {
         known->second.signature = wanted.signature;
         known->second.first_cluster = wanted.first_cluster;
         return;
       }
-    }
-    auto draft = history_.draft([&](File& file) {
-      read_through(path, item, contents, [&](u64 offset, std::span<const u8> bytes) {
-        if (std::ranges::any_of(bytes, std::identity{})) file.write(offset, bytes);  // Zeros take no room.
-        return true;
+      auto draft = history_.draft([&](HostFile& file) {
+        read_clusters(item, contents, [&](u64 offset, std::span<const u8> bytes) {
+          if (std::ranges::any_of(bytes, std::identity{})) file.write(offset, bytes);  // Zeros take no room.
+          return true;
+        });
+        file.resize(item.size);
       });
-      file.resize(item.size);
-    });
-    staged.emplace(path, Staged{wanted, std::move(draft)});
+      staged.emplace(path, Staged{wanted, std::move(draft)});
+    } catch (const UnreadableFile&) {
+      // Trying again would never help, so this is no failure.
+      set_sectors_aside(contents,
+                        path + " is not saved, since part of the firmware's version can no longer be read");
+    }
   }
 
   /// Why the host's file must stay as it is, if it must.
-  std::optional<std::string> protection_of(const std::string& path) const {
+  std::optional<std::string> reason_to_protect(const std::string& path) const {
     if (!stays_inside(root_, path)) return "the way to it passes through a link or a file";
-    if (left_off_.contains(root_ / path)) return "it is one of beamsim's own outputs";
-    if (!fs::exists(fs::symlink_status(root_ / path))) return std::nullopt;
-    if (!is_ours(path)) return "it is not the file that was on the card when the run began";
+    if (excluded_.contains(root_ / path)) return "it is one of beamsim's own outputs";
+    if (!path_exists(root_ / path)) return std::nullopt;
+    if (!is_unedited(path)) return "it is not the file that was on the card when the run began";
     if (is_write_protected(root_ / path)) return "it is read-only";
     return std::nullopt;
   }
 
   /// The volume still reads a file's original contents, so those must outlive a change to the file.
-  void hold_original(const std::string& path) {
-    Known& known = on_host_[path];
-    if (known.original && is_ours(path)) volume_.relocate(*known.original, history_.hold(root_ / path));
+  void retain_original(const std::string& path) {
+    HostItem& known = on_host_[path];
+    if (known.original && is_unedited(path)) volume_.relocate(*known.original, history_.retain(root_ / path));
     known.original.reset();
   }
 
   void install(const std::string& path, const Staged& staged, FolderStep& step) {
-    if (const auto reason = protection_of(path)) {
+    if (const auto reason = reason_to_protect(path)) {
       const Path place = history_.set_aside(*staged.draft, Path("new") / path);
       leave_alone(path, *reason + "; the firmware's version is " + place.string());
     } else {
-      hold_original(path);
+      retain_original(path);
       step.install(path, *staged.draft);
       on_host_[path].stamp = stamp_of(root_ / path);
     }
-    Known& known = on_host_[path];
+    HostItem& known = on_host_[path];
     known.is_folder = false;
     known.first_cluster = staged.known.first_cluster;
     known.signature = staged.known.signature;
   }
 
-  void make_folder(const std::string& path, const Found& item, FolderStep& step) {
+  void make_folder(const std::string& path, const CardItem& item, FolderStep& step) {
     const auto known = on_host_.find(path);
     if (known != on_host_.end() && known->second.is_folder) return;
     const fs::file_status present = fs::symlink_status(root_ / path);
-    if (!stays_inside(root_, path) || (fs::exists(present) && !fs::is_directory(present)))
-      return leave_alone(path, "a link or a file stands where the firmware has made a folder");
+    if (!stays_inside(root_, path) || (fs::exists(present) && !fs::is_directory(present))) {
+      leave_alone(path, "a link or a file stands where the firmware has made a folder");
+      return;
+    }
     step.make_folder(path);
     on_host_[path] = {.is_folder = true, .first_cluster = item.clusters.front()};
   }
 
   void remove_vanished(VolumeReader& reader, FolderStep& step) {
     std::vector<std::string> vanished;
-    bool orderly = result_ == SaveResult::saved;
+    bool may_delete = result_ == SaveResult::saved;
     for (const auto& [path, known] : on_host_) {
       const auto found = reader.items().find(path);
       if (found != reader.items().end() && found->second.is_folder == known.is_folder) continue;
       vanished.push_back(path);
-      orderly = orderly && !reader.is_lost(known.first_cluster);  // Deleting a file frees its clusters.
+      may_delete = may_delete && !reader.is_lost(known.first_cluster);  // Deleting a file frees its clusters.
     }
-    if (!orderly && !vanished.empty()) {
-      return leave_alone(vanished.front(), "the card is damaged or not fully saved; nothing is deleted");
+    if (!may_delete && !vanished.empty()) {
+      leave_alone(vanished.front(), "the card is damaged or not fully saved; nothing is deleted");
+      return;
     }
     std::ranges::reverse(vanished);  // What a folder holds goes first.
-    for (const std::string& path : vanished) {
-      attempt([&] {
-        const Known& known = on_host_[path];
-        if (const auto reason = known.is_folder ? std::nullopt : protection_of(path)) {
-          return leave_alone(path, *reason);
-        }
-        if (!known.is_folder) hold_original(path);
-        if (!known.is_folder || fs::is_directory(fs::symlink_status(root_ / path))) step.remove(path);
-        on_host_.erase(path);
-      });
+    for (const std::string& path : vanished) attempt([&] { remove(path, step); });
+  }
+
+  void remove(const std::string& path, FolderStep& step) {
+    if (on_host_[path].is_folder) {
+      if (is_real_folder(root_ / path)) step.remove(path);
+    } else if (const auto reason = reason_to_protect(path)) {
+      leave_alone(path, *reason);
+      return;
+    } else {
+      retain_original(path);
+      step.remove(path);
     }
+    on_host_.erase(path);
   }
 
   Path root_;
-  Messages messages_;
-  std::set<Path> left_off_;
+  OnceOnly notify_;
+  OnceOnly notify_failure_;
+  std::set<Path> excluded_;
   History history_;
   FolderVolume volume_;
-  std::map<std::string, Known> on_host_;
+  std::map<std::string, HostItem> on_host_;
   bool listed_ = false;  // `on_host_` is filled in at the first save, since most runs have none.
   SaveResult result_ = SaveResult::saved;  // Of the save under way.
 };
 
 }  // namespace
 
-std::unique_ptr<HostCard> open_folder(const Path& folder, const Tell& tell, const std::set<Path>& left_off) {
-  return std::make_unique<FolderCard>(folder, tell, left_off);
+std::unique_ptr<HostCard> open_folder(const Path& folder, const Notify& notify,
+                                      const std::set<Path>& excluded) {
+  return std::make_unique<FolderCard>(folder, notify, excluded);
 }
 
 }  // namespace beamsim::card

@@ -1,7 +1,6 @@
 #include "sim/media/card/folder/folder_scan.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -14,8 +13,8 @@ namespace {
 
 class Scanner {
  public:
-  Scanner(const Path& root, const Tell& tell, const std::set<Path>& left_off)
-      : root_(root), tell_(tell), left_off_(left_off) {}
+  Scanner(const Path& root, const Notify& notify, const std::set<Path>& excluded)
+      : root_(root), notify_(notify), excluded_(excluded) {}
 
   std::vector<Item> scan() {
     items_.push_back({.is_folder = true});
@@ -26,19 +25,20 @@ class Scanner {
   }
 
  private:
-  void refuse_if(bool too_much) const {
-    if (!too_much) return;
+  void check_limits() const {
+    if (seen_ <= max_items && bytes_ <= max_folder_bytes) return;
     throw UserError(fmt::format("{}: too large for an SD card: the limits are {} files and {} GiB",
                                 root_.string(), max_items, max_folder_bytes >> 30));
   }
 
-  /// Each name after its upper-case form, so that they sort as FAT compares them.
+  /// Pairs each name with its upper-case form, and sorts by that, since FAT ignores case.
   std::vector<std::pair<std::string, std::string>> names_in(const Path& folder) {
     std::vector<std::pair<std::string, std::string>> names;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       const std::string name = entry.path().filename();
-      if (!is_history(name) && !left_off_.contains(entry.path())) names.emplace_back(upper_case(name), name);
-      refuse_if(++seen_ > max_items);
+      if (!is_history(name) && !excluded_.contains(entry.path())) names.emplace_back(upper_case(name), name);
+      ++seen_;
+      check_limits();
     }
     std::ranges::sort(names);
     return names;
@@ -58,7 +58,7 @@ class Scanner {
       return "it is neither a file nor a folder";
     }
     if (item.stamp.size > std::numeric_limits<u32>::max()) return "FAT files are smaller than 4 GiB";
-    if (access(path.c_str(), item.is_folder ? R_OK | X_OK : R_OK) != 0) return "it cannot be read";
+    if (!is_readable(path)) return "it cannot be read";
     return std::nullopt;
   }
 
@@ -71,31 +71,30 @@ class Scanner {
     std::string_view previous;
     size_t entries = 2;  // The dot entries.
     for (const auto& [upper, name] : names) {
-      Item item{.path = joined(folder, name), .parent = parent};
-      auto objection = objection_to(name);
-      if (!objection) objection = examine(item);
-      if (!objection && upper == previous)
-        objection = "to FAT, which ignores case, another has the same name";
-      if (!objection) {
+      Item item{.path = Path(folder) / name, .parent = parent};
+      auto problem = name_problem(name);
+      if (!problem) problem = examine(item);
+      if (!problem && upper == previous) problem = "to FAT, which ignores case, another has the same name";
+      if (!problem) {
         item.short_name = short_names.assign(name);
         if (to_text(item.short_name) != name) item.long_name = to_utf16(name).value_or(u"");
-        if (entries + item.entries() > fat::max_folder_entries) objection = "a FAT folder has no more room";
+        if (entries + item.entries() > fat::max_folder_entries) problem = "a FAT folder has no more room";
       }
-      if (objection) {
-        tell_(fmt::format("{}: left off the card: {}", (root_ / item.path).string(), *objection));
+      if (problem) {
+        notify_(fmt::format("{}: left off the card: {}", (root_ / item.path).string(), *problem));
         continue;
       }
       previous = upper;
       entries += item.entries();
       bytes_ += item.stamp.size;
-      refuse_if(bytes_ > max_folder_bytes);
+      check_limits();
       items_.push_back(std::move(item));
     }
   }
 
   const Path& root_;
-  const Tell& tell_;
-  const std::set<Path>& left_off_;
+  const Notify& notify_;
+  const std::set<Path>& excluded_;
   std::vector<Item> items_;
   size_t seen_ = 0;
   u64 bytes_ = 0;
@@ -103,17 +102,13 @@ class Scanner {
 
 }  // namespace
 
-std::vector<Item> scan_folder(const Path& root, const Tell& tell, const std::set<Path>& left_off) {
-  return Scanner(root, tell, left_off).scan();
+std::vector<Item> scan_folder(const Path& root, const Notify& notify, const std::set<Path>& excluded) {
+  return Scanner(root, notify, excluded).scan();
 }
 
 bool is_history(const std::string& name) {
   static const std::string suffix = upper_case(std::string(history_suffix));
   return upper_case(name).ends_with(suffix);
-}
-
-std::string joined(const std::string& folder, const std::string& name) {
-  return folder.empty() ? name : folder + '/' + name;
 }
 
 }  // namespace beamsim::card

@@ -4,7 +4,6 @@
 
 #include "sim/media/card/folder/fat.hpp"
 #include "sim/media/card/host_card.hpp"
-#include "sim/media/card/host_file.hpp"
 
 namespace beamsim::card {
 
@@ -15,12 +14,18 @@ constexpr size_t max_path_bytes = 1024;
 
 /// A file or folder of the host that goes on the card.
 struct Item {
-  std::string path;  ///< From the card's root, whose own is empty.
+  std::string path;  ///< Relative to the card. The root's is empty.
   bool is_folder = false;
-  Stamp stamp;
+  FileStamp stamp;
   size_t parent = 0;
   fat::ShortName short_name{};
   std::u16string long_name;  ///< Empty where the short name says it all.
+
+  // `FolderVolume` fills these in.
+  u32 first_cluster = 0;  ///< For an empty file, where it would begin.
+  u32 clusters = 0;
+  std::vector<u8> bytes;  ///< A folder's entries, or a small file once it has been read.
+  Path moved_to;          ///< Where the original is, once a save has replaced it.
 
   /// How many of its parent's entries it takes.
   size_t entries() const {
@@ -29,12 +34,11 @@ struct Item {
 };
 
 /// The root and everything under it, level by level and in the order of their names. What FAT cannot hold is
-/// left out with a message, and the paths in `left_off` without one. Throws `UserError` past the limits
+/// left out with a message, and the paths in `excluded` without one. Throws `UserError` past the limits
 /// above.
-std::vector<Item> scan_folder(const Path& root, const Tell& tell, const std::set<Path>& left_off);
+std::vector<Item> scan_folder(const Path& root, const Notify& notify, const std::set<Path>& excluded);
 
 /// True for the history's own name, and for those of images, which firmware must neither see nor make.
 bool is_history(const std::string& name);
-std::string joined(const std::string& folder, const std::string& name);
 
 }  // namespace beamsim::card

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
-#include <vector>
-
 #include "sim/media/card/history.hpp"
 
 namespace beamsim::card {
@@ -16,14 +10,14 @@ namespace beamsim::card {
 ///
 ///     old/      what was replaced or deleted, under its own path
 ///     created   the paths that did not exist before, one a line
-///     left      the hash and path of each file that was written, one a line; 0.2.0 did not write this
+///     hashes    the hash and path of each file that was written, one a line; 0.2.0 did not write this
 class FolderStep {
  public:
   FolderStep(Path folder, History& history) : folder_(std::move(folder)), history_(history) {}
 
-  void install(const std::string& path, DraftFile& draft);
-  /// Removes a file, or a folder if it is empty. False if it did not.
-  bool remove(const std::string& path);
+  void install(const std::string& path, AtomicFile& draft);
+  /// Removes a file, or a folder if it is empty.
+  void remove(const std::string& path);
   void make_folder(const std::string& path);
 
   /// Ends the step. Returns what it did and how to undo it, or nothing if it changed nothing.
@@ -31,36 +25,14 @@ class FolderStep {
 
  private:
   Path host_path(const std::string& path) const;
-  void remember(const std::string& path);
+  void record_original(const std::string& path);
   void append(const char* record, const std::string& text);
 
   Path folder_;
   History& history_;
   bool begun_ = false;
-  std::set<std::string> remembered_;
+  std::set<std::string> recorded_;
   std::vector<std::string> changes_;
-};
-
-/// What is or was at a path: a file whose contents are in `file`, a folder, or nothing.
-struct Version {
-  fs::file_type type = fs::file_type::not_found;
-  Path file;
-};
-
-/// What a `FolderStep` has recorded.
-class StepRecord {
- public:
-  explicit StepRecord(Path step_folder);
-
-  /// What each path that the step touched was before it.
-  const std::map<std::string, Version>& before() const { return before_; }
-  /// True if `file` is what the step wrote at `path`.
-  bool left(const std::string& path, const Path& file) const;
-
- private:
-  Path folder_;
-  std::map<std::string, Version> before_;
-  std::map<std::string, u64> hashes_;
 };
 
 }  // namespace beamsim::card

@@ -1,7 +1,5 @@
 #include "sim/media/card/folder/folder_volume.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 namespace beamsim::card {
@@ -15,37 +13,28 @@ namespace {
 
 constexpr u32 free_clusters = 65536;  // 2 GiB, which also makes any volume large enough to be FAT32.
 constexpr u16 fixed_date = (2015 - 1980) << 9 | 1 << 5 | 1;
-constexpr u8 fixed_disk = 0xF8;
 constexpr u32 info_sector = 1;
 constexpr u32 backup_boot_sector = 6;
 
-// A small file is held from its first read on, so that a game can go on reading it while it is being edited.
-constexpr u64 max_held_file = 1 << 20;
-constexpr u64 max_held_bytes = 32 << 20;
+// A small file is cached from its first read on, so that a game can go on reading it while it is being
+// edited.
+constexpr u64 max_cached_file = 1 << 20;
+constexpr u64 max_cached_bytes = 32 << 20;
 
-struct [[gnu::packed]] Partition {
-  u8 status = 0;
-  std::array<u8, 3> first_place{0xFE, 0xFF, 0xFF};  // Beyond cylinders and heads: use the numbers below.
-  u8 type = 0x0C;                                   // FAT32
-  std::array<u8, 3> last_place{0xFE, 0xFF, 0xFF};
-  u32 first_sector = Geometry::boot_sector;
-  u32 sectors = 0;
-};
+fat::BootParameters boot_parameters(u32 sectors) {
+  return {.jump = {0xEB, 0x58, 0x90},
+          .maker = {'B', 'E', 'A', 'M', 'S', 'I', 'M', ' '},
+          .cluster_sectors = Geometry::cluster_sectors,
+          .reserved_sectors = Geometry::reserved_sectors,
+          .tables = Geometry::tables,
+          .track_sectors = 63,
+          .heads = 255,
+          .hidden_sectors = Geometry::boot_sector,
+          .sectors = sectors};
+}
 
-struct [[gnu::packed]] BootSector {
-  std::array<u8, 3> jump{0xEB, 0x58, 0x90};
-  std::array<char, 8> maker{'B', 'E', 'A', 'M', 'S', 'I', 'M', ' '};
-  u16 sector_bytes = sector_size;
-  u8 cluster_sectors = Geometry::cluster_sectors;
-  u16 reserved_sectors = Geometry::reserved_sectors;
-  u8 tables = Geometry::tables;
-  u32 fat16_sizes = 0;
-  u8 medium = fixed_disk;
-  u16 fat16_table_sectors = 0;
-  u16 track_sectors = 63;
-  u16 heads = 255;
-  u32 hidden_sectors = Geometry::boot_sector;
-  u32 sectors = 0;
+/// What follows the `BootParameters` in a FAT32 boot sector.
+struct [[gnu::packed]] Fat32Parameters {
   u32 table_sectors = 0;
   u32 flags_and_version = 0;
   u32 root_cluster = fat::root_cluster;
@@ -58,7 +47,7 @@ struct [[gnu::packed]] BootSector {
   fat::ShortName label{'N', 'O', ' ', 'N', 'A', 'M', 'E', ' ', ' ', ' ', ' '};
   std::array<char, 8> type{'F', 'A', 'T', '3', '2', ' ', ' ', ' '};
 };
-static_assert(sizeof(BootSector) == 90);
+static_assert(sizeof(Fat32Parameters) == 54);
 
 struct InfoSector {
   u32 first_signature = 0x41615252;
@@ -68,9 +57,9 @@ struct InfoSector {
   u32 last_taken = 0;
 };
 
-void append_entry(std::vector<u8>& bytes, const fat::ShortName& name, const FolderVolume::Placed& item) {
-  const u32 cluster =
-      item.clusters == 0 || item.path.empty() ? 0 : item.first_cluster;  // `..` to the root is 0.
+void append_entry(std::vector<u8>& bytes, const fat::ShortName& name, const Item& item) {
+  // An entry names cluster 0 for an empty file, and for the root as a parent.
+  const u32 cluster = item.clusters == 0 || item.path.empty() ? 0 : item.first_cluster;
   Entry entry{.name = name,
               .attributes = item.is_folder ? Entry::folder : Entry::archive,
               .created_date = fixed_date,
@@ -99,18 +88,17 @@ void append_long_name(std::vector<u8>& bytes, const Item& item) {
 
 }  // namespace
 
-FolderVolume::FolderVolume(Path root, Tell tell, const std::set<Path>& left_off)
-    : root_(std::move(root)), tell_(std::move(tell)) {
-  for (Item& item : scan_folder(root_, tell_, left_off)) items_.push_back({std::move(item)});
+FolderVolume::FolderVolume(Path root, Notify notify, const std::set<Path>& excluded)
+    : root_(std::move(root)), notify_(std::move(notify)), items_(scan_folder(root_, notify_, excluded)) {
   lay_out();
   write_entries();
 }
 
 void FolderVolume::lay_out() {
   std::vector<size_t> entries(items_.size(), 2);
-  for (const Placed& item : std::span(items_).subspan(1)) entries[item.parent] += item.entries();
+  for (const Item& item : std::span(items_).subspan(1)) entries[item.parent] += item.entries();
   for (size_t index = 0; index < items_.size(); ++index) {
-    Placed& item = items_[index];
+    Item& item = items_[index];
     item.first_cluster = first_free_cluster_;
     item.clusters = Geometry::clusters_for(item.is_folder ? entries[index] * sizeof(Entry) : item.stamp.size);
     first_free_cluster_ += item.clusters;
@@ -119,8 +107,8 @@ void FolderVolume::lay_out() {
 }
 
 void FolderVolume::write_entries() {
-  for (Placed& item : std::span(items_).subspan(1)) {
-    Placed& parent = items_[item.parent];
+  for (Item& item : std::span(items_).subspan(1)) {
+    Item& parent = items_[item.parent];
     append_long_name(parent.bytes, item);
     append_entry(parent.bytes, item.short_name, item);
     if (!item.is_folder) continue;
@@ -130,7 +118,7 @@ void FolderVolume::write_entries() {
 }
 
 u32 FolderVolume::sector_count() const {
-  constexpr u32 unit = 1024;  // A card of this size states its capacity in these.
+  constexpr u32 unit = 1024;  // A high-capacity card states its size in units of this many sectors.
   return (geometry_.end_sector() + unit - 1) / unit * unit;
 }
 
@@ -141,25 +129,30 @@ bool FolderVolume::read(u32 index, Sector& sector) {
     make_system_sector(index, sector);
   } else if (index < first_data_sector) {
     make_table_sector((index - Geometry::first_table_sector) % geometry_.table_sectors(), sector);
-  } else if (Placed* item =
+  } else if (Item* item =
                  owner_of(fat::root_cluster + (index - first_data_sector) / Geometry::cluster_sectors)) {
     return read_item(*item, u64{index - geometry_.sector_of(item->first_cluster)} * sector_size, sector);
   }
   return true;
 }
 
-FolderVolume::Placed* FolderVolume::owner_of(u32 cluster) {
+Item* FolderVolume::owner_of(u32 cluster) {
   if (cluster >= first_free_cluster_) return nullptr;
-  return &*std::prev(std::ranges::upper_bound(items_, cluster, {}, &Placed::first_cluster));
+  return &*std::prev(std::ranges::upper_bound(items_, cluster, {}, &Item::first_cluster));
 }
 
 void FolderVolume::make_system_sector(u32 index, Sector& sector) const {
   const u32 sectors = geometry_.end_sector() - Geometry::boot_sector;
   switch (index) {
-    case 0: fat::store(sector, fat::partition_table_offset, Partition{.sectors = sectors}); break;
+    case 0:
+      fat::store(sector, fat::partition_table_offset,
+                 fat::Partition{.first_sector = Geometry::boot_sector, .sectors = sectors});
+      break;
     case Geometry::boot_sector:
     case Geometry::boot_sector + backup_boot_sector:
-      fat::store(sector, 0, BootSector{.sectors = sectors, .table_sectors = geometry_.table_sectors()});
+      fat::store(sector, 0, boot_parameters(sectors));
+      fat::store(sector, sizeof(fat::BootParameters),
+                 Fat32Parameters{.table_sectors = geometry_.table_sectors()});
       break;
     case Geometry::boot_sector + info_sector:
     case Geometry::boot_sector + backup_boot_sector + info_sector:
@@ -176,34 +169,35 @@ void FolderVolume::make_table_sector(u32 index, Sector& sector) {
     const u32 cluster = index * fat::links_per_sector + i;
     u32 link = fat::free_cluster;
     if (cluster < fat::root_cluster) {
-      link = cluster == 0 ? merge_bits(end_mark, fixed_disk, low_bits(8)) : end_mark;
-    } else if (const Placed* item = owner_of(cluster)) {
+      link = cluster == 0 ? merge_bits(end_mark, fat::fixed_disk, low_bits(8)) : end_mark;
+    } else if (const Item* item = owner_of(cluster)) {
       link = cluster + 1 == item->first_cluster + item->clusters ? end_mark : cluster + 1;
     }
     fat::store(sector, i * sizeof link, link);
   }
 }
 
-bool FolderVolume::read_item(Placed& item, u64 offset, Sector& sector) {
+bool FolderVolume::read_item(Item& item, u64 offset, Sector& sector) {
   const u64 size = item.is_folder ? item.bytes.size() : item.stamp.size;
   if (offset >= size) return true;
   if (item.bytes.empty()) {
-    if (size > max_held_file || bytes_held_ + size > max_held_bytes) return read_file(item, offset, sector);
+    if (size > max_cached_file || cached_bytes_ + size > max_cached_bytes)
+      return read_file(item, offset, sector);
     std::vector<u8> whole(size);
     if (!read_file(item, 0, whole)) return false;
     item.bytes = std::move(whole);
-    bytes_held_ += size;
+    cached_bytes_ += size;
   }
   std::copy_n(&item.bytes[offset], std::min<u64>(sector_size, size - offset), sector.begin());
   return true;
 }
 
-bool FolderVolume::read_file(const Placed& item, u64 offset, std::span<u8> bytes) {
+bool FolderVolume::read_file(const Item& item, u64 offset, std::span<u8> bytes) {
   std::string cause = "changed during the run";
   try {
     if (open_item_ != &item) {
       open_item_ = nullptr;
-      open_file_.emplace(item.moved_to.empty() ? root_ / item.path : Path(item.moved_to), O_RDONLY);
+      open_file_.emplace(item.moved_to.empty() ? root_ / item.path : item.moved_to);
       open_item_ = &item;
     }
     open_file_->read(offset, bytes);
@@ -211,7 +205,7 @@ bool FolderVolume::read_file(const Placed& item, u64 offset, std::span<u8> bytes
   } catch (const fs::filesystem_error& error) {
     cause = error.code().message();
   }
-  tell_((root_ / item.path).string() + ": " + cause + ", so reading it now fails; start again to use it");
+  notify_((root_ / item.path).string() + ": " + cause + ", so reading it now fails; start again to use it");
   return false;
 }
 

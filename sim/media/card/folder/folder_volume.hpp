@@ -9,40 +9,33 @@ namespace beamsim::card {
 /// card.
 class FolderVolume : public sd::Medium {
  public:
-  struct Placed : Item {
-    u32 first_cluster = 0;  ///< For an empty file, where it would begin.
-    u32 clusters = 0;
-    std::vector<u8> bytes;  ///< A folder's entries, or a small file once it has been read.
-    std::string moved_to;
-  };
-
-  FolderVolume(Path root, Tell tell, const std::set<Path>& left_off);
+  FolderVolume(Path root, Notify notify, const std::set<Path>& excluded);
 
   u32 sector_count() const override;
   bool read(u32 index, sd::Sector& sector) override;
 
   const fat::Geometry& geometry() const { return geometry_; }
-  const std::vector<Placed>& items() const { return items_; }
+  const std::vector<Item>& items() const { return items_; }
   /// From now on the item's contents are read from `place`, where a save has kept them.
   void relocate(size_t index, const Path& place);
 
  private:
   void lay_out();
   void write_entries();
-  Placed* owner_of(u32 cluster);
+  Item* owner_of(u32 cluster);
   void make_system_sector(u32 index, sd::Sector& sector) const;
   void make_table_sector(u32 index, sd::Sector& sector);
-  bool read_item(Placed& item, u64 offset, sd::Sector& sector);
-  bool read_file(const Placed& item, u64 offset, std::span<u8> bytes);
+  bool read_item(Item& item, u64 offset, sd::Sector& sector);
+  bool read_file(const Item& item, u64 offset, std::span<u8> bytes);
 
   Path root_;
-  Tell tell_;
-  std::vector<Placed> items_;
+  Notify notify_;
+  std::vector<Item> items_;
   fat::Geometry geometry_;
   u32 first_free_cluster_ = fat::root_cluster;
-  u64 bytes_held_ = 0;
-  const Placed* open_item_ = nullptr;
-  std::optional<File> open_file_;
+  u64 cached_bytes_ = 0;
+  const Item* open_item_ = nullptr;
+  std::optional<HostFile> open_file_;
 };
 
 }  // namespace beamsim::card

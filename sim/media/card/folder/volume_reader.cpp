@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <utility>
 
 #include "sim/media/card/folder/fat_names.hpp"
 #include "sim/media/card/folder/folder_scan.hpp"
@@ -14,7 +13,7 @@ using fat::Geometry;
 
 namespace {
 
-constexpr unsigned max_complaints = 20;  // A folder overwritten with noise has thousands of faults.
+constexpr unsigned max_warnings = 20;  // A folder overwritten with noise has thousands of faults.
 
 /// Collects the pieces of a long name.
 class LongName {
@@ -34,11 +33,10 @@ class LongName {
     units_.insert(0, units);
   }
 
-  /// Empty unless all the pieces came, and belong to this entry.
-  std::string take(const Entry& entry) {
-    const LongName name = std::exchange(*this, {});
-    if (name.number_ != 1 || name.checksum_ != fat::checksum(entry.name)) return "";
-    return to_utf8(name.units_.substr(0, name.units_.find(u'\0')));
+  /// Returns an empty string unless all the pieces came, and belong to this entry.
+  std::string of(const Entry& entry) const {
+    if (number_ != 1 || checksum_ != fat::checksum(entry.name)) return "";
+    return to_utf8(units_.substr(0, units_.find(u'\0')));
   }
 
  private:
@@ -55,12 +53,12 @@ bool looks_like_noise(const Entry& entry) {
 
 }  // namespace
 
-VolumeReader::VolumeReader(const sd::Overlay& contents, const Geometry& geometry, Tell tell)
+VolumeReader::VolumeReader(const sd::Overlay& contents, const Geometry& geometry, Notify notify)
     : contents_(contents),
       geometry_(geometry),
-      tell_(std::move(tell)),
+      notify_(std::move(notify)),
       claimed_(fat::root_cluster + geometry.clusters) {
-  Found root{.is_folder = true};
+  CardItem root{.is_folder = true};
   if (!claim(fat::root_cluster, root)) {
     report_damage("/", "its chain of clusters is broken");
     return;
@@ -79,15 +77,16 @@ bool VolumeReader::is_lost(u32 cluster) {
 
 u32 VolumeReader::link_from(u32 cluster) {
   const u32 index = Geometry::first_table_sector + cluster / fat::links_per_sector;
-  if (std::exchange(table_index_, index) != index) contents_.read(index, table_sector_);
+  if (index != table_index_) contents_.read(index, table_sector_);
+  table_index_ = index;
   return fat::load<u32>(table_sector_, cluster % fat::links_per_sector * sizeof(u32)) & fat::link_mask;
 }
 
 /// Follows a folder's chain to its end, and a file's as far as its size needs: one still open may have more.
-bool VolumeReader::claim(u32 first, Found& item) {
-  const u32 most =
+bool VolumeReader::claim(u32 first, CardItem& item) {
+  const u32 max_clusters =
       Geometry::clusters_for(item.is_folder ? fat::max_folder_entries * sizeof(Entry) : item.size);
-  for (u32 cluster = first; item.clusters.size() < most;) {
+  for (u32 cluster = first; item.clusters.size() < max_clusters;) {
     if (!geometry_.has(cluster) || claimed_[cluster]) return false;
     claimed_[cluster] = true;
     item.clusters.push_back(cluster);
@@ -98,7 +97,7 @@ bool VolumeReader::claim(u32 first, Found& item) {
   return true;
 }
 
-void VolumeReader::read_folder(const std::string& path, const Found& folder) {
+void VolumeReader::read_folder(const std::string& path, const CardItem& folder) {
   LongName long_name;
   sd::Sector sector;
   for (size_t offset = 0; offset < folder.clusters.size() * Geometry::cluster_bytes;
@@ -116,7 +115,8 @@ void VolumeReader::read_folder(const std::string& path, const Found& folder) {
     } else if (entry.attributes == fat::piece::attributes) {
       long_name.add(bytes);
     } else {
-      add(path, entry, long_name.take(entry));
+      add(path, entry, long_name.of(entry));
+      long_name = {};
     }
   }
 }
@@ -127,14 +127,13 @@ void VolumeReader::add(const std::string& folder, const Entry& entry, const std:
   if (entry.name == fat::dot_name(1) || entry.name == fat::dot_name(2)) return;
 
   const std::string wanted = long_name.empty() ? to_text(entry.name, entry.letter_case) : long_name;
-  std::string name = made_safe(wanted) + (is_history(made_safe(wanted)) ? "_" : "");
-  if (name.size() > NAME_MAX) name = made_safe(to_text(entry.name));
-  const std::string path = joined(folder, name);
-  if (name != wanted && ++complaints_ <= max_complaints) {
-    tell_(path + ": saved under this name, since the firmware's (" + wanted + ") is not allowed");
-  }
+  std::string name = safe_name(wanted) + (is_history(safe_name(wanted)) ? "_" : "");
+  if (name.size() > NAME_MAX) name = safe_name(to_text(entry.name));
+  const std::string path = Path(folder) / name;
+  if (name != wanted)
+    warn(path + ": saved under this name, since the firmware's (" + wanted + ") is not allowed");
 
-  Found item{.is_folder = (entry.attributes & Entry::folder) != 0};
+  CardItem item{.is_folder = (entry.attributes & Entry::folder) != 0};
   item.size = item.is_folder ? 0 : entry.size;
   if (path.size() > max_path_bytes) return report_damage(path, "its path is longer than 1024 bytes");
   if (items_.size() >= max_items) return report_damage(path, "the card holds too many files");
@@ -148,8 +147,12 @@ void VolumeReader::add(const std::string& folder, const Entry& entry, const std:
 
 void VolumeReader::report_damage(const std::string& path, std::string_view damage) {
   damaged_ = true;
-  if (++complaints_ <= max_complaints)
-    tell_(path + ": damaged on the card, so not saved: " + std::string(damage));
+  warn(path + ": damaged on the card, so not saved: " + std::string(damage));
+}
+
+void VolumeReader::warn(const std::string& message) {
+  ++warnings_;
+  if (warnings_ <= max_warnings) notify_(message);
 }
 
 }  // namespace beamsim::card

@@ -1,39 +1,27 @@
-#include "sim/media/card/image/image_card.hpp"
-
 #include <fmt/core.h>
-#include <xxhash.h>
-
-#include <sstream>
 
 #include "base/user_error.hpp"
+#include "sim/media/card/card_kinds.hpp"
 #include "sim/media/card/image/image_file.hpp"
-#include "sim/media/card/image/image_format.hpp"
-#include "sim/media/card/messages.hpp"
 
 namespace beamsim::card {
 namespace {
 
-u64 hash_of(const Sectors& sectors) {
-  u64 hash = 0;
-  for (const auto& [index, sector] : sectors)
-    hash = XXH3_64bits_withSeed(sector.data(), sector.size(), hash + index);
-  return hash;
-}
-
 class ImageCard : public HostCard {
  public:
-  ImageCard(const Path& path, const Tell& tell) : image_(path), messages_(tell) {
+  ImageCard(const Path& path, const Notify& notify) : image_(path), notify_(notify), notify_failure_(notify) {
     History& history = image_.history();
     if (history.exists()) {
       const History::Lock lock(history);
-      image_.recover(tell);
+      image_.recover(std::ref(notify_));
       image_.reopen();
     }
     // 0.2.0 kept no journal to finish such a save from.
-    if (unsigned step = 0; std::istringstream(text_in(history.root() / "unfinished")) >> step) {
-      throw UserError(about("a save to it was cut short; put it back with: " + history.undo_command(step)));
+    if (const auto step = number_in(history.root() / "unfinished")) {
+      throw UserError(
+          image_.about("a save to it was cut short; put it back with: " + history.undo_command(*step)));
     }
-    if (const auto objection = objection_to_format(image_.file())) tell(about(*objection));
+    if (const auto problem = format_problem(image_.file())) notify_(image_.about(*problem));
   }
 
   u32 sector_count() const override { return image_.sector_count(); }
@@ -46,35 +34,32 @@ class ImageCard : public HostCard {
     try {
       sector = sector_in(image_.file(), index);
       if (image_.is_intact()) return true;
-      messages_.tell(about("changed during the run, so reading it now fails; start again to use it"));
+      notify_(image_.about("changed during the run, so reading it now fails; start again to use it"));
     } catch (const fs::filesystem_error& error) {
-      messages_.tell(describe(error));
+      notify_(image_.about(error.code().message()));
     }
     return false;
   }
 
   SaveResult save(const sd::Overlay& contents) override {
-    const u64 hash = hash_of(contents.written());
-    if (saved_hash_ == hash) return SaveResult::saved;
-    saved_hash_.reset();
+    if (saved_digest_ == contents.digest()) return SaveResult::saved;
+    saved_digest_.reset();
     try {
       const SaveResult result = write(contents.written());
-      if (result == SaveResult::saved) saved_hash_ = hash;
-      messages_.clear_failures();
+      if (result == SaveResult::saved) saved_digest_ = contents.digest();
+      notify_failure_.reset();  // The same failure would be news again.
       return result;
     } catch (const fs::filesystem_error& error) {
-      messages_.tell_failure(about("not saved: " + error.code().message()));
+      notify_failure_(image_.about("not saved: " + error.code().message()));
       return SaveResult::failed;
     }
   }
 
  private:
-  std::string about(const std::string& message) const { return image_.path().string() + ": " + message; }
-
   SaveResult write(const Sectors& written) {
     History& history = image_.history();
     const History::Lock lock(history);
-    image_.recover([&](const std::string& message) { messages_.tell(message); });
+    image_.recover(std::ref(notify_));
 
     Sectors wanted = written;
     wanted.insert(originals_.begin(), originals_.end());  // A state may have taken saved writes back.
@@ -84,38 +69,36 @@ class ImageCard : public HostCard {
     if (image_.is_current() && !is_write_protected(image_.path())) {
       originals_.insert(old.begin(), old.end());
       if (const auto step = image_.write(wanted, old)) {
-        messages_.tell(
-            about(fmt::format("saved {} sectors; to undo: {}", wanted.size(), history.undo_command(*step))));
+        notify_(image_.about(
+            fmt::format("saved {} sectors; to undo: {}", wanted.size(), history.undo_command(*step))));
         history.prune();
         return SaveResult::saved;
       }
     }
     const std::string reason = image_.is_current() ? "it is read-only" : "it was changed during the run";
-    messages_.tell(about("left alone, since " + reason + "; " + set_aside(wanted, written)));
+    notify_(image_.about("left alone, since " + reason + "; " + set_aside(wanted, written)));
     return SaveResult::set_aside;
   }
 
-  /// Keeps a whole image where one can be made, since other tools can read that. Says where it is.
+  /// Sets a whole image aside where one can be made, since other tools can read that. Says where it is.
   std::string set_aside(const Sectors& changes, const Sectors& written) {
-    History& history = image_.history();
-    if (image_.is_intact() && image_.is_small()) {
-      const Path name = "new" / image_.path().filename();
-      return "the firmware's version is " + history.set_aside(*image_.draft_copy(changes), name).string();
-    }
-    return "the sectors meant for it are in " +
-           history.set_aside(*draft_records(history, written), "unsaved").string();
+    if (!image_.is_intact() || !image_.is_small()) return image_.history().set_aside(written);
+    const Path name = "new" / image_.path().filename();
+    return "the firmware's version is " +
+           image_.history().set_aside(*image_.draft_copy(changes), name).string();
   }
 
   ImageFile image_;
-  Messages messages_;
-  Sectors originals_;                                   // What our saves have replaced.
-  std::optional<u64> saved_hash_ = hash_of(Sectors{});  // Of the writes that the image got last.
+  OnceOnly notify_;
+  OnceOnly notify_failure_;
+  Sectors originals_;                    // What our saves have replaced.
+  std::optional<u64> saved_digest_ = 0;  // Of the writes that the image got last.
 };
 
 }  // namespace
 
-std::unique_ptr<HostCard> open_image(const Path& image, const Tell& tell) {
-  return std::make_unique<ImageCard>(image, tell);
+std::unique_ptr<HostCard> open_image(const Path& image, const Notify& notify) {
+  return std::make_unique<ImageCard>(image, notify);
 }
 
 }  // namespace beamsim::card
