@@ -69,7 +69,7 @@ Image assemble(const InputFile& file, std::vector<Image::Segment> pieces, const 
   if (pieces.empty()) file.refuse("holds nothing to load");
   if (board == nullptr)
     board = board_that_starts_at(std::ranges::min_element(pieces, {}, &Image::Segment::address)->address);
-  // Which of the family's chips it is may not be settled yet.
+  // The board may yet change to another of its family, so the largest memories are allowed.
   MemoryMap room = largest_memory_map;
   room.flash.base = board->memory().flash.base;
   for (Image::Segment& piece : pieces) piece.address = room.without_alias(piece.address);

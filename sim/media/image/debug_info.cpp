@@ -9,44 +9,25 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/text.hpp"
+
 namespace beamsim {
 namespace {
-
-/// Names end up on terminals.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](u8 byte) { return std::iscntrl(byte) != 0; }, '?');
-  return text;
-}
-
-std::string demangled(const char* name) {
-  if (!std::string_view(name).starts_with("_Z")) return name;  // Or the variable `i` would become "int".
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(name, nullptr, nullptr, nullptr),
-                                                    std::free);
-  return text ? text.get() : name;
-}
 
 std::string path_in(Dwarf_Die& root, const char* name) {
   Dwarf_Attribute attribute{};
   const char* folder = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &attribute));
-  return printable(*name == '/' || folder == nullptr ? name : fmt::format("{}/{}", folder, name));
-}
-
-Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute{};
-  Dwarf_Word value = 0;
-  dwarf_formudata(dwarf_attr(&die, name, &attribute), &value);
-  return value;
+  return sanitise(*name == '/' || folder == nullptr ? name : fmt::format("{}/{}", folder, name));
 }
 
 Inlined describe_inlined(Dwarf_Die& root, Dwarf_Die& die) {
-  const char* name = dwarf_diename(&die);
-  Inlined inlined{name != nullptr ? readable_name(name) : "?"};
+  Inlined inlined{die_name(die, "?")};
   Dwarf_Files* files = nullptr;
   size_t count = 0;
   if (dwarf_getsrcfiles(&root, &files, &count) != 0) return inlined;
-  if (const char* file = dwarf_filesrc(files, number_of(die, DW_AT_call_file), nullptr, nullptr)) {
-    inlined.call = {path_in(root, file), static_cast<unsigned>(number_of(die, DW_AT_call_line))};
+  if (const char* file =
+          dwarf_filesrc(files, die_number(die, DW_AT_call_file).value_or(0), nullptr, nullptr)) {
+    inlined.call = {path_in(root, file), static_cast<unsigned>(die_number(die, DW_AT_call_line).value_or(0))};
   }
   return inlined;
 }
@@ -55,16 +36,16 @@ Inlined describe_inlined(Dwarf_Die& root, Dwarf_Die& die) {
 /// their plain bytes in their place, and returns the buffers, which must outlive any use of them.
 std::vector<std::vector<u8>> unpack_zstd_sections(const ElfHandle& elf) {
   constexpr unsigned zstd_compression = 2;  // ELFCOMPRESS_ZSTD
-  u64 room = u64{256} << 20;
+  u64 budget = u64{256} << 20;
   std::vector<std::vector<u8>> buffers;
   for (auto [handle, header] : elf.sections()) {
     GElf_Chdr packing{};
     if (gelf_getchdr(handle, &packing) == nullptr || packing.ch_type != zstd_compression ||
-        packing.ch_size > room)
+        packing.ch_size > budget)
       continue;
     Elf_Data* data = elf_getdata(handle, nullptr);
     if (data == nullptr || data->d_size < sizeof(Elf32_Chdr)) continue;
-    room -= packing.ch_size;
+    budget -= packing.ch_size;
     std::vector<u8>& plain = buffers.emplace_back(packing.ch_size);
     const u8* packed = static_cast<const u8*>(data->d_buf) + sizeof(Elf32_Chdr);
     if (ZSTD_decompress(plain.data(), plain.size(), packed, data->d_size - sizeof(Elf32_Chdr)) !=
@@ -81,7 +62,33 @@ std::vector<std::vector<u8>> unpack_zstd_sections(const ElfHandle& elf) {
 
 }  // namespace
 
-std::string readable_name(const char* name) { return printable(demangled(name)); }
+std::string readable_name(const char* name) {
+  // Only C++ names are demangled, or the variable `i` would become "int".
+  if (!std::string_view(name).starts_with("_Z")) return sanitise(name);
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(name, nullptr, nullptr, nullptr),
+                                                    std::free);
+  return sanitise(text ? text.get() : name);
+}
+
+std::string die_name(Dwarf_Die& die, const char* otherwise) {
+  const char* name = dwarf_diename(&die);
+  return name != nullptr ? readable_name(name) : otherwise;
+}
+
+std::optional<Dwarf_Word> die_number(Dwarf_Die& die, unsigned attribute_name) {
+  Dwarf_Attribute attribute{};
+  Dwarf_Word value = 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&die, attribute_name, &attribute), &value) != 0)
+    return std::nullopt;
+  return value;
+}
+
+std::vector<Dwarf_Die> die_children(Dwarf_Die& parent) {
+  std::vector<Dwarf_Die> all;
+  Dwarf_Die die{};
+  for (int end = dwarf_child(&parent, &die); end == 0; end = dwarf_siblingof(&die, &die)) all.push_back(die);
+  return all;
+}
 
 DebugInfo::DebugInfo(std::vector<u8> elf_bytes)
     : bytes_(std::move(elf_bytes)),
@@ -123,17 +130,15 @@ void DebugInfo::read_lines(Dwarf_Die& root) {
     if (end > begin) lines_.push_back({place.address, static_cast<u32>(end - begin), file, place.line});
     bool is_statement = false;
     dwarf_linebeginstatement(row, &is_statement);
-    const bool goes_on =
+    const bool is_same_line =
         !statements_.empty() && statements_.back().file == file && statements_.back().line == place.line;
-    if (is_statement && !goes_on) statements_.push_back(place);
+    if (is_statement && !is_same_line) statements_.push_back(place);
   }
 }
 
 void DebugInfo::read_inlined(Dwarf_Die& root, Dwarf_Die& parent, unsigned depth) {
-  constexpr unsigned deepest = 200;
-  Dwarf_Die die{};
-  if (depth > deepest || dwarf_child(&parent, &die) != 0) return;
-  do {
+  if (depth > max_die_depth) return;
+  for (Dwarf_Die& die : die_children(parent)) {
     if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
       const Inlined inlined = describe_inlined(root, die);
       Dwarf_Addr base = 0;
@@ -144,7 +149,7 @@ void DebugInfo::read_inlined(Dwarf_Die& root, Dwarf_Die& parent, unsigned depth)
       }
     }
     read_inlined(root, die, depth + 1);
-  } while (dwarf_siblingof(&die, &die) == 0);
+  }
 }
 
 std::vector<Inlined> DebugInfo::inlined_at(u32 address, u32 function_start) const {
@@ -161,8 +166,8 @@ std::vector<Inlined> DebugInfo::inlined_at(u32 address, u32 function_start) cons
 
 std::span<const Variable> DebugInfo::variables() {
   const std::scoped_lock lock(dwarf_in_use_);
-  if (!variables_) variables_.emplace(dwarf_.get());
-  return variables_->all();
+  if (!variables_) variables_ = read_variables(dwarf_.get(), types_);
+  return *variables_;
 }
 
 std::optional<CallFrame> DebugInfo::call_frame_at(u32 address) {
@@ -182,8 +187,8 @@ std::optional<CallFrame> DebugInfo::call_frame_at(u32 address) {
   frame.base_register = steps[0].number;
   frame.offset = static_cast<i32>(steps[0].number2);
   for (unsigned index = 0; index < frame.saved_at.size(); ++index) {
-    std::array<Dwarf_Op, 3> room{};
-    if (dwarf_frame_register(rules.get(), static_cast<int>(index), room.data(), &steps, &count) != 0)
+    std::array<Dwarf_Op, 3> storage{};
+    if (dwarf_frame_register(rules.get(), static_cast<int>(index), storage.data(), &steps, &count) != 0)
       continue;
     if (count == 0 || steps[0].atom != DW_OP_call_frame_cfa || steps[count - 1].atom == DW_OP_stack_value)
       continue;

@@ -11,8 +11,14 @@
 
 namespace beamsim {
 
-/// Demangled, and safe to show on a terminal.
+/// Demangles and sanitises a name.
 std::string readable_name(const char* name);
+
+// A DIE is an entry in DWARF's tree. A damaged file may nest them without end.
+constexpr unsigned max_die_depth = 200;
+std::string die_name(Dwarf_Die& die, const char* otherwise = "");
+std::optional<Dwarf_Word> die_number(Dwarf_Die& die, unsigned attribute_name);
+std::vector<Dwarf_Die> die_children(Dwarf_Die& parent);
 
 /// The DWARF sections of an ELF file: source lines, inlined functions and call frames.
 class DebugInfo : NonCopyable {
@@ -58,7 +64,8 @@ class DebugInfo : NonCopyable {
   std::vector<LineSpan> statements_;
   std::vector<LineSpan> lines_;
   std::vector<InlinedSpan> inlined_;
-  std::optional<Variables> variables_;
+  std::deque<DataType> types_;
+  std::optional<std::vector<Variable>> variables_;  // They are read on first use.
 };
 
 }  // namespace beamsim

@@ -9,9 +9,9 @@
 namespace beamsim::formats {
 namespace {
 
-constexpr u64 size_limit = u64{64} * mib;
-constexpr u64 load_limit = u64{2} * mib;
-constexpr size_t segment_limit = 1024;
+constexpr u64 max_file_size = u64{64} * mib;
+constexpr u64 max_loaded_bytes = u64{2} * mib;
+constexpr size_t max_segments = 1024;
 
 std::string processor_name(unsigned machine) {
   switch (machine) {
@@ -29,7 +29,7 @@ u64 end_of_headers(const GElf_Ehdr& header) {
   return header.e_phoff + u64{header.e_phnum} * header.e_phentsize;
 }
 
-/// As `objcopy --only-keep-debug` and `-gsplit-dwarf` write.
+/// `objcopy --only-keep-debug` and `-gsplit-dwarf` write such files.
 bool has_only_debug_information(const ElfHandle& elf) {
   bool has_debug_section = false;
   for (const auto& [handle, section] : elf.sections()) {
@@ -39,7 +39,7 @@ bool has_only_debug_information(const ElfHandle& elf) {
   return has_debug_section;
 }
 
-/// Some firmware is linked with a request for one, but has no libraries for it to load.
+/// Some firmware names a dynamic linker without needing it, so the test is for versions of shared libraries.
 bool needs_dynamic_linker(const ElfHandle& elf) {
   return std::ranges::any_of(elf.sections(),
                              [](const auto& section) { return section.header.sh_type == SHT_GNU_verneed; });
@@ -128,12 +128,12 @@ std::vector<GElf_Shdr> allocated_sections(const InputFile& file, const ElfHandle
 bool is_elf(std::string_view head) { return head.starts_with(ELFMAG); }
 
 Image read_elf(const InputFile& file, const Board* board) {
-  file.refuse_above(size_limit, "an ELF file");
+  file.refuse_above(max_file_size, "an ELF file");
   const ElfHandle elf(file.descriptor());
   const GElf_Ehdr header = checked_header(file, elf);
   const std::vector<GElf_Shdr> sections = allocated_sections(file, elf);
   const std::vector<GElf_Phdr> segments = elf.loaded_segments();
-  if (segments.size() > segment_limit) file.refuse(fmt::format("has more than {} segments", segment_limit));
+  if (segments.size() > max_segments) file.refuse(fmt::format("has more than {} segments", max_segments));
 
   std::vector<Image::Segment> pieces;
   std::vector<AddressRange> run_time_ranges;
@@ -146,7 +146,7 @@ Image read_elf(const InputFile& file, const Board* board) {
     }
     if (segment.p_filesz == 0) continue;
     total += segment.p_filesz;
-    if (total > load_limit) file.refuse("is too large: it loads more than the console's memories hold");
+    if (total > max_loaded_bytes) file.refuse("is too large: it loads more than the console's memories hold");
     const std::vector<u8> bytes = file.read(segment.p_offset, segment.p_filesz);
     const auto [offset, size] =
         sections.empty() ? span_after_headers(segment, header, bytes) : span_of_sections(segment, sections);

@@ -3,15 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/user_error.hpp"
 #include "sim/media/image/formats.hpp"
 
 namespace beamsim {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// The image's bytes from `address` to the end of their segment.
 std::span<const u8> bytes_from(const Image& image, u32 address) {
@@ -33,7 +30,7 @@ std::optional<u32> first_difference(const Image& image, const Image& elf) {
 
 Symbols symbols_of(const InputFile& elf_file) { return {elf_file.path(), elf_file.read(0, elf_file.size())}; }
 
-void take_elf(Image& image, const InputFile& file, const InputFile& elf_file) {
+void attach_symbols(Image& image, const InputFile& file, const InputFile& elf_file) {
   if (!formats::is_elf(elf_file.head(formats::head_size)))
     elf_file.refuse("is not an ELF file, as --elf needs");
   Image elf = formats::read_elf(elf_file, image.board);
@@ -61,7 +58,7 @@ std::vector<std::string> neighbours(const fs::path& path) {
   return names;
 }
 
-/// As game.elf and game.elf.debug are for game.bin.
+/// True for game.elf or game.elf.debug beside game.bin.
 bool is_named_as_symbols_of(const fs::path& path, const fs::path& image) {
   const std::string ending = ending_of(path);
   return (ending == ".elf" || ending == ".debug" || ending == ".dbg") &&
@@ -76,7 +73,7 @@ void find_elf_beside(Image& image, const InputFile& file) {
     try {
       const InputFile elf_file(path);
       if (!formats::is_elf(elf_file.head(formats::head_size))) continue;
-      take_elf(image, file, elf_file);
+      attach_symbols(image, file, elf_file);
       if (!image.symbols.empty()) return;
     } catch (const UserError& refusal) {
       // Nobody asked for this file, so whatever is wrong with it is no error.
@@ -141,7 +138,7 @@ Image load_image(const std::string& path, const LoadOptions& options) {
   const InputFile file(path);
   Image image = read_any_format(file, options);
   if (!options.elf.empty()) {
-    take_elf(image, file, InputFile(options.elf));
+    attach_symbols(image, file, InputFile(options.elf));
   } else if (image.symbols.empty()) {
     find_elf_beside(image, file);
   }

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "base/types.hpp"
 #include "sim/machine/firmware.hpp"
 #include "sim/media/image/symbols.hpp"
 
@@ -25,10 +19,10 @@ struct Image : Firmware {
 
   ImageFormat format = ImageFormat::raw;
   Label label;
-  std::vector<AddressRange>
-      run_time_ranges;  ///< Where code and variables are as it runs. Only an ELF file says.
-  std::vector<AddressRange>
-      gaps;  ///< Padding between an ELF file's sections, in order. `objcopy` may fill it otherwise.
+  /// Where code and variables are as it runs. Only an ELF file says.
+  std::vector<AddressRange> run_time_ranges;
+  /// Padding between an ELF file's sections, in order. `objcopy` may fill it with other bytes.
+  std::vector<AddressRange> gaps;
   Symbols symbols;
   std::string why_no_symbols;  ///< If a file beside the image looked like its ELF file, but was of no use.
 

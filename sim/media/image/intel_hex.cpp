@@ -5,14 +5,14 @@
 #include <charconv>
 #include <numeric>
 
-#include "peripherals/core/memory_map.hpp"
+#include "base/text.hpp"
 #include "sim/media/image/formats.hpp"
 
 namespace beamsim::formats {
 namespace {
 
 /// Room for all of flash at one byte a record.
-constexpr u64 size_limit = u64{16} * mib;
+constexpr u64 max_file_size = u64{16} * mib;
 
 /// DOS tools end a file with Ctrl-Z.
 constexpr std::string_view blanks = " \t\r\n\x1A";
@@ -48,7 +48,7 @@ class RecordReader {
                   {bytes.begin() + header_size, bytes.end() - 1}};
   }
 
-  /// Blames the latest record.
+  /// The message names the line of the latest record.
   [[noreturn]] void refuse(std::string_view cause) const {
     const std::string_view before = std::string_view(text_).substr(0, start_);
     const auto line = 1 + std::max(std::ranges::count(before, '\n'), std::ranges::count(before, '\r'));
@@ -76,7 +76,7 @@ class RecordReader {
 }  // namespace
 
 std::string ascii_of(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
+  if (text.starts_with(byte_order_mark)) return text.substr(byte_order_mark.size());
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     std::erase(text, '\0');
     return text.substr(2);
@@ -92,7 +92,7 @@ bool is_intel_hex(std::string_view head) {
 }
 
 Image read_intel_hex(const InputFile& file, const Board* board) {
-  file.refuse_above(size_limit, "Intel HEX");
+  file.refuse_above(max_file_size, "Intel HEX");
   RecordReader reader(file);
   std::vector<Image::Segment> pieces;
   u32 base = 0;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "sim/media/image/image.hpp"
 
 namespace beamsim {

@@ -21,7 +21,7 @@ struct Entry {
 
   /// `$t` marks where code starts, and `$d` data.
   bool is_marker() const { return symbol.name.starts_with('$'); }
-  /// Of several names for an address, the least is shown.
+  /// Of several names for an address, the one that sorts first by this is shown.
   auto precedence() const {
     return std::tuple(symbol.address, symbol.size == 0, type == STT_NOTYPE, binding == STB_WEAK,
                       binding == STB_LOCAL, std::string_view(symbol.name));
@@ -81,9 +81,9 @@ void complete_assembly_routines(std::vector<Entry>& entries) {
 template <typename Item>
 const Item* holder_of(std::span<const Item> sorted, u32 address) {
   // Routines may nest, as libgcc's entry points do, so the nearest start is not always the holder.
-  constexpr int deepest_nesting = 4;
+  constexpr int max_nesting = 4;
   auto item = std::ranges::upper_bound(sorted, address, {}, &Item::address);
-  for (int depth = 0; depth < deepest_nesting && item != sorted.begin(); ++depth) {
+  for (int depth = 0; depth < max_nesting && item != sorted.begin(); ++depth) {
     --item;
     if (address - item->address < item->size) return &*item;
   }

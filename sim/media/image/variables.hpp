@@ -41,18 +41,8 @@ struct Variable {
   const DataType* type = nullptr;
 };
 
-/// The variables that have a fixed address, from DWARF. The types of a damaged file may contain themselves.
-class Variables : NonCopyable {
- public:
-  /// `dwarf` may be null.
-  explicit Variables(Dwarf* dwarf);
-
-  /// In order of name.
-  const std::vector<Variable>& all() const { return variables_; }
-
- private:
-  std::deque<DataType> types_;
-  std::vector<Variable> variables_;
-};
+/// Reads the variables that have a fixed address, in order of name, and stores their types in `types`. In a
+/// damaged file, a type may contain itself. `dwarf` may be null.
+std::vector<Variable> read_variables(Dwarf* dwarf, std::deque<DataType>& types);
 
 }  // namespace beamsim

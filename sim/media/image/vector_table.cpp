@@ -15,7 +15,7 @@ constexpr unsigned reset_slot = 1;
 constexpr unsigned hard_fault_slot = 3;
 constexpr unsigned slot_count = 16 + 82;
 
-/// Programs keep other things in these: the Bitbox SDK, a pointer to an icon.
+/// Programs keep other things in the reserved slots. The Bitbox SDK puts a pointer to an icon there.
 constexpr bool is_reserved(unsigned slot) { return (slot >= 7 && slot <= 10) || slot == 13; }
 
 u32 entry(std::span<const u8> bytes, u64 slot) { return little_endian<u32>(bytes, 4 * slot); }

@@ -33,7 +33,7 @@ std::vector<Action> actions_of(Target target) {
   }
 }
 
-/// False for those that are one button themselves.
+/// False for the targets that are a single button.
 bool has_buttons(Target target) { return target != Target::button && target != Target::reset; }
 
 const NameTable& codes_of(Target target) {
@@ -83,8 +83,10 @@ class LineParser {
     } else if (event.action == Action::plug) {
       event.code = named(usb_kind_names, "what to plug in");
     } else if (has_buttons(event.target)) {
-      for (event.code = button(event.target); !word_.empty(); event.code = button(event.target)) {
+      event.code = button(event.target);
+      while (!word_.empty()) {
         script.push_back({at, event});
+        event.code = button(event.target);
       }
     }
     if (!word_.empty()) expected("the end of the line");
@@ -146,9 +148,9 @@ class LineParser {
   }
 
   [[noreturn]] void expected(std::string_view what) const {
-    constexpr size_t longest_quote = 40;
+    constexpr size_t max_quote_length = 40;
     if (word_.empty()) refuse(fmt::format("expected {}, but the line ends", what));
-    refuse(fmt::format("expected {}, not {:?}", what, word_.substr(0, longest_quote)));
+    refuse(fmt::format("expected {}, not {:?}", what, word_.substr(0, max_quote_length)));
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
