@@ -53,12 +53,14 @@ std::optional<Number> to_number(std::string_view word, int base = 10) {
   return error == std::errc{} && end == word.end() ? std::optional(number) : std::nullopt;
 }
 
-/// The bytes in the blank that `text` starts with, if any. Text copied from a web page has no-break spaces.
-size_t blank_length(std::string_view text) {
-  for (const std::string_view blank : {" ", "\t", "\xc2\xa0"}) {
-    if (text.starts_with(blank)) return blank.size();
+/// Text that was copied from a web page has no-break spaces.
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  for (const char byte : text) {
+    plain += byte;
+    if (plain.ends_with("\xc2\xa0")) plain.replace(plain.size() - 2, 2, " ");
   }
-  return 0;
+  return plain;
 }
 
 /// Reads the words of one line.
@@ -95,11 +97,9 @@ class LineParser {
 
  private:
   void advance() {
-    while (const size_t length = blank_length(rest_)) rest_.remove_prefix(length);
-    size_t length = 0;
-    while (length < rest_.size() && blank_length(rest_.substr(length)) == 0) ++length;
-    word_ = rest_.substr(0, length);
-    rest_.remove_prefix(length);
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size()));
+    word_ = rest_.substr(0, rest_.find_first_of(" \t"));
+    rest_.remove_prefix(word_.size());
   }
 
   /// Moves on to the next word if this one gave a value.
@@ -177,6 +177,8 @@ InputScript parse_input_script(std::string_view text, std::string_view file) {
   if (text.find('\0') != std::string_view::npos) {
     throw UserError(fmt::format("{}: is not plain text. If it is an input script, save it as UTF-8", file));
   }
+  const std::string plain = with_plain_spaces(text);
+  text = plain;
   InputScript script;
   for (size_t number = 1; !text.empty(); ++number) {
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
@@ -194,7 +196,7 @@ Recording read_recording(const std::string& path) {
   constexpr u64 max_frames = UINT32_MAX;
   const InputFile file(path);
   file.refuse_above(max_script_bytes, "an input script");
-  const std::string text = file.head(file.size());
+  const std::string text = with_plain_spaces(file.head(file.size()));
   Recording recording{parse_input_script(text, path)};
   if (const size_t header = text.find(recording_header); header != std::string::npos)
     std::from_chars(&text[header + recording_header.size()], text.data() + text.size(), recording.frames);

@@ -4,6 +4,7 @@
 
 #include "base/user_error.hpp"
 #include "peripherals/core/archive.hpp"
+#include "sim/host/output_file.hpp"
 #include "sim/machine/input/input_timeline.hpp"
 #include "sim/media/scripts/input_script.hpp"
 #include "tests/peripherals/devices/video_source.hpp"
@@ -60,6 +61,15 @@ TEST(InputScript, TakesTextAsPeopleWriteIt) {
                                       "10 mouse\xc2\xa0move +5 0\r10 keyboard press Esc")),
             "10 mouse move 5 0\n10 keyboard press escape\n20 pad1 press b\n20 pad1 press a\n");
   EXPECT_EQ(parse(""), InputScript{});
+}
+
+TEST(InputScript, ARecordingPastedFromAWebPageKeepsItsLength) {
+  const std::string path = testing::TempDir() + "beamsim-pasted.input";
+  write_file(path,
+             "# The run ended after\xc2\xa0"
+             "frame 500.\n10 pad1 press a\n");
+  EXPECT_EQ(read_recording(path).frames, 500U);
+  std::remove(path.c_str());
 }
 
 TEST(InputScript, NamesTheLineAndTheCause) {
