@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "sim/machine/firmware.hpp"
 #include "sim/media/image/symbols.hpp"
 

@@ -633,6 +633,23 @@ TEST_P(ImageTest, ASaveThatWasCutShortIsFinishedFromItsJournal) {
   EXPECT_EQ(on_disk(9), original);
 }
 
+/// 0.2.0 recorded only the old sectors, so the dates in its history must vouch for the image.
+TEST_P(ImageTest, OneSavedByVersion020IsRestoredOnlyIfItsDateFits) {
+  const Sector original = on_disk(9);
+  const Path step = image.string() + ".beamsim-undo/1";
+  put(step / "old", encode_sectors({{9, original}}));
+  HostFile(image, O_WRONLY).write(9 * 512UL, filled(1));
+  const fs::file_time_type saved = fs::last_write_time(image);
+  for (const Path& path : {step, step.parent_path()}) fs::last_write_time(path, saved);
+
+  fs::last_write_time(image, saved + std::chrono::hours(1));
+  EXPECT_THROW(restore(image, {}, notify), UserError);
+  EXPECT_EQ(on_disk(9), filled(1));
+  fs::last_write_time(image, saved);
+  restore(image, {}, notify);
+  EXPECT_EQ(on_disk(9), original);
+}
+
 TEST_P(ImageTest, ASecondRunsSaveIsSetAside) {
   insert(image);
   const std::unique_ptr<HostCard> other = HostCard::open(image, notify);

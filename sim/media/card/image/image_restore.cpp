@@ -69,7 +69,7 @@ void check_unchanged(ImageFile& image, unsigned step, const std::optional<Finger
                   shell_word(confirmation));
 }
 
-/// The sectors that the steps touched, as they were before all of them.
+/// Returns the sectors that the steps touched, as they were before all of them.
 Sectors plan(ImageFile& image, const std::vector<unsigned>& steps) {
   Sectors wanted;
   std::optional<Fingerprint> actual = Fingerprint::of(image.file());
