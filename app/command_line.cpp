@@ -122,7 +122,8 @@ void add_debug_options(CLI::App& command, RunOptions& options, std::optional<u16
       ->type_name("[PORT]");
 }
 
-/// Last first, as CLI11 takes them. Left to itself it would read the image in "--gdb game.elf" as a port.
+/// The arguments in reverse order, as CLI11 takes them, with a port after each --gdb. Without it CLI11
+/// would read the image in "--gdb game.elf" as a port.
 std::vector<std::string> arguments_with_gdb_port(int argc, char** argv) {
   std::vector<std::string> arguments;
   for (int i = argc - 1; i > 0; --i) {
@@ -160,20 +161,7 @@ FrameRange frame_range(const std::string& text) {
   return range;
 }
 
-void add_batch_options(CLI::App& command, RunOptions& run, BatchOptions& options) {
-  SessionOptions& session = run.session;
-  constexpr double most = 1e9;
-  const auto add_number = [&](const char* name, auto& value, const char* type, const CLI::Validator& range,
-                              const char* help) {
-    command.add_option(name, value, help)->transform(range)->type_name(type);
-  };
-  add_number("--frames", options.frames, "N", decimal(1, most, true),
-             "Stop after N complete frames (default: 600, or all of --input)");
-  add_number("--seconds", options.seconds, "S", decimal(1e-6, most, false), "Stop after S simulated seconds");
-  add_number("--timeout", options.timeout, "S", decimal(1e-6, most, false),
-             "Give up after S simulated seconds without a frame (default: 10)");
-  add_number("--from-frame", session.first_frame, "N", decimal(0, most, true),
-             "Start statistics and checks at frame N");
+void add_output_options(CLI::App& command, RunOptions& run, OutputOptions& options) {
   add_file(command, "--screenshot", options.screenshot, "FILE.png", "Save the last frame's picture");
   add_file(command, "--wav", options.wav, "FILE", "Save the sound, as 16-bit stereo");
   add_file(command, "--report", options.report, "FILE.json", "Save the report; - is standard output");
@@ -190,6 +178,24 @@ void add_batch_options(CLI::App& command, RunOptions& run, BatchOptions& options
       ->each([&options](const std::string& text) { options.vcd_frames = frame_range(text); })
       ->needs("--vcd")
       ->type_name("A[-B]");
+}
+
+void add_batch_options(CLI::App& command, RunOptions& run, BatchOptions& options, OutputOptions& outputs) {
+  SessionOptions& session = run.session;
+  constexpr double max_number = 1e9;
+  const auto add_number = [&](const char* name, auto& value, const char* type, const CLI::Validator& range,
+                              const char* help) {
+    command.add_option(name, value, help)->transform(range)->type_name(type);
+  };
+  add_number("--frames", options.frames, "N", decimal(1, max_number, true),
+             "Stop after N complete frames (default: 600, or all of --input)");
+  add_number("--seconds", options.seconds, "S", decimal(1e-6, max_number, false),
+             "Stop after S simulated seconds");
+  add_number("--timeout", options.timeout, "S", decimal(1e-6, max_number, false),
+             "Give up after S simulated seconds without a frame (default: 10)");
+  add_number("--from-frame", session.first_frame, "N", decimal(0, max_number, true),
+             "Start statistics and checks at frame N");
+  add_output_options(command, run, outputs);
   const auto profile = [&session]() -> std::vector<LineAddress>& {
     return session.profile ? *session.profile : session.profile.emplace();
   };
@@ -200,34 +206,38 @@ void add_batch_options(CLI::App& command, RunOptions& run, BatchOptions& options
       ->take_all()
       ->type_name("FRAME:LINE");
   command.add_flag("--check", options.check, "Fail on a missed deadline or a hazard");
-  add_number("--min-slack", options.min_slack, "CYCLES", decimal(-most, most, true),
+  add_number("--min-slack", options.min_slack, "CYCLES", decimal(-max_number, max_number, true),
              "Fail if a picture line has less slack than this");
 }
 
-CommandHelp help_of(const CLI::App& command, const std::string& name) {
-  CommandHelp help{name, command.get_description()};
-  for (const CLI::Option* option : command.get_options()) {
-    const bool is_flag = option->get_expected_max() == 0;
-    help.arguments.push_back({option->get_name(), is_flag ? "" : option->get_type_name(),
-                              option->get_description(), option->get_required()});
-  }
-  return help;
+CLI::App& add_command(CLI::App& app, const char* name, const char* help) {
+  return *app.add_subcommand(name, help)->group("Commands");
 }
 
-std::string description(const CLI::App& app, const std::string& format) {
-  std::vector commands{help_of(app, "")};
-  for (const CLI::App* command : app.get_subcommands({}))
-    commands.push_back(help_of(*command, command->get_name()));
-  if (format == "man") return man_page(commands, exit_statuses);
-  if (format == "bash") return bash_completion(commands);
-  if (format == "zsh") return zsh_completion(commands);
-  throw UserError(fmt::format("'{}' is not man, bash or zsh", format));
+/// The exit statuses are the same for every command, so only the program's own help keeps them.
+std::vector<CommandHelp> help_of(CLI::App& app) {
+  const auto formatter = app.get_formatter();
+  std::vector<CommandHelp> commands{{"", formatter->make_help(&app, "beamsim", CLI::AppFormatMode::Normal)}};
+  for (CLI::App* command : app.get_subcommands([](const CLI::App*) { return true; })) {
+    command->footer("");
+    commands.push_back({command->get_name(), command->help("beamsim")});
+  }
+  return commands;
+}
+
+/// What runs if no image is given: a demo, or the engine for the picture game on the card.
+std::string default_program(const SessionOptions& options) {
+  const Demo& demo = default_demo(options.load.board != nullptr ? options.load.board->name : "");
+  const bool plays_card = !options.card.empty() && &demo == &demos().front();
+  return plays_card ? picture_engine() : std::string(demo.name);
 }
 
 ExitStatus dispatch(int argc, char** argv) {
   RunOptions run_options;
   SessionOptions& session = run_options.session;
   BatchOptions batch;
+  OutputOptions outputs;
+  std::optional<u16> gdb_port;
   CLI::App app("A " BEAMSIM_SUMMARY
                ".\n"
                "Without a command it plays IMAGE, or a bundled demo, in a window.",
@@ -238,38 +248,32 @@ ExitStatus dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.footer(fmt::format("Exit status:{}", exit_statuses));
   add_machine_options(app, run_options);
-  add_debug_options(app, run_options, batch.gdb_port);
+  add_debug_options(app, run_options, gdb_port);
 
   CLI::App& run =
-      *app.add_subcommand("run", "Run without a window, as fast as possible, and sum up the line timing");
+      add_command(app, "run", "Run without a window, as fast as possible, and sum up the line timing");
   add_machine_options(run, run_options);
-  add_debug_options(run, run_options, batch.gdb_port);
-  add_batch_options(run, run_options, batch);
-  CLI::App& info =
-      *app.add_subcommand("info", "Show an image's format, load address, memory use and symbols");
+  add_debug_options(run, run_options, gdb_port);
+  add_batch_options(run, run_options, batch, outputs);
+  CLI::App& info = add_command(app, "info", "Show an image's format, load address, memory use and symbols");
   add_image_options(info, session);
   info.get_option("IMAGE")->required();
   std::array<std::string, 2> reports;
   CLI::App& compare =
-      *app.add_subcommand("compare", "Show which lines and functions differ between two reports");
+      add_command(app, "compare", "Show which lines and functions differ between two reports");
   add_file(compare, "A", reports[0], "", "From 'beamsim run --profile --report', before a change")
       ->required();
   add_file(compare, "B", reports[1], "", "The same after it")->required();
-  compare.group("Commands");
   std::optional<unsigned> save_number;
-  CLI::App& restore = *app.add_subcommand("restore", "Undo what firmware has saved to an SD card");
+  CLI::App& restore = add_command(app, "restore", "Undo what firmware has saved to an SD card");
   add_file(restore, "CARD", session.card, "", "The folder or image that was given to --sd")->required();
   restore.add_option("N", save_number, "Go back to before save N (default: the latest)")
       ->transform(decimal(1, UINT32_MAX, true))
       ->type_name("");
-  const CLI::App& list = *app.add_subcommand("demos", "List the bundled demos")->group("Commands");
+  const CLI::App& list = add_command(app, "demos", "List the bundled demos");
   std::string format;
-  CLI::App& describe =
-      *app.add_subcommand("describe", "Print the man page, or a shell's completions")->group("Commands");
+  CLI::App& describe = add_command(app, "describe", "Print the man page, or a shell's completions");
   describe.add_option("FORMAT", format, "What to print")->type_name("man|bash|zsh")->required();
-  restore.group("Commands");
-  run.group("Commands");
-  info.group("Commands");
 
   try {
     app.parse(arguments_with_gdb_port(argc, argv));
@@ -282,24 +286,23 @@ ExitStatus dispatch(int argc, char** argv) {
     throw UserError(fmt::format("{}\nTry 'beamsim{} --help'.", error.what(), command));
   }
 
-  if (compare.parsed()) return compare_command(reports[0], reports[1]);
-  if (list.parsed() || describe.parsed()) {
-    print_text(stdout, list.parsed() ? list_demos() : description(app, format));
-    return ExitStatus::done;
-  }
-  if (restore.parsed()) {
+  if (compare.parsed()) {
+    compare_command(reports[0], reports[1]);
+  } else if (list.parsed()) {
+    print_text(stdout, list_demos());
+  } else if (describe.parsed()) {
+    print_text(stdout, describe_program(format, help_of(app)));
+  } else if (restore.parsed()) {
     card::restore(session.card, save_number,
                   [](const std::string& message) { print_text(stdout, message + '\n'); });
-    return ExitStatus::done;
+  } else if (info.parsed()) {
+    info_command(session);
+  } else {
+    if (session.path.empty()) session.path = default_program(session);
+    if (run.parsed()) return run_command(run_options, batch, outputs, gdb_port);
+    return run_window(run_options, gdb_port) ? ExitStatus::done : ExitStatus::bad_usage;
   }
-  if (session.path.empty()) {
-    const Demo& demo = default_demo(session.load.board != nullptr ? session.load.board->name : "");
-    const bool plays_card = !session.card.empty() && &demo == &demos().front();
-    session.path = plays_card ? picture_engine() : std::string(demo.name);
-  }
-  if (run.parsed()) return run_command(run_options, batch);
-  if (info.parsed()) return info_command(session);
-  return run_window(run_options, batch.gdb_port) ? ExitStatus::done : ExitStatus::bad_usage;
+  return ExitStatus::done;
 }
 
 }  // namespace

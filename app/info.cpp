@@ -11,9 +11,10 @@
 
 namespace beamsim {
 
-ExitStatus info_command(const SessionOptions& options) {
+void info_command(const SessionOptions& options) {
   const Program program = find_program(options.path);
-  if (!program.picture.empty()) picture_card(program.picture, tell_user);  // To hear what is wrong with it.
+  if (!program.picture.empty())
+    picture_card(program.picture, tell_user);  // This prints the picture's mistakes.
   const Image image = load_for_board(program.image, options.load);
   const Symbols& symbols = image.symbols;
   const auto row = [](std::string_view label, std::string_view text) {
@@ -68,7 +69,6 @@ ExitStatus info_command(const SessionOptions& options) {
   if (symbols.has_split_dwarf())
     row("",
         "The types of variables and the inlined functions are in .dwo files: build without -gsplit-dwarf");
-  return ExitStatus::done;
 }
 
 }  // namespace beamsim

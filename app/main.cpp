@@ -8,7 +8,7 @@
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is then an error like a full disk.
-  // Or a file that we open would take the place of a closed standard stream, and get its text.
+  // A closed standard stream is filled, or the next file to be opened would take its place and get its text.
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }

@@ -1,52 +1,56 @@
 #pragma once
 
-#include <sndfile.h>
-
-#include <memory>
 #include <optional>
 
-#include "app/chrome_trace.hpp"
-#include "app/outcome.hpp"
-#include "sim/host/output_file.hpp"
-#include "sim/host/paths.hpp"
+#include "sim/report/chrome_trace.hpp"
 #include "sim/report/gif_clip.hpp"
+#include "sim/report/wav_writer.hpp"
+#include "sim/report/waveform.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 
-/// The files that a run was asked for. Making it refuses any that could not be written, before the run.
+/// The files that `beamsim run` is asked for. A path is empty if that file is not wanted.
+struct OutputOptions {
+  std::string screenshot;
+  std::string wav;
+  std::string report;
+  std::string html;
+  std::string trace;
+  std::string clip;
+  std::string vcd;
+  std::optional<FrameRange> vcd_frames;
+
+  bool reports_to_standard_output() const { return report == "-"; }
+  /// The list that `Run` keeps apart from the inputs.
+  std::vector<FileUse> files() const;
+};
+
+/// Connects a session to the writers of those files.
 class RunFiles {
  public:
-  static constexpr std::string_view standard_output = "-";
-  /// A WAV file holds 4 GiB.
-  static constexpr unsigned max_sound_hours = 6;
+  /// Throws `UserError` for a file that cannot be written, so that no run is wasted.
+  RunFiles(Session& session, const OutputOptions& options, u64 last_frame);
 
-  /// Those that `Run` is to keep apart from the inputs.
-  static std::vector<FileUse> outputs_of(const BatchOptions& options);
-
-  RunFiles(Session& session, const BatchOptions& options);
-
-  /// Writes what has come up. Call it about once a video frame.
+  /// Writes what the run has made since the last call. Call it about once a video frame.
   void update();
   /// Saves all but the report. False if any could not be written. The user has been told, and has the others.
-  bool finish(const Outcome& outcome);
-  /// It comes last, since it holds the exit status.
-  bool save_report(const Outcome& outcome);
+  bool finish(const RunResult& result);
+  /// The report is saved last, since it holds the exit status.
+  bool save_report(const RunResult& result);
 
  private:
-  void write_sound();
-  bool sound_is_full() const { return session_.counts().seconds > max_sound_hours * 3600; }
+  bool sound_is_full() const { return session_.counts().seconds > WavWriter::max_hours * 3600; }
 
   Session& session_;
-  const BatchOptions& options_;
+  const OutputOptions& options_;
   std::optional<OutputFile> screenshot_;
   std::optional<OutputFile> report_;
   std::optional<OutputFile> page_;
-  std::optional<HeatMap> heat_;
   std::optional<ChromeTrace> trace_;
   std::optional<GifClip> clip_;
   std::optional<Waveform> waveform_;
-  std::optional<OutputFile> wav_;
-  std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
+  std::optional<WavWriter> wav_;
 };
 
 }  // namespace beamsim

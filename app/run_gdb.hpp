@@ -2,6 +2,7 @@
 
 #include "app/run_files.hpp"
 #include "sim/debug/gdb/gdb_server.hpp"
+#include "sim/session/batch.hpp"
 
 namespace beamsim {
 

@@ -2,8 +2,8 @@
 
 set(data ${CMAKE_INSTALL_DATADIR})
 install(FILES ${PROJECT_BINARY_DIR}/app/beamsim.man DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 RENAME beamsim.1)
-install(FILES ${PROJECT_BINARY_DIR}/app/beamsim.bash DESTINATION ${data}/bash-completion/completions RENAME beamsim)
-install(FILES ${PROJECT_BINARY_DIR}/app/beamsim.zsh DESTINATION ${data}/zsh/site-functions RENAME _beamsim)
+install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME beamsim)
+install(FILES completion.zsh DESTINATION ${data}/zsh/site-functions RENAME _beamsim)
 install(FILES beamsim.desktop DESTINATION ${data}/applications)
 install(FILES beamsim.svg DESTINATION ${data}/icons/hicolor/scalable/apps)
 install(FILES beamsim.xml DESTINATION ${data}/mime/packages)

@@ -17,7 +17,7 @@ void ask_about_unsaved_card(Workbench& bench) {
   text(bench.close_refused ? "The game's saves are not on the card yet. Close again to leave all the same."
                            : "The game's saves could not be written to the card. beamsim keeps trying.");
   if (choice("Try now")) bench.run.save_card();
-  if (choice("Do without them")) bench.session().abandon_card_writes();
+  if (choice("Do without them")) bench.session().card().abandon_writes();
 }
 
 void offer_reload(Workbench& bench) {

@@ -31,7 +31,7 @@ class Focus : NonCopyable {
   /// During play, works a little on the next survey.
   void advance();
   /// Call it before the player lets go of its session.
-  void drop_survey() { surveyor_->give_up(); }
+  void drop_survey() { surveyor_->cancel(); }
   /// Call it before the panels are drawn.
   void update();
 

@@ -26,7 +26,7 @@ Workbench::Workbench(Run& shown, std::unique_ptr<GdbServer> server)
 
 void Workbench::connect() {
   input.connect(session().controls(), session().input());
-  session().on_output = [this](std::string_view text) { add_output(text); };
+  session().text().on_text = [this](std::string_view text) { add_output(text); };
 }
 
 void Workbench::advance() {
@@ -125,7 +125,7 @@ void Workbench::tend_files() {
 void Workbench::tend_card() {
   run.autosave_card(ImGui::GetTime());
   close_refused &= run.card_is_failing();
-  if (std::string message = session().take_card_message(); !message.empty())
+  if (std::string message = session().card().take_message(); !message.empty())
     tell(std::move(message), run.card_is_failing());
 }
 

@@ -97,6 +97,8 @@ class Chip : NonCopyable {
   // For telling what firmware is busy with.
   virtual AddressRange usb_registers(unsigned /*controller*/) const { return {}; }
   virtual AddressRange card_registers(unsigned /*controller*/) const { return {}; }
+  /// Where in memory that item is of the buffer which DMA is sending to a port. Nothing if DMA feeds no port.
+  virtual std::optional<u32> pixel_address(u32 /*item*/) const { return {}; }
   /// The interrupt lines that ask for more samples for the DAC.
   virtual std::span<const unsigned> sound_interrupts() const { return {}; }
 

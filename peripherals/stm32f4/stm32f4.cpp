@@ -108,6 +108,20 @@ std::optional<unsigned> Stm32f4::timer_interrupt_behind(unsigned port, unsigned 
   return {};
 }
 
+std::optional<u32> Stm32f4::pixel_address(u32 item) const {
+  using namespace dma;
+  const Device& controller = parts_->dma2;  // DMA1 cannot reach the ports.
+  for (unsigned stream = 0; stream < stream_count; ++stream) {
+    const u32 control = controller.peek(SxCR.at(stream));
+    if (SxCR["EN"].of(control) == 0 || SxCR["DIR"].of(control) != to_peripheral) continue;
+    const Block* target = parts_->bus.find(controller.peek(SxPAR.at(stream)));
+    if (target == nullptr || !target->device->name().starts_with("GPIO")) continue;
+    const u32 buffer = controller.peek((SxCR["CT"].of(control) != 0 ? SxM1AR : SxM0AR).at(stream));
+    return buffer + (SxCR["MINC"].of(control) * item << SxCR["PSIZE"].of(control));
+  }
+  return std::nullopt;
+}
+
 void Stm32f4::observe_dma(DmaObserver* observer) {
   for (Dma* dma : {&parts_->dma1, &parts_->dma2}) dma->observe(observer);
 }

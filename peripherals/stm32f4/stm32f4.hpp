@@ -48,6 +48,7 @@ class Stm32f4 : public Chip {
   Connector* connect(Plug& plug) final;
   AddressRange usb_registers(unsigned controller) const final;
   AddressRange card_registers(unsigned controller) const final;
+  std::optional<u32> pixel_address(u32 item) const final;
   std::span<const unsigned> sound_interrupts() const final;
   void observe_dma(DmaObserver* observer) final;
   void set_apb_blocks_dma(bool blocks) final;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <cmath>
 #include <cstring>
 
 #include "peripherals/core/system_memory.hpp"
@@ -20,7 +21,7 @@ constexpr unsigned integer_width = 32;  // Viewers show an integer in decimal.
 constexpr unsigned exceptions = 256;
 constexpr unsigned streams_per_controller = 8;
 /// How late a change may be reported and still get its own time.
-constexpr u64 patience_picoseconds = 1'000'000'000;
+constexpr u64 max_delay_picoseconds = 1'000'000'000;
 constexpr size_t max_waiting_changes = size_t{1} << 22;
 
 std::string signal_name(unsigned exception) {
@@ -40,13 +41,14 @@ void append_value(std::string& text, u32 value, unsigned width, const std::strin
 }  // namespace
 
 void Waveform::Tap::port_written(Cycle first, u32 period, std::span<const u16> levels) {
-  for (size_t i = *wants_all || levels.empty() ? 0 : levels.size() - 1; i < levels.size(); ++i) {
-    heard(first + i * period, levels[i]);
+  for (size_t i = *recording || levels.empty() ? 0 : levels.size() - 1; i < levels.size(); ++i) {
+    on_change(first + i * period, levels[i]);
   }
 }
 
-Waveform::Waveform(Session& session, std::string path, FrameRange frames)
-    : session_(session),
+Waveform::Waveform(Machine& machine, std::string path, FrameRange frames)
+    : machine_(machine),
+      monitor_(machine.console().monitor()),
       path_(std::move(path)),
       frames_(frames),
       file_(path_),
@@ -54,7 +56,7 @@ Waveform::Waveform(Session& session, std::string path, FrameRange frames)
   if (!body_) file_.fail(fmt::format("no temporary file: {}", std::strerror(errno)));
   frame_ = add("video", "frame", integer_width, true);
   line_ = add("video", "line", integer_width, true);
-  const Monitor::Cable& cable = session.monitor().cable();
+  const Monitor::Cable& cable = monitor_.cable();
   for (const auto& [name, pins] : {std::pair("vsync", cable.vsync), std::pair("hsync", cable.hsync)}) {
     tap(pins, [this, mask = pins.mask, sync = add("video", name, 1, true)](Cycle time, u16 levels) {
       set(sync, time, (levels & mask) != 0 ? 1 : 0);
@@ -82,13 +84,13 @@ Waveform::Waveform(Session& session, std::string path, FrameRange frames)
     }
   }
 
-  session.machine().observe(*this);
-  session.monitor().observe(*this);
-  session.machine().console().chip().observe_dma(this);
+  machine.observe(*this);
+  monitor_.observe(*this);
+  machine.console().chip().observe_dma(this);
   follow_frame();
 }
 
-Waveform::~Waveform() { session_.machine().console().chip().observe_dma(nullptr); }
+Waveform::~Waveform() { machine_.console().chip().observe_dma(nullptr); }
 
 u32 Waveform::add(std::string scope, std::string name, unsigned width, bool shown) {
   constexpr size_t letters = 26;
@@ -100,21 +102,23 @@ u32 Waveform::add(std::string scope, std::string name, unsigned width, bool show
   return signals_.size() - 1;
 }
 
-void Waveform::tap(Monitor::Pins pins, const std::function<void(Cycle, u16)>& heard) {
+void Waveform::tap(Monitor::Pins pins, const std::function<void(Cycle, u16)>& on_change) {
   Tap& listener = taps_.emplace_back();
-  listener.heard = heard;
-  listener.wants_all = &recording_;
+  listener.on_change = on_change;
+  listener.recording = &recording_;
   pins.port.settle();
   pins.port.listen(pins.mask, listener);
-  heard(0, pins.port.levels());
+  on_change(0, pins.port.levels());
 }
 
 u64 Waveform::picoseconds(Cycle time) const {
-  return std::llround(std::max(0.0, session_.machine().context().clock.seconds_at(time)) * 1e12);
+  return std::llround(std::max(0.0, machine_.context().clock.seconds_at(time)) * 1e12);
 }
 
 void Waveform::set(u32 signal, Cycle time, u32 value) {
-  if (std::exchange(signals_[signal].latest, value) == value || !recording_) return;
+  if (signals_[signal].latest == value) return;
+  signals_[signal].latest = value;
+  if (!recording_) return;
   signals_[signal].shown = true;
   changes_.push_back({picoseconds(time), signal, value});
   // Only a frame that does not end gets this far.
@@ -122,9 +126,12 @@ void Waveform::set(u32 signal, Cycle time, u32 value) {
 }
 
 void Waveform::follow_frame() {
-  const Cycle now = session_.machine().context().now();
-  const u64 frame = session_.monitor().frame_number();
-  if (frame > frames_.last) return stop_recording();
+  const Cycle now = machine_.context().now();
+  const u64 frame = monitor_.frame_number();
+  if (frame > frames_.last) {
+    stop_recording();
+    return;
+  }
   set(frame_, now, frame);
   if (frame < frames_.first || !initial_.empty()) return;
   recording_ = true;
@@ -137,9 +144,9 @@ void Waveform::follow_frame() {
 
 void Waveform::stop_recording() {
   if (!recording_) return;
-  session_.monitor().cable().colour.port.settle();
+  monitor_.cable().colour.port.settle();
   // A repeated value marks the end of time.
-  changes_.push_back({picoseconds(session_.machine().context().now()), frame_, signals_[frame_].latest});
+  changes_.push_back({picoseconds(machine_.context().now()), frame_, signals_[frame_].latest});
   write_changes(never);
   recording_ = false;
 }
@@ -148,8 +155,8 @@ void Waveform::frame_ended(const VideoFrame& frame, bool /*complete*/) {
   const size_t lines = frame.line_starts.size();
   for (size_t i = 0; i < lines; ++i)
     set(line_, frame.line_starts[i], (i + lines - frame.mode.top % lines) % lines);
-  const u64 now = picoseconds(session_.machine().context().now());
-  if (recording_) write_changes(now - std::min(now, patience_picoseconds));
+  const u64 now = picoseconds(machine_.context().now());
+  if (recording_) write_changes(now - std::min(now, max_delay_picoseconds));
   follow_frame();
 }
 
@@ -170,7 +177,7 @@ void Waveform::exception_returned(unsigned number, Cycle time) {
 }
 
 void Waveform::system_reset() {
-  while (!handlers_.empty()) Waveform::exception_returned(handlers_.back(), session_.machine().now());
+  while (!handlers_.empty()) Waveform::exception_returned(handlers_.back(), machine_.now());
 }
 
 void Waveform::stream_switched(unsigned stream, Cycle time, bool enabled) {
@@ -187,12 +194,13 @@ void Waveform::requests_served(unsigned stream, Cycle start, Cycle landing, u32 
 
 void Waveform::write_changes(u64 before) {
   cut_ |= body_size_ >= max_gibibytes << 30;
-  if (cut_) return changes_.clear();
+  if (cut_) changes_.clear();
   std::ranges::stable_sort(changes_, {}, &Change::picoseconds);
   const auto end = std::ranges::lower_bound(changes_, before, {}, &Change::picoseconds);
   std::string text;
   for (const auto& [time, signal, value] : std::span(changes_.begin(), end)) {
-    if (time > written_until_) text += '#' + std::to_string(written_until_ = time) + '\n';
+    if (time > written_until_) text += '#' + std::to_string(time) + '\n';
+    written_until_ = std::max(written_until_, time);
     append_value(text, value, signals_[signal].width, signals_[signal].code);
   }
   changes_.erase(changes_.begin(), end);
@@ -236,7 +244,7 @@ std::string Waveform::finish() {
   }
   file_.commit();
   if (initial_.empty()) {
-    const bool was_past = session_.monitor().frame_number() > frames_.last;
+    const bool was_past = monitor_.frame_number() > frames_.last;
     return fmt::format("{} is empty, as the run {} frame {}", path_,
                        was_past ? "began after" : "did not reach", frames_.first);
   }

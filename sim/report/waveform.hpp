@@ -3,7 +3,8 @@
 #include <deque>
 
 #include "sim/host/output_file.hpp"
-#include "sim/session/session.hpp"
+#include "sim/machine/boards/console.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace beamsim {
 
@@ -13,13 +14,13 @@ struct FrameRange {
 };
 
 /// Records sync, colour, interrupts and DMA for some frames, as a Value Change Dump (IEEE 1364).
-/// It listens to pins for good, so the session must not run once this is gone.
+/// It cannot stop listening to the pins, so the machine must not run once this is gone.
 class Waveform : CpuObserver, FrameObserver, DmaObserver {
  public:
   /// Changes beyond this much of the file are dropped.
   static constexpr size_t max_gibibytes = 1;
 
-  Waveform(Session& session, std::string path, FrameRange frames);
+  Waveform(Machine& machine, std::string path, FrameRange frames);
   ~Waveform() override;
 
   /// Completes the file. Returns what the user should know of it, if anything.
@@ -40,13 +41,13 @@ class Waveform : CpuObserver, FrameObserver, DmaObserver {
     u32 value;
   };
   struct Tap final : PortListener {
-    std::function<void(Cycle time, u16 levels)> heard;
-    const bool* wants_all = nullptr;
+    std::function<void(Cycle time, u16 levels)> on_change;
+    const bool* recording = nullptr;  ///< Outside the range of frames only the latest levels matter.
     void port_written(Cycle first, u32 period, std::span<const u16> levels) override;
   };
 
   u32 add(std::string scope, std::string name, unsigned width, bool shown);
-  void tap(Monitor::Pins pins, const std::function<void(Cycle, u16)>& heard);
+  void tap(Monitor::Pins pins, const std::function<void(Cycle, u16)>& on_change);
   void set(u32 signal, Cycle time, u32 value);
   u64 picoseconds(Cycle time) const;
   void follow_frame();
@@ -62,7 +63,8 @@ class Waveform : CpuObserver, FrameObserver, DmaObserver {
   void stream_switched(unsigned stream, Cycle time, bool enabled) override;
   void requests_served(unsigned stream, Cycle start, Cycle landing, u32 period, u32 count) override;
 
-  Session& session_;
+  Machine& machine_;
+  Monitor& monitor_;
   std::string path_;
   FrameRange frames_;
   OutputFile file_;
@@ -80,7 +82,7 @@ class Waveform : CpuObserver, FrameObserver, DmaObserver {
   std::vector<u32> initial_;  // Empty until the range begins.
   u64 start_ = 0;
   u64 written_until_ = 0;
-  std::vector<Change> changes_;  // Parts report late, and so out of order.
+  std::vector<Change> changes_;  // Devices report changes late, so these are sorted before they are written.
 };
 
 }  // namespace beamsim

@@ -46,13 +46,17 @@ u64 FileWatch::fingerprint() const {
 
 bool FileWatch::settled_change() {
   using HostClock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds least_period{300};
+  constexpr std::chrono::milliseconds min_period{300};
   constexpr int share_of_time = 100;
   const HostClock::time_point began = HostClock::now();
-  if (began < next_look_) return false;
+  if (began < next_poll_) return false;
   const u64 found = fingerprint();
-  next_look_ = began + least_period + share_of_time * (HostClock::now() - began);
-  return std::exchange(seen_, found) == found && std::exchange(accepted_, found) != found;
+  next_poll_ = began + min_period + share_of_time * (HostClock::now() - began);
+  const bool is_settled = found == seen_;
+  seen_ = found;
+  if (!is_settled || found == accepted_) return false;
+  accepted_ = found;
+  return true;
 }
 
 }  // namespace beamsim

@@ -12,10 +12,10 @@ namespace beamsim {
 /// history and beamsim's own outputs do not count.
 class FileWatch {
  public:
-  /// Takes them as they are now.
+  /// The files' present contents do not count as a change.
   explicit FileWatch(std::vector<std::string> paths = {});
 
-  /// True once for each change. It looks only a few times a second, and less often in a large folder.
+  /// True once for each change. It polls only a few times a second, and less often in a large folder.
   bool settled_change();
   /// Runs `write`, and does not count what that does as a change.
   template <class Write>
@@ -31,7 +31,7 @@ class FileWatch {
   std::vector<std::string> paths_;
   u64 accepted_;
   u64 seen_;
-  std::chrono::steady_clock::time_point next_look_;
+  std::chrono::steady_clock::time_point next_poll_;
 };
 
 }  // namespace beamsim

@@ -8,7 +8,7 @@ namespace beamsim {
 
 bool dies_as_usb_attaches(Session& session) {
   constexpr double latest_attach_seconds = 3;
-  constexpr double trial_seconds = 2;
+  constexpr double replay_seconds = 2;
   const double lost_at = session.seconds() - session.seconds_without_frame();
   const auto is_set_up = [](const TimedInput& input) {
     return input.event.action == InputEvent::Action::plug && input.at == InputMoment{};
@@ -23,15 +23,15 @@ bool dies_as_usb_attaches(Session& session) {
   // A program that calls die() has given its own reason, and its picture goes on.
   if (session.watch().crash() && !session.machine().fault() && !session.machine().locked_up()) return false;
 
-  const std::unique_ptr<Machine> trial = session.make_replay_machine();
+  const std::unique_ptr<Machine> replay = session.make_replay_machine();
   for (unsigned socket = 0; socket < Controls::socket_count; ++socket)
-    trial->console().input().send(InputEvent::plug(socket, UsbKind::none));
-  const Clock& clock = trial->context().clock;
+    replay->console().input().send(InputEvent::plug(socket, UsbKind::none));
+  const Clock& clock = replay->context().clock;
   constexpr double slice_seconds = 0.01;  // The firmware changes its clock as it starts.
-  while (clock.seconds_at(trial->now()) < lost_at + trial_seconds && !trial->exit_code())
-    trial->run_until(trial->now() + clock.cycles_in(slice_seconds));
-  const Monitor& monitor = trial->console().monitor();
-  return monitor.frames() > session.monitor().frames() && !monitor.no_signal() && !trial->fault();
+  while (clock.seconds_at(replay->now()) < lost_at + replay_seconds && !replay->exit_code())
+    replay->run_until(replay->now() + clock.cycles_in(slice_seconds));
+  const Monitor& monitor = replay->console().monitor();
+  return monitor.frames() > session.monitor().frames() && !monitor.no_signal() && !replay->fault();
 }
 
 std::string explain_lost_video(Session& session) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "base/user_error.hpp"
 #include "sim/host/input_file.hpp"
@@ -14,14 +15,14 @@ namespace beamsim {
 namespace {
 
 /// Remembers the last instructions before a fault, and which one last stored to each word of RAM.
-class Witness : CpuObserver {
+class StoreTracer : CpuObserver {
  public:
   struct Store {
     u32 pc = 0;
     u32 size = 0;
   };
 
-  explicit Witness(Machine& machine) : machine_(machine) {
+  explicit StoreTracer(Machine& machine) : machine_(machine) {
     machine.observe(*this);
     machine.trace_instructions(true);
   }
@@ -33,7 +34,7 @@ class Witness : CpuObserver {
   Store store_to(u32 address) const { return stores_[slot(address)]; }
 
  private:
-  static constexpr size_t kept = 12;
+  static constexpr size_t max_instructions = 12;
   static constexpr u32 words_a_memory = largest_memory_map.sram.size / 4;
 
   static size_t slot(u32 address) {
@@ -49,9 +50,9 @@ class Witness : CpuObserver {
       for (u32 at = address & ~3U; at < address + record.data_size; at += 4)
         stores_[slot(at)] = {record.pc, record.data_size};
     }
-    for (const Executed& record : instructions.last(std::min(kept, instructions.size())))
+    for (const Executed& record : instructions.last(std::min(max_instructions, instructions.size())))
       last_.push_front(record);
-    last_.resize(std::min(kept, last_.size()));
+    last_.resize(std::min(max_instructions, last_.size()));
   }
 
   Machine& machine_;
@@ -62,33 +63,33 @@ class Witness : CpuObserver {
 
 /// The word of RAM from which a jump took its target: the last that it loaded itself, or one loaded just
 /// before.
-std::optional<u32> source_of_jump(const Witness& witness, Machine& machine, u32 target) {
-  for (const Executed& record : witness.last()) {
+std::optional<u32> source_of_jump(const StoreTracer& tracer, Machine& machine, u32 target) {
+  for (const Executed& record : tracer.last()) {
     if (record.data_size < 4 || record.kind == Executed::Kind::store) continue;
     const u32 address = record.data_address + record.data_size - 4;
-    if (&record != &witness.last().front() && (machine.peek(address).value_or(~target) & ~1U) != target)
+    if (&record != &tracer.last().front() && (machine.peek(address).value_or(~target) & ~1U) != target)
       continue;
     return machine.memory_map().is_ram(address) ? std::optional(address) : std::nullopt;
   }
   return std::nullopt;
 }
 
-std::vector<std::string> explain_jump(const Witness& witness, Machine& machine, const Symbols& symbols,
+std::vector<std::string> explain_jump(const StoreTracer& tracer, Machine& machine, const Symbols& symbols,
                                       u32 target) {
-  if (witness.last().empty()) return {};
-  const Executed& jump = witness.last().front();
+  if (tracer.last().empty()) return {};
+  const Executed& jump = tracer.last().front();
   const bool jumped = jump.kind == Executed::Kind::branch || jump.kind == Executed::Kind::call;
   if (!jumped || jump.pc == target) return {};
   std::vector<std::string> history{
       fmt::format("it got there by `{}` at {}", disassemble(machine, jump.pc), symbols.describe(jump.pc))};
-  const std::optional<u32> source = source_of_jump(witness, machine, target);
+  const std::optional<u32> source = source_of_jump(tracer, machine, target);
   if (!source) return history;
 
   const Symbol* variable = symbols.object_at(*source);
   const bool is_return = jump.kind == Executed::Kind::branch && *source - jump.sp < 16 * 4;
-  if (const u32 call = is_return ? witness.call_at(*source + 4) : 0; call != 0)
+  if (const u32 call = is_return ? tracer.call_at(*source + 4) : 0; call != 0)
     history.back() += ", called from " + symbols.describe(call);
-  const Witness::Store store = witness.store_to(*source);
+  const StoreTracer::Store store = tracer.store_to(*source);
   history.push_back(
       fmt::format("that took {} at {:#010x}{}",
                   is_return ? "the return address from the stack" : "the address from memory", *source,
@@ -117,7 +118,7 @@ std::vector<std::string> explain_jump(const Witness& witness, Machine& machine, 
   return history;
 }
 
-/// Running such a module again would write over its files.
+/// Whether the module writes files or runs commands, which a replay must not do a second time.
 bool acts_on_host(const extension::Design& design) {
   for (const std::string& path : design.files()) {
     const InputFile file(path);
@@ -129,7 +130,8 @@ bool acts_on_host(const extension::Design& design) {
   return false;
 }
 
-PostMortem replay(Session& session) {
+void replay(RunResult& result, Session& session) {
+  constexpr double max_replayed_seconds = 60;
   constexpr size_t max_backtraces = 8;
   constexpr double traced_seconds = 1;
   const Clock& clock = session.machine().context().clock;
@@ -143,50 +145,49 @@ PostMortem replay(Session& session) {
   }
   const std::optional<Fault>& fault = session.machine().fault();
   bool traces_fault = session.watch().crash() && fault && symbols.function_at(fault->pc) == nullptr;
-  if (hazards.empty() && !traces_fault) return {};
-  if (session.extension() != nullptr && acts_on_host(*session.extension())) return {};
+  if (hazards.empty() && !traces_fault) return;
+  if (session.extension() != nullptr && acts_on_host(*session.extension())) return;
 
   SessionOptions options = session.options();
   options.console = nullptr;
   options.profile.reset();
   Session again(std::move(options));
   Machine& machine = again.machine();
-  const Cycle horizon = machine.now() + clock.cycles_in(PostMortem::max_seconds);
+  const Cycle horizon = machine.now() + clock.cycles_in(max_replayed_seconds);
   hazards.erase(hazards.lower_bound(horizon), hazards.end());
   traces_fault = traces_fault && fault->time < horizon;
   const Cycle traced_from =
       traces_fault ? fault->time - std::min(fault->time, clock.cycles_in(traced_seconds)) : never;
-  std::optional<Witness> witness;
+  std::optional<StoreTracer> tracer;
   const auto run_until = [&](Cycle time) {
-    if (!witness && time >= traced_from) {
+    if (!tracer && time >= traced_from) {
       machine.run_until(traced_from);
-      witness.emplace(machine);
+      tracer.emplace(machine);
     }
     machine.run_until(time);
   };
 
-  PostMortem result;
   for (const auto& [time, index] : hazards) {
     if (traces_fault && time > fault->time) break;
     run_until(time);
     // A device may notice a hazard when the core has gone elsewhere.
     if (symbols.function_at(machine.reg(pc)) == symbols.function_at(findings[index].pc))
-      result.backtraces[index] = backtrace(machine, symbols);
+      result.findings[index].backtrace = backtrace(machine, symbols);
   }
-  if (!traces_fault) return result;
+  if (!traces_fault) return;
   run_until(fault->time + 1);
   if (machine.fault() && machine.fault()->time == fault->time)
-    result.crash_history = explain_jump(*witness, machine, symbols, fault->pc);
-  return result;
+    result.end.crash_history = explain_jump(*tracer, machine, symbols, fault->pc);
+  for (const std::string& sentence : result.end.crash_history) result.end.message += "\n  " + sentence;
 }
 
 }  // namespace
 
-PostMortem examine(Session& session) {
+void add_post_mortem(RunResult& result, Session& session) {
   try {
-    return replay(session);
+    replay(result, session);
   } catch (const UserError&) {
-    return {};  // A file has changed since the run began, which must not cost the user its results.
+    return;  // A file has changed since the run began, which must not cost the user its results.
   }
 }
 

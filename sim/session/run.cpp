@@ -95,7 +95,7 @@ void Run::open_serial_file() {
 
 void Run::connect_serial() {
   if (!serial_file_) return;
-  session_->on_serial = [this](u8 byte) {
+  session_->text().on_serial = [this](u8 byte) {
     if (std::fputc(byte, serial_file_.get()) == EOF) serial_error_ = errno;
   };
 }
@@ -150,20 +150,21 @@ void Run::autosave_card(double host_seconds) {
   constexpr double pause_seconds = 0.5;
   constexpr double max_unsaved_seconds = 10;
   constexpr double retry_seconds = 2;
-  const u64 digest = session_->card_digest();
-  if (std::exchange(card_digest_, digest) != digest) card_written_at_ = host_seconds;
+  const u64 digest = session_->card().digest();
+  if (digest != card_digest_) card_written_at_ = host_seconds;
+  card_digest_ = digest;
   const double due = card_is_failing()
                          ? card_saved_at_ + retry_seconds
                          : std::min(card_written_at_ + pause_seconds, card_saved_at_ + max_unsaved_seconds);
-  if (session_->card_unsaved() && host_seconds < due) return;
+  if (session_->card().is_unsaved() && host_seconds < due) return;
   save_card();
   card_saved_at_ = host_seconds;
 }
 
 bool Run::save_card() {
   card_is_failing_ = false;
-  if (!session_->card_unsaved()) return true;
-  const auto save = [&] { card_is_failing_ = session_->save_card() == card::SaveResult::failed; };
+  if (!session_->card().is_unsaved()) return true;
+  const auto save = [&] { card_is_failing_ = session_->card().save() == card::SaveResult::failed; };
   if (file_watch_) {
     file_watch_->excuse(save);
   } else {
@@ -173,13 +174,13 @@ bool Run::save_card() {
 }
 
 bool Run::finish_card() {
-  if (!session_->card_unsaved()) return true;
+  if (!session_->card().is_unsaved()) return true;
   if (!options_.save_card) {
     tell_user(options_.session.card +
               ": the firmware wrote to the card, which is left unchanged; --sd-write keeps the writes");
     return true;
   }
-  const card::SaveResult result = session_->save_card();
+  const card::SaveResult result = session_->card().save();
   if (result == card::SaveResult::failed) rescue_card();
   return result == card::SaveResult::saved;
 }

@@ -57,7 +57,7 @@ class Run : NonCopyable {
   /// False if some of the firmware's writes are still only in memory.
   bool save_card();
   /// The last save of the card failed, and its writes are still only in memory.
-  bool card_is_failing() const { return card_is_failing_ && session_->card_unsaved(); }
+  bool card_is_failing() const { return card_is_failing_ && session_->card().is_unsaved(); }
 
   /// True once for each time that the user has changed the image, the card or another input.
   bool inputs_have_changed();

@@ -4,19 +4,15 @@
 #include <filesystem>
 #include <set>
 #include <string>
-#include <utility>
 
-#include "sim/analysis/faults/crash_watch.hpp"
-#include "sim/analysis/faults/hazards.hpp"
-#include "sim/analysis/lines/pixel_stores.hpp"
-#include "sim/analysis/profile/profile.hpp"
+#include "sim/analysis/analyses.hpp"
 #include "sim/analysis/program/message_log.hpp"
 #include "sim/host/paths.hpp"
 #include "sim/machine/boards/console.hpp"
-#include "sim/media/card/host_card.hpp"
-#include "sim/media/card/read_log.hpp"
 #include "sim/media/demos/demos.hpp"
 #include "sim/media/scripts/input_script.hpp"
+#include "sim/session/firmware_text.hpp"
+#include "sim/session/session_card.hpp"
 
 namespace beamsim {
 
@@ -38,14 +34,14 @@ struct SessionOptions {
   std::string card;                                 ///< A folder or an image for the SD slot.
   std::set<std::filesystem::path> left_off_card;    ///< Files in that folder that are no part of the card.
   u64 first_frame = 0;                              ///< Statistics and checks start there.
-  std::FILE* console = stdout;                      ///< Gets semihosting text, unless it is null.
-  bool log = true;                                  ///< It gets the calls of `message()` too.
+  std::FILE* console = stdout;                      ///< Gets the firmware's text, unless it is null.
+  bool log = true;                                  ///< That text includes the calls of `message()`.
   std::optional<std::vector<LineAddress>> profile;  ///< With the lines to blame besides the worst.
   std::function<void(Session&)> prepare;            ///< Called before anything is counted, to load a state.
 };
 
-/// An image on a machine, with the observers that every front end needs.
-class Session : CpuObserver, FrameObserver {
+/// A console put together as the options say, with its card, its text and the observers of every run.
+class Session : FrameObserver {
  public:
   explicit Session(SessionOptions options);
 
@@ -53,7 +49,9 @@ class Session : CpuObserver, FrameObserver {
   /// or until the firmware has ended.
   void run_until(double seconds, u64 frames = never);
   /// The firmware has exited or crashed.
-  bool ended() const { return machine_.exit_code() || watch_.crash(); }
+  bool ended() { return machine_.exit_code() || watch().crash(); }
+  /// What the run has found so far. A `Batch` adds how it ended.
+  RunResult result();
 
   /// The machine goes on from another moment than the one it had reached.
   void resume_elsewhere();
@@ -89,39 +87,14 @@ class Session : CpuObserver, FrameObserver {
   /// Null without an extension.
   const extension::Design* extension() const { return extension_.get(); }
   bool extension_has_stopped() const;
-  /// Null without a card.
-  card::ReadLog* card_reads() { return card_reads_ ? &*card_reads_ : nullptr; }
-  // The card on the host follows the present, even while a debugger is in the past.
-  /// Changes with the firmware's writes to the card.
-  u64 card_digest() const;
-  bool card_unsaved() const { return card_digest() != saved_digest_; }
-  /// Puts firmware's writes into the image or folder.
-  card::SaveResult save_card();
-  /// Lets the writes so far count as saved, as the user has chosen to do without them.
-  void abandon_card_writes() { saved_digest_ = card_digest(); }
-  /// The latest of the card's messages, all of which go to standard error. Empty once taken.
-  std::string take_card_message() { return std::exchange(card_message_, {}); }
+  SessionCard& card() { return card_; }
+  FirmwareText& text() { return text_; }
 
-  LineTiming& timing() { return timing_; }
-  /// That of the last complete frame, as it would be if no interrupt had been lost.
-  VideoMode video_mode();
-  /// Null unless the CPU stores the pixels.
-  const PixelStores* pixel_stores() const { return pixel_stores_ ? &*pixel_stores_ : nullptr; }
-  /// Null unless the options ask for it.
-  const Profile* profile() const { return profile_.get(); }
-  /// For a time in or after the last frame.
-  FrameAndLine time_of(Cycle time) { return timing_.frame_and_line_at(time, monitor().last_frame()); }
-  const Hazards& hazard_watch() const { return hazards_; }
-  CrashWatch& watch() { return watch_; }
+  LineTiming& timing() { return analyses_.timing(); }
+  CrashWatch& watch() { return analyses_.watch(); }
   const std::vector<Finding>& findings() { return machine_.context().findings.all(); }
-
-  /// Called once, before the next text goes to the console.
-  std::function<void()> on_console_text;
-  /// Gets a copy of that text.
-  std::function<void(std::string_view)> on_output;
-  /// If it is set, it gets what the serial port sends, in place of the console.
-  std::function<void(u8 byte)> on_serial;
-  bool console_mid_line() const { return console_mid_line_; }
+  /// Hazards that occurred in or after the first frame that counts.
+  size_t hazards() const { return analyses_.hazards(); }
 
   double cpu_hz() { return machine_.context().clock.hz(); }
   /// The rate at which the last complete frame was made.
@@ -129,50 +102,34 @@ class Session : CpuObserver, FrameObserver {
   double seconds() { return machine_.context().clock.seconds_at(machine_.now()); }
   /// Since the last complete frame, or since power-on.
   double seconds_without_frame() { return seconds() - last_frame_seconds_; }
-  /// Hazards that occurred in or after the first frame that counts.
-  size_t hazards();
 
  private:
-  /// What outlives the machine's visit to the past.
+  /// How far the run had come when a debugger put the machine into its past.
   struct Present {
     size_t inputs;
     u64 frames;
-    std::optional<sd::Overlay> unsaved_card;
-    u64 card_digest;
   };
 
-  void insert_card();
-  void connect_serial();
   void plug_extension_in();
-  void semihosting_output(std::string_view text) override;
-  void frame_began() override;
+  void connect_input();
   void frame_ended(const VideoFrame& frame, bool complete) override;
 
   SessionOptions options_;
   Program program_;
   Image image_;
-  std::unique_ptr<card::HostCard> card_;
-  std::optional<card::ReadLog> card_reads_;
-  const sd::Overlay* card_contents_ = nullptr;
-  std::optional<u64> saved_digest_ = 0;  // Nothing after a save that failed half-way.
+  SessionCard card_;  // It must outlive the machine, as must the design.
+  std::shared_ptr<const extension::Design> extension_;
+  Machine machine_;
+  Analyses analyses_;
+  FirmwareText text_;
+  std::optional<MessageLog> log_;
+  VerilogExtension* plugged_extension_ = nullptr;
   std::optional<Present> present_;
   u64 script_frames_ = 0;
-  std::string card_message_;
-  std::shared_ptr<const extension::Design> extension_;
-  VerilogExtension* plugged_extension_ = nullptr;
-  Machine machine_;
-  LineTiming timing_;
-  CrashWatch watch_;
-  Hazards hazards_;
-  std::optional<PixelStores> pixel_stores_;
-  std::optional<MessageLog> log_;
-  std::unique_ptr<Profile> profile_;
-  bool console_mid_line_ = false;
   Counts start_;
   u64 stop_frame_ = never;
   double last_frame_seconds_ = 0;
   double last_frame_hz_ = 0;
-  Cycle checks_start_;
 };
 
 }  // namespace beamsim

@@ -12,6 +12,7 @@ from harness import BEAMSIM, ProgramTest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BASH_COMPLETION = "bash-completion/completions/beamsim"
+ZSH_COMPLETION = "zsh/site-functions/_beamsim"
 
 
 class Installed(ProgramTest):
@@ -42,22 +43,38 @@ class Installed(ProgramTest):
     def test_the_man_page_and_completions_have_every_option_of_the_help(self) -> None:
         options = set(re.findall(r"--[a-z][-a-z0-9]+", self.command("beamsim", "run", "--help")))
         self.assertIn("--extension", options)
-        for file in "man/man1/beamsim.1", BASH_COMPLETION, "zsh/site-functions/_beamsim":
-            text = (self.prefix / "share" / file).read_text().replace("\\-", "-")
-            self.assertEqual({option for option in options if option not in text}, set(), file)
+        page = (self.prefix / "share/man/man1/beamsim.1").read_text().replace("\\-", "-")
+        self.assertEqual({option for option in options if option not in page}, set())
+        self.assertEqual(set(self.bash_offers("run", "--")), options)
+        self.assertEqual(set(self.zsh_offers("run", "--")), options)
+        for shell, file in ("bash", BASH_COMPLETION), ("zsh", ZSH_COMPLETION):
+            installed = (self.prefix / "share" / file).read_text()
+            self.assertEqual(self.command("beamsim", "describe", shell), installed)
 
-    def test_bash_completes_commands_options_values_and_files(self) -> None:
-        (self.folder / "tiny game.bin").touch()
+    def bash_offers(self, *words: str) -> list[str]:
         script = ('source "$0"; COMP_WORDS=(beamsim "$@"); COMP_CWORD=$#; '
                   '_beamsim beamsim "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; '
                   'printf "%s\\n" "${COMPREPLY[@]}"')
+        file = self.prefix / "share" / BASH_COMPLETION
+        return self.command("bash", "-c", script, file, *words).splitlines()
+
+    def zsh_offers(self, *words: str) -> list[str]:
+        """Outside its line editor zsh cannot complete, so two functions stand in for that."""
+        script = ('compadd() { print -l -- ${@:2} }; _files() { print FILES }; typeset -A compstate; '
+                  'words=(beamsim "$@"); CURRENT=$#words; file=$0; () { source $file }; true')
+        return self.command("zsh", "-fc", script, self.prefix / "share" / ZSH_COMPLETION, *words).splitlines()
+
+    def test_zsh_completes_values_and_files(self) -> None:
+        self.assertEqual(self.zsh_offers("--usb1", ""), ["none", "gamepad", "keyboard", "mouse"])
+        self.assertIn("FILES", self.zsh_offers("run", "--sd", ""))
+
+    def test_bash_completes_commands_options_values_and_files(self) -> None:
+        (self.folder / "tiny game.bin").touch()
         for line, expected in (("ru", ["run"]), ("run --scr", ["--screenshot"]), ("--scr", [""]),
                                ("--board mi", ["micro"]), ("run --usb2 k", ["keyboard"]),
                                ("run --check ti", ["tiles", "tiny game.bin"]), ("run --frames ti", [""]),
                                ("--sd ti", ["tiny game.bin"]), ("describe z", ["zsh"])):
-            offered = self.command("bash", "-c", script, self.prefix / "share" / BASH_COMPLETION,
-                                   *line.split())
-            self.assertEqual(offered.splitlines(), expected, line)
+            self.assertEqual(self.bash_offers(*line.split()), expected, line)
 
     def test_a_game_builds_from_the_template_and_ctest_plays_it_as_the_manual_says(self) -> None:
         kit = self.prefix / "share/beamsim/firmware"

@@ -212,6 +212,14 @@ class Usage(ProgramTest):
     def test_a_leading_zero_is_not_octal(self) -> None:
         self.assertEqual(self.report(firmware("burn.elf"), "--frames", "010")["frames"], 10)
 
+    def test_a_comparison_that_cannot_be_written_is_no_internal_error(self) -> None:
+        self.beamsim("run", firmware("burn.elf"), "--frames", 1, "--report", "a.json")
+        with open("/dev/full", "w") as full:
+            result = subprocess.run(["stdbuf", "-o0", BEAMSIM, "compare", "a.json", "a.json"],
+                                    cwd=self.folder, stdout=full, stderr=subprocess.PIPE, text=True)
+        self.assertEqual(result.returncode, 2)
+        self.assertEqual(result.stderr, "beamsim: standard output cannot be written\n")
+
     def test_running_out_of_memory_is_not_blamed_on_the_file(self) -> None:
         (self.folder / "large.json").write_bytes(bytes(60 << 20))
         result = subprocess.run(["prlimit", f"--data={48 << 20}", BEAMSIM, "compare", "large.json", "large.json"],

@@ -125,14 +125,13 @@ void whole_run(Random& random) {
 }
 
 void run_with_outputs(Random& random, SessionOptions session) {
-  BatchOptions run{.frames = 3, .seconds = 0.001 * (1 + random.below(45))};
-  run.report = "report";
-  run.check = true;
+  const BatchOptions batch{.frames = 3, .seconds = 0.001 * (1 + random.below(45)), .check = true};
+  OutputOptions run{.report = "report"};
   for (std::string* file : {&run.screenshot, &run.wav, &run.html, &run.trace, &run.clip, &run.vcd}) {
     if (random.one_in(2)) *file = std::to_string(random.word());
   }
   if (!run.html.empty()) session.profile.emplace();
-  accepts([&] { run_command({.session = session, .save_state = "state"}, run); });
+  accepts([&] { run_command({.session = session, .save_state = "state"}, batch, run); });
 }
 
 }  // namespace beamsim::fuzz

@@ -220,7 +220,7 @@ void report(Random& random) {
   static const std::string good = [] {
     SessionOptions options{.path = firmware("rainbow.elf")};
     options.profile.emplace();
-    run_command({.session = options}, {.frames = 1, .report = "good"});
+    run_command({.session = options}, {.frames = 1}, {.report = "good"});
     return read_file("good");
   }();
   std::string text = good;

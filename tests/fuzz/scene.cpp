@@ -284,7 +284,7 @@ void look_at(Session& session) {
   session.monitor().picture();
   session.monitor().no_signal();
   session.speaker().take();
-  session.watch().look();
+  session.watch().poll();
   session.watch().whereabouts();
   backtrace(machine, session.image().symbols);
 }

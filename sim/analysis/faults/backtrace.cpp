@@ -29,8 +29,7 @@ class Unwinder {
   std::vector<StackFrame> run() {
     do {
       add_frames();
-    } while (frames_.size() < max_frames && leave_function() &&
-             (!is_exception_return(r_[pc]) || leave_handler()) && (innermost_ || is_after_call()));
+    } while (frames_.size() < max_frames && unwind());
     return std::move(frames_);
   }
 
@@ -55,10 +54,17 @@ class Unwinder {
     frames_[first].interrupted_by = std::exchange(interrupted_by_, 0);
   }
 
+  /// Moves to the caller, or to the code that a handler interrupted. Returns false if that is not known.
+  bool unwind() {
+    if (!leave_function()) return false;
+    return is_exception_return(r_[pc]) ? leave_handler() : is_after_call();
+  }
+
   bool leave_function() {
     const std::optional<CallFrame> frame = symbols_.call_frame_at(place());
     // The link register holds the return address only until the function makes a call.
-    if (!std::exchange(innermost_, false) && !(frame && frame->saved_at[lr])) return false;
+    if (!innermost_ && !(frame && frame->saved_at[lr])) return false;
+    innermost_ = false;
     if (frame) {
       const u32 caller_sp = r_[frame->base_register] + frame->offset;
       for (unsigned index = 0; index < r_.size(); ++index) {
@@ -138,7 +144,8 @@ std::string describe(const std::vector<StackFrame>& frames) {
       return other.pc != frame.pc || other.function != frame.function || other.interrupted_by != 0;
     };
     const auto next = std::find_if(at + 1, frames.end(), differs);
-    const auto repeats = next - std::exchange(at, next);
+    const auto repeats = next - at;
+    at = next;
     if (frame.interrupted_by != 0)
       text += fmt::format("\n    -- {} came during --", exception_name(frame.interrupted_by));
     text += "\n    " + describe(frame);

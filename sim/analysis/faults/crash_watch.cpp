@@ -38,19 +38,19 @@ const Symbol* CrashWatch::die_at(u32 address) const {
   return written_name(*function) != "die" || only_blinks_for_ever(machine_, *function) ? function : nullptr;
 }
 
-void CrashWatch::look(double patience_seconds) {
+void CrashWatch::poll(double timeout_seconds) {
   if (machine_.active_exception() == 0) {
     main_pc_ = machine_.reg(pc);
     main_sleeping_ = machine_.sleeping();
-    looks_since_main_ = 0;
+    polls_since_main_ = 0;
   } else if (main_program_runs()) {
-    ++looks_since_main_;
+    ++polls_since_main_;
   }
   if (crash_) return;
 
   const std::optional<Fault>& fault = machine_.fault();
-  const Cycle patience = machine_.context().clock.cycles_in(patience_seconds);
-  if (fault && (machine_.locked_up() || machine_.now() >= fault->time + patience)) {
+  const Cycle timeout = machine_.context().clock.cycles_in(timeout_seconds);
+  if (fault && (machine_.locked_up() || machine_.now() >= fault->time + timeout)) {
     crash_ = last_fault_ && last_fault_->time == fault->time
                  ? *last_fault_
                  : crash_here(fault->cause, fault->pc, fault->time);
@@ -65,7 +65,7 @@ Crash CrashWatch::crash_here(std::string cause, u32 address, Cycle time) {
   const bool is_code = symbols_.empty() ? machine_.memory_map().holding(address).has_value()
                                         : symbols_.function_at(address) != nullptr;
   if (is_code) crash.instruction = disassemble(machine_, address);
-  // The fault's own handler is no news.
+  // The backtrace starts at the faulting instruction, without the frames of the fault's own handler.
   const auto first = std::ranges::find(crash.backtrace, address, &StackFrame::pc);
   crash.backtrace.erase(crash.backtrace.begin(), first);
   if (!crash.backtrace.empty()) crash.backtrace.front().interrupted_by = 0;
@@ -82,7 +82,7 @@ void CrashWatch::exception_entered(unsigned number, Cycle /*raised*/, Cycle /*st
 void CrashWatch::breakpoint_reached(u32 address) {
   const Symbol* die = die_at(address);
   if (die == nullptr || address != die->address || crash_) return;
-  // A fault's handler may call it.
+  // If a fault's handler has called `die`, the fault is the cause.
   if (machine_.fault() && last_fault_) {
     crash_ = last_fault_;
     return;
@@ -121,8 +121,8 @@ std::string CrashWatch::describe(const Crash& crash) const {
 }
 
 bool CrashWatch::main_program_runs() const {
-  constexpr unsigned starved_looks = 200;
-  return looks_since_main_ < starved_looks;
+  constexpr unsigned starved_polls = 200;
+  return polls_since_main_ < starved_polls;
 }
 
 u32 CrashWatch::stuck_pc() const { return main_program_runs() ? main_pc_ : machine_.reg(pc); }

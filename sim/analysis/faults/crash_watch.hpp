@@ -18,7 +18,7 @@ struct Crash {
   std::vector<u32> die_codes;
 };
 
-/// Looks at a machine between stretches of its run, to tell whether it has crashed and where it is stuck.
+/// Polls a machine between slices of its run, to find whether it has crashed and where it is stuck.
 class CrashWatch : CpuObserver {
  public:
   /// A fault whose handler has not returned after this long is a crash.
@@ -27,11 +27,11 @@ class CrashWatch : CpuObserver {
   CrashWatch(Machine& machine, const Symbols& symbols);
 
   /// Call it often: about once a simulated millisecond.
-  void look(double patience_seconds = fault_seconds);
+  void poll(double timeout_seconds = fault_seconds);
 
   const std::optional<Crash>& crash() const { return crash_; }
-  /// After the machine has been changed from outside. If it is still crashed, `look` finds that again.
-  void forget_crash() { crash_.reset(); }
+  /// Call it when the machine has been changed from outside. If it is still crashed, `poll` finds that again.
+  void clear_crash() { crash_.reset(); }
   /// The cause, the place and the backtrace, a line each.
   std::string describe(const Crash& crash) const;
 
@@ -39,7 +39,7 @@ class CrashWatch : CpuObserver {
   u32 stuck_pc() const;
   /// The same in words: "the main program is at wait+0x4 (game.c:12), pc 0x08004b04".
   std::string whereabouts() const;
-  /// False while a handler keeps it from running.
+  /// False while a handler keeps the main program from running.
   bool main_program_runs() const;
 
  private:
@@ -57,7 +57,7 @@ class CrashWatch : CpuObserver {
   std::optional<Crash> last_fault_;  // As its handler began.
   u32 main_pc_ = 0;
   bool main_sleeping_ = false;
-  unsigned looks_since_main_ = 0;
+  unsigned polls_since_main_ = 0;
 };
 
 }  // namespace beamsim

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.hpp"
 #include "sim/analysis/faults/instruction_at.hpp"
@@ -23,7 +22,7 @@ constexpr Cycle usual_latency = 64;
 constexpr unsigned stacked_pc = 6;
 constexpr unsigned stacked_xpsr = 7;
 
-/// That of the program which the symbols describe, and not of a boot loader before it.
+/// The vector table of the program that the symbols describe, and not that of a boot loader before it.
 u32 program_vectors(const Image& image) {
   const u32 reset = image.memory_map().without_alias(image.word_at(image.vector_table + 4).value_or(0));
   const u32 after_loader = image.board->program_start();
@@ -32,7 +31,7 @@ u32 program_vectors(const Image& image) {
   return starts_in_loader ? after_loader : image.vector_table;
 }
 
-/// Such a program uses the addresses that a null pointer reaches.
+/// A program that is linked at address 0 rightly uses the addresses that a null pointer reaches.
 bool is_linked_at_zero(const Image& image) {
   const MemoryMap memories = image.memory_map();
   if (memories.flash.base == 0) return image.vector_table < null_page.size;
@@ -55,7 +54,8 @@ StackRoom find_stack(const Image& image) {
 }  // namespace
 
 Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
-    : machine_(machine),
+    : CallFollower(machine),
+      machine_(machine),
       findings_(machine.context().findings),
       symbols_(image.symbols),
       timing_(timing),
@@ -72,9 +72,10 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
   }
 }
 
-/// Such a frame can leap over the guard without a store to it. Watching small ones too would cost much speed.
+/// A large stack frame can leap over the guard without storing to it. Watching small frames too would be
+/// slow.
 void Hazards::watch_large_frames() {
-  constexpr u32 least_bytes = 256;
+  constexpr u32 min_bytes = 256;
   constexpr u32 prologue_bytes = 48;
   for (const Symbol& function : symbols_.functions()) {
     const u32 end = function.address + std::min(function.size, prologue_bytes);
@@ -82,8 +83,9 @@ void Hazards::watch_large_frames() {
       const Instruction in = instruction_at(machine_, address);
       if (in.may_branch() || in.op == Op::undefined) break;
       address = in.next();
-      if (in.op != Op::sub || in.rd != sp || in.rn != sp || in.imm < least_bytes) continue;
-      if (large_frames_.emplace(in.address, in.imm).second) machine_.set_breakpoint(in.address, true);
+      if (in.op != Op::sub || in.rd != sp || in.rn != sp || in.imm < min_bytes) continue;
+      const bool is_new = large_frames_.emplace(in.address, in.imm).second;
+      if (is_new) machine_.set_breakpoint(in.address, true);
     }
   }
 }
@@ -132,37 +134,42 @@ void Hazards::report_stack(u32 place, Cycle time) {
                   stack_.neighbour->name, describe_size(stack_.top - stack_.limit)));
 }
 
-/// As a handler starts, a word of the frame that was pushed.
+/// Reads a word of the exception frame. Call it only as a handler starts.
 u32 Hazards::interrupted(unsigned stacked_word) const {
   Registers& registers = machine_.registers();
   const bool on_process_stack = bit(registers.r[lr], 2);
   return machine_.peek(registers.stack_pointer(on_process_stack) + 4 * stacked_word).value_or(0);
 }
 
-void Hazards::exception_entered(unsigned number, Cycle raised, Cycle started) {
-  if (machine_.reg(sp) < stack_.limit) check_stack(machine_.reg(sp), interrupted(stacked_pc), started);
-  if (number != timing_.exception()) return;
-  call_ = {raised, started};
-  if (started - raised <= usual_latency) return;
-  const bool chained = started - last_return_time_ <= usual_latency;
-  call_->blocker = chained ? last_returned_ : bits(interrupted(stacked_xpsr), 8, 0);
-  call_->pc = chained ? machine_.handler_of(last_returned_) : interrupted(stacked_pc);
-  call_->masked = !chained;
+void Hazards::call_started(const HandlerCall& call) {
+  if (machine_.reg(sp) < stack_.limit) check_stack(machine_.reg(sp), interrupted(stacked_pc), call.started);
+  if (call.exception != timing_.exception()) return;
+  if (call.started - call.raised <= usual_latency) {
+    blocker_ = Blocker{};
+  } else if (call.started - last_return_time_ <= usual_latency) {  // It was tail-chained to another handler.
+    blocker_ = {last_returned_, machine_.handler_of(last_returned_), false};
+  } else {
+    blocker_ = {bits(interrupted(stacked_xpsr), 8, 0), interrupted(stacked_pc), true};
+  }
 }
 
+void Hazards::call_ended(const HandlerCall& call) {
+  if (call.exception != timing_.exception() || !blocker_) return;
+  const bool notable = blocker_->pc != 0 || call.ended - call.raised > timing_.mode().line_cycles;
+  if (notable && delays_.size() < Monitor::max_lines) delays_.push_back({call, *blocker_});
+  blocker_.reset();
+}
+
+/// A handler that was already running when a state was loaded can hold the line interrupt up too.
 void Hazards::exception_returned(unsigned number, Cycle time) {
   last_returned_ = number;
   last_return_time_ = time;
-  if (number != timing_.exception() || !call_) return;
-  call_->ended = time;
-  const bool notable = call_->pc != 0 || time - call_->raised > timing_.mode().line_cycles;
-  if (notable && delays_.size() < Monitor::max_lines) delays_.push_back(*call_);
-  call_.reset();
+  CallFollower::exception_returned(number, time);
 }
 
 void Hazards::time_jumped() {
+  system_reset();
   seen_.resize(std::min(seen_.size(), findings_.all().size()));
-  call_.reset();
   std::erase_if(delays_, [&](const Delay& delay) { return delay.ended > machine_.now(); });
   findings_.poll();
 }
@@ -183,11 +190,13 @@ bool Hazards::is_after_overrun(Cycle time) const {
 void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
   if (!complete) return;
   // While the mode is changing, the most common line is no measure of the others.
-  const bool steady = std::exchange(usual_line_, frame.mode.burst) == frame.mode.burst &&
-                      timing_.exception() != 0 && !machine_.console().description().cpu_stores_pixels;
+  const bool steady = usual_line_ == frame.mode.burst && timing_.exception() != 0 &&
+                      machine_.console().description().video_path.has_pixel_dma;
+  usual_line_ = frame.mode.burst;
   const sd::Card* card = machine_.console().card();
   const u64 commands = card != nullptr ? card->activity().commands : 0;
-  using_card_ = std::exchange(card_commands_, commands) != commands;
+  using_card_ = card_commands_ != commands;
+  card_commands_ = commands;
   for (size_t index = frame.mode.top; steady && frame.is_picture_line(index); ++index) {
     if (frame.damage(index).kind != LineDamage::Kind::none) explain_damage(frame, index);
   }
@@ -201,15 +210,15 @@ void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
 
 void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
   // The SDK's own use of USB and the card costs some lines a few pixels' time. That is no fault of a game's.
-  constexpr int least_shift = 8;
-  constexpr u32 least_stalled_part = 16;
+  constexpr int min_shift = 8;
+  constexpr u32 min_stalled_part = 16;
   const LineDamage damage = frame.damage(index);
   const Burst& burst = frame.bursts[index];
   const double stall = burst.span - frame.mode.pitch() * (burst.writes - 1.0);
-  const bool is_late = damage.kind == LineDamage::Kind::shifted && damage.column >= least_shift;
+  const bool is_late = damage.kind == LineDamage::Kind::shifted && damage.column >= min_shift;
   const double missing = frame.mode.pitch() * (static_cast<double>(frame.mode.burst.writes) - burst.writes);
   const bool is_starved = (damage.kind == LineDamage::Kind::torn || damage.kind == LineDamage::Kind::cut) &&
-                          std::max(stall, missing) * least_stalled_part >= frame.mode.burst.span;
+                          std::max(stall, missing) * min_stalled_part >= frame.mode.burst.span;
   if (!is_late && !is_starved && damage.kind != LineDamage::Kind::black) return;
 
   const Cycle line_cycles = frame.mode.line_cycles;
@@ -218,16 +227,16 @@ void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
   Finding place{.pc = machine_.handler_of(timing_.exception()), .time = start};
   // A hold-up is the cause only if it is long enough to account for most of the damage. The handler that
   // ends a line's pixels often takes a few cycles from the next line, and does no harm by that.
-  const double least_hold_up = (is_late ? damage.column * frame.mode.pitch() : frame.mode.burst.origin) / 2;
-  const Delay* held_up = nullptr;
+  const double min_hold_up = (is_late ? damage.column * frame.mode.pitch() : frame.mode.burst.origin) / 2;
+  const Blocker* held_up = nullptr;
   for (const Delay& delay : delays_) {
     // The pixels of a late line spill into the next two.
     if (delay.raised > middle || delay.ended + 2 * line_cycles < start) continue;
     // A handler that is too slow by itself is a miss, whatever else delayed it.
     if (delay.ended - delay.started > line_cycles) return;
-    if (delay.pc != 0 && delay.blocker != timing_.exception() &&
-        static_cast<double>(delay.started - delay.raised) >= least_hold_up) {
-      held_up = &delay;
+    if (delay.blocker.pc != 0 && delay.blocker.exception != timing_.exception() &&
+        static_cast<double>(delay.started - delay.raised) >= min_hold_up) {
+      held_up = &delay.blocker;
     } else if (delay.ended - delay.raised > line_cycles && held_up == nullptr) {
       return;  // That is a miss, and is reported as one.
     }
@@ -243,11 +252,11 @@ void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
         held_up->masked
             ? fmt::format("the pixel DMA was armed late, as {}{} had masked interrupts: mask only "
                           "those of lower priority, with BASEPRI",
-                          held_up->blocker == 0 ? "the " : "the handler of ",
-                          exception_name(held_up->blocker))
+                          held_up->exception == 0 ? "the " : "the handler of ",
+                          exception_name(held_up->exception))
             : fmt::format("the pixel DMA was armed late, as {} held up the line interrupt: give it a "
                           "lower pre-emption priority",
-                          exception_name(held_up->blocker)));
+                          exception_name(held_up->exception)));
   } else if (is_late) {
     findings_.hazard_at(
         place, "dma-late",

@@ -9,7 +9,7 @@
 
 namespace beamsim {
 
-/// The room of the main stack.
+/// Where the main stack may grow.
 struct StackRoom {
   NamedRange memory;
   u32 top = 0;
@@ -20,32 +20,33 @@ struct StackRoom {
   bool may_hold(u32 pointer) const { return memory.holds(pointer); }
 };
 
-/// Looks for the hazards that no model of a device can see, and says in which frame and line each finding
+/// Detects the hazards that no model of a device can see, and notes in which frame and line each finding
 /// came.
-class Hazards : CpuObserver, public FrameObserver {
+class Hazards : CallFollower, public FrameObserver {
  public:
   Hazards(Machine& machine, const Image& image, const LineTiming& timing);
 
   const StackRoom& stack() const { return stack_; }
-  /// It sees the stack pointer at each exception, at stores near the limit and at large frames. Whoever
-  /// traces can add the rest.
+  /// Reports an overflow if `pointer` is beyond the limit. This class checks at each exception, at stores
+  /// near the limit and at large frames. An observer that traces every instruction can check more often.
   void check_stack(u32 pointer, u32 place, Cycle time);
-  /// Of the first occurrence of the finding with this index.
+  /// When the finding with this index first occurred.
   FrameAndLine time_of(size_t finding) const;
-  /// Whether it is a note about what a late line did.
+  /// Whether that finding is only about what a late line did.
   bool follows_from_miss(size_t finding) const {
     return finding < seen_.size() && seen_[finding].follows_from_miss;
   }
 
  private:
+  /// The code that kept the line interrupt from starting in time.
+  struct Blocker {
+    unsigned exception = 0;
+    u32 pc = 0;           ///< It is 0 if nothing held the interrupt up.
+    bool masked = false;  ///< It held the line interrupt off by masking, and not by its priority.
+  };
   /// A call of the line interrupt that started late or overran.
-  struct Delay {
-    Cycle raised;
-    Cycle started;
-    Cycle ended;
-    unsigned blocker;  ///< The exception that had the core.
-    u32 pc;
-    bool masked;  ///< It held the line interrupt off by masking, and not by its priority.
+  struct Delay : HandlerCall {
+    Blocker blocker;
   };
   /// What was learnt of a finding as its frame ended.
   struct Circumstances {
@@ -55,7 +56,8 @@ class Hazards : CpuObserver, public FrameObserver {
 
   void watchpoint_reached(u32 address, u32 size, bool is_store) override;
   void breakpoint_reached(u32 address) override;
-  void exception_entered(unsigned number, Cycle raised, Cycle started) override;
+  void call_started(const HandlerCall& call) override;
+  void call_ended(const HandlerCall& call) override;
   void exception_returned(unsigned number, Cycle time) override;
   void time_jumped() override;
   void frame_began() override;
@@ -79,8 +81,8 @@ class Hazards : CpuObserver, public FrameObserver {
 
   Burst usual_line_;
   u64 card_commands_ = 0;
-  bool using_card_ = false;  // In the frame that has ended.
-  std::optional<Delay> call_;
+  bool using_card_ = false;         // In the frame that has ended.
+  std::optional<Blocker> blocker_;  // Of the line interrupt's open call.
   std::vector<Delay> delays_;
   unsigned last_returned_ = 0;
   Cycle last_return_time_ = 0;

@@ -14,9 +14,9 @@ class VectorReads {
 
   explicit VectorReads(const Machine& machine) : machine_(machine) {}
 
-  /// The next instruction loads VTOR.
+  /// Call it when the next instruction loads VTOR.
   void follow_vtor();
-  /// The next instruction loads from near address 0. Returns whether it reads vectors.
+  /// Call it when the next instruction loads from near address 0. Returns whether it reads vectors.
   bool take_load(u32 address, u32 size);
 
  private:

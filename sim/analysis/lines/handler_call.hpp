@@ -1,31 +1,27 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <vector>
 
-#include "base/types.hpp"
+#include "sim/machine/boards/video_path.hpp"
+#include "sim/machine/cpu/cpu_observer.hpp"
 
 namespace beamsim {
+
+class Machine;
 
 /// One run of an exception's handler.
 struct HandlerCall {
   unsigned exception = 0;
   Cycle raised = 0;
   Cycle started = 0;
-  Cycle ended = never;  ///< Until it has returned.
-  // Only where the CPU stores the pixels: the WFI that holds them back until they are due.
-  Cycle waited = never;
-  Cycle woken = never;  ///< When the interrupt that ends it was raised, which for a late call is before.
+  Cycle ended = never;  ///< It is `never` until the handler has returned.
+  // These two are set only if `VideoPath::work_ends_at_wfi`.
+  Cycle waited = never;  ///< When the handler came to its WFI.
+  Cycle woken = never;  ///< When the interrupt that ends the WFI was raised. In a late call that comes first.
 
-  /// `pending` is `Machine::waking_since`.
-  void note_wait(Cycle time, Cycle pending) {
-    waited = time;
-    woken = std::min(time, pending);
-  }
-  void note_sleep(Cycle until) {
-    if (waited != never && ended == never) woken = until;
-  }
-
-  // As the line interrupt. Its work ends at that WFI if there is one, or else with its return.
+  // The rest is for calls of the line interrupt.
   Cycle work_end() const { return std::min(waited, ended); }
   Cycle work() const { return work_end() - raised; }
   /// A call that is late enough is woken for a later line, at the same point of that line.
@@ -36,5 +32,42 @@ struct HandlerCall {
   Cycle deadline(Cycle line_cycles) const { return raised + budget(line_cycles); }
   bool is_late(Cycle line_cycles) const { return work() > budget(line_cycles); }
 };
+
+/// Base of the observers that want whole `HandlerCall`s in place of the core's single events. A call that
+/// began before the observer was attached is not reported.
+class CallFollower : public CpuObserver {
+ public:
+  /// `waking_since` is `Machine::waking_since`.
+  CallFollower(const VideoPath& path, std::function<Cycle()> waking_since)
+      : work_ends_at_wfi_(path.work_ends_at_wfi), waking_since_(std::move(waking_since)) {}
+  explicit CallFollower(Machine& machine);
+
+  // An override of one of these must call it too.
+  void exception_entered(unsigned number, Cycle raised, Cycle started) override;
+  void exception_returned(unsigned number, Cycle time) override;
+  void waited_for_interrupt(Cycle time) override;
+  void slept(Cycle from, Cycle to) override;
+  void system_reset() override { open_calls_.clear(); }
+
+ protected:
+  virtual void call_started(const HandlerCall& call) = 0;
+  virtual void call_ended(const HandlerCall& call) = 0;
+  /// The calls that have not returned, the innermost last.
+  const std::vector<HandlerCall>& open_calls() const { return open_calls_; }
+
+ private:
+  bool work_ends_at_wfi_;
+  std::function<Cycle()> waking_since_;
+  std::vector<HandlerCall> open_calls_;
+};
+
+/// Brings the entry for `call` up to date, if the list of `calls` has one.
+template <class Calls>
+void update_call(Calls& calls, const HandlerCall& call) {
+  const auto entry = std::find_if(calls.rbegin(), calls.rend(), [&](const HandlerCall& other) {
+    return other.started == call.started && other.exception == call.exception;
+  });
+  if (entry != calls.rend()) *entry = call;
+}
 
 }  // namespace beamsim

@@ -1,7 +1,6 @@
 #include "sim/analysis/lines/line_timing.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "peripherals/cortex_m/nvic.hpp"
@@ -19,7 +18,7 @@ constexpr Cycle hung_lines = 128;
 /// A late line's pixels can spill into the lines after it.
 constexpr i64 spill_lines = 2;
 
-/// Counted from vertical sync. The line in which that came, and those before it, are negative.
+/// The index of the line at `time`, counted from vertical sync. Lines before the frame's first are negative.
 i64 index_at(const VideoFrame& frame, Cycle time) {
   const std::vector<Cycle>& starts = frame.line_starts;
   if (time < starts.front()) {
@@ -45,13 +44,6 @@ void add_follower(Overrun& group, const Overrun& follower) {
   group.lost_interrupts += follower.lost_interrupts;
 }
 
-/// `frame` is empty for one that does not count.
-void add_work(LineTiming::Line& line, Cycle cycles, Cycle budget, bool missed, std::optional<u64> frame) {
-  if (cycles > line.last_work) std::tie(line.last_work, line.last_budget) = std::pair(cycles, budget);
-  line.last_missed |= missed;
-  if (frame) line.count(cycles, budget, missed, *frame);
-}
-
 u64 count_damage(const VideoFrame& frame) {
   u64 count = 0;
   for (size_t i = frame.mode.top; frame.is_picture_line(i); ++i)
@@ -62,13 +54,23 @@ u64 count_damage(const VideoFrame& frame) {
 }  // namespace
 
 void LineTiming::Line::count(Cycle cycles, Cycle its_budget, bool missed, u64 frame) {
-  if (cycles > work.max) std::tie(worst_frame, budget) = std::pair(frame, its_budget);
-  work.add({1, cycles, cycles, cycles});
+  if (cycles > work.max) {
+    worst_frame = frame;
+    budget = its_budget;
+  }
+  work.add_sample(cycles);
   misses += missed ? 1 : 0;
 }
 
 LineTiming::LineTiming(Sources sources, u64 first_frame)
-    : sources_(std::move(sources)), first_frame_(first_frame) {}
+    : CallFollower(sources.video_path, sources.waking_since),
+      sources_(std::move(sources)),
+      first_frame_(first_frame) {}
+
+void LineTiming::observe(LineObserver& observer) {
+  observers_.add(observer);
+  is_observed_ = true;
+}
 
 LineTiming::Totals LineTiming::totals() const {
   return {{misses_.count, blanking_overruns_.count},
@@ -77,7 +79,7 @@ LineTiming::Totals LineTiming::totals() const {
           tightest_};
 }
 
-void LineTiming::take_back_to(const Totals& totals, std::vector<Line> lines) {
+void LineTiming::rewind_to(const Totals& totals, std::vector<Line> lines) {
   for (size_t kind = 0; Overruns * overruns : {&misses_, &blanking_overruns_}) {
     overruns->count = totals.overruns.at(kind);
     overruns->groups = totals.groups.at(kind++);
@@ -87,40 +89,36 @@ void LineTiming::take_back_to(const Totals& totals, std::vector<Line> lines) {
   damaged_lines_ = totals.damaged_lines;
   tightest_ = totals.tightest;
   lines.resize(lines_.size());
-  for (size_t i = 0; i < lines.size(); ++i)
-    std::tie(lines[i].vga_line, lines[i].lag) = std::pair(lines_[i].vga_line, lines_[i].lag);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    lines[i].vga_line = lines_[i].vga_line;
+    lines[i].lag = lines_[i].lag;
+  }
   lines_ = std::move(lines);
 }
 
-void LineTiming::exception_entered(unsigned number, Cycle raised, Cycle started) {
-  if (number == exception_) call_ = {{number, raised, started}};
+void LineTiming::call_started(const HandlerCall& call) {
+  if (call.exception == exception_) timing_open_call_ = true;
 }
 
-void LineTiming::exception_returned(unsigned number, Cycle time) {
-  if (number == exception_ && call_) end_call(time, true);
+void LineTiming::call_ended(const HandlerCall& call) {
+  if (call.exception == exception_ && timing_open_call_) add_call(call, true);
 }
 
-void LineTiming::waited_for_interrupt(Cycle time) {
-  if (call_ && stores_pixels()) call_->note_wait(time, sources_.waking_since());
+void LineTiming::add_call(const HandlerCall& call, bool returned) {
+  timing_open_call_ = false;
+  if (calls_.size() < max_calls)
+    calls_.push_back({call, sources_.vga_line ? sources_.vga_line() : std::nullopt, returned});
 }
 
-void LineTiming::slept(Cycle /*from*/, Cycle to) {
-  if (call_) call_->note_sleep(to);
-}
-
-void LineTiming::end_call(Cycle time, bool returned) {
-  if (call_ && calls_.size() < max_calls) {
-    Call& call = calls_.emplace_back(*call_);
-    call.ended = time;
-    if (sources_.vga_line) call.vga_line = sources_.vga_line();
-    call.returned = returned;
-    if (!returned) call.waited = never;
-  }
-  call_.reset();
+void LineTiming::end_hung_call(const VideoFrame& frame) {
+  const auto call = std::ranges::find(open_calls(), exception_, &HandlerCall::exception);
+  if (!timing_open_call_ || call == open_calls().end()) return;
+  if (frame.end > call->raised + hung_lines * frame.mode.line_cycles)
+    add_call({exception_, call->raised, call->started, frame.end}, false);
 }
 
 void LineTiming::time_jumped() {
-  call_.reset();
+  system_reset();
   last_overrun_end_ = 0;
   frame_began();
 }
@@ -128,7 +126,7 @@ void LineTiming::time_jumped() {
 void LineTiming::frame_began() {
   const std::optional<unsigned> interrupt = sources_.line_interrupt();
   const unsigned exception = interrupt ? *interrupt + first_interrupt : 0;
-  if (exception != exception_) call_.reset();
+  if (exception != exception_) timing_open_call_ = false;
   exception_ = exception;
   calls_.clear();
 }
@@ -159,7 +157,7 @@ void LineTiming::frame_ended(const VideoFrame& frame, bool complete) {
   const VideoMode& mode = frame.mode;
   last_misses_.clear();
   if (mode.height == 0) return;
-  if (call_ && frame.end > call_->raised + hung_lines * mode.line_cycles) end_call(frame.end, false);
+  end_hung_call(frame);
   const bool counted = frame.number >= first_frame_;
   const unsigned stretch = place_calls(frame);
   if (complete) follow_mode(mode, stretch);
@@ -168,7 +166,8 @@ void LineTiming::frame_ended(const VideoFrame& frame, bool complete) {
   unsigned next_lag = 0;
   for (const Call& call : calls_) {
     const i64 index = call.index;
-    const unsigned lag = std::exchange(next_lag, next_lag + (index >= mode.top ? call.lost : 0));
+    const unsigned lag = next_lag;
+    if (index >= mode.top) next_lag += call.lost;
     const unsigned number = line_at(mode, index);
     const Cycle cycles = call.work();
     const Cycle budget = call.budget(mode.line_cycles);
@@ -176,16 +175,22 @@ void LineTiming::frame_ended(const VideoFrame& frame, bool complete) {
       return LineWork{frame.number, name_in(mode, number, lag, call.vga_line), cycles, budget, call.raised};
     };
     const i64 slack = static_cast<i64>(budget - cycles);
-    const bool missed = counted && slack < 0 && add_overrun(frame, call, work());
+    bool missed = false;
+    if (counted && slack < 0) missed = add_overrun(frame, call, work());
     if (missed) last_misses_.push_back(index >= 0 ? frame.line_starts[index] : call.raised);
     if (counted && number < mode.height && (!tightest_ || slack < tightest_->slack())) tightest_ = work();
-    for (size_t i = 0; counted && i < listeners_.size(); ++i) listeners_[i](work());
+    if (counted && is_observed_) observers_.notify(false, &LineObserver::line_timed, work());
     if (!complete) continue;
 
     Line& line = lines_[number];
     line.vga_line = call.vga_line;
     line.lag = lag;
-    add_work(line, cycles, budget, missed, counted ? std::optional(frame.number) : std::nullopt);
+    line.last_missed |= missed;
+    if (cycles > line.last_work) {
+      line.last_work = cycles;
+      line.last_budget = budget;
+    }
+    if (counted) line.count(cycles, budget, missed, frame.number);
   }
   if (!complete) return;
   mode_ = mode;
@@ -219,15 +224,16 @@ FrameAndLine LineTiming::frame_and_line_at(Cycle time, const VideoFrame& frame) 
   u64 number = frame.number;
   if (time > frame.end) {
     index = static_cast<i64>((time - frame.line_starts.back()) / mode.line_cycles) - 1;
-    if (++number; index >= lines) return {number};
-  } else if (index < -1 && stores_pixels()) {
-    // Timers alone make both syncs, so frames go on at their pace whatever becomes of the program.
+    ++number;
+    if (index >= lines) return {number};
+  } else if (index < -1 && sources_.video_path.timer_makes_vsync) {
     const auto frames_ago = static_cast<u64>((-index - 2) / lines + 1);
     if (frames_ago >= number) return {};
     number -= frames_ago;
   } else if (index < -1) {
     if (index < -lines && number > 1) return {number};  // Sync was lost.
-    if (--number == 0) return {};
+    --number;
+    if (number == 0) return {};
   }
   const unsigned line = line_at(mode, index);
   return {number, line < lines_.size() ? std::optional(name_of(line)) : std::nullopt};
@@ -237,10 +243,9 @@ LineName LineTiming::name_in(const VideoMode& mode, unsigned line, unsigned lag,
                              std::optional<u32> vga_line) const {
   LineName name{.line = line, .in_picture = line < mode.height, .vga_line = vga_line};
 
-  // A kernel draws one row ahead of DMA. With doubled lines an odd height means that line 0 is a second half.
   const unsigned height = usual_height_ == 0 ? mode.height : usual_height_;
   const unsigned lines_a_row = mode.doubled() ? 2 : 1;
-  const unsigned lead = stores_pixels() ? 0 : mode.doubled() ? 2 - height % 2 : 1;
+  const unsigned lead = sources_.video_path.lines_drawn_ahead(mode, height);
   const unsigned drawn = (line - lag + lead) % mode.lines;
   // Kernels that send 479 or 478 lines still draw all of 480 or 240 rows.
   const unsigned rows_sent = (height + lines_a_row - 1) / lines_a_row;
@@ -252,20 +257,23 @@ LineName LineTiming::name_in(const VideoMode& mode, unsigned line, unsigned lag,
 Overrun LineTiming::effect_of(const VideoFrame& frame, const Call& call) {
   const i64 index = call.index;
   Overrun overrun{.returned = call.returned};
-  // Of the interrupts that come while the handler runs, one is kept pending.
   const i64 end_index = index_at(frame, call.ended);
   const i64 start_index = call.raised < last_overrun_end_ ? index_at(frame, last_overrun_end_) : index;
-  overrun.lost_interrupts = stores_pixels() ? call.lost : std::max<i64>(end_index - start_index - 1, 0);
+  // One of the interrupts that come while the handler runs is kept pending. A handler that sleeps may span
+  // a line without harm, so there the lines without a call are counted.
+  overrun.lost_interrupts =
+      sources_.video_path.work_ends_at_wfi ? call.lost : std::max<i64>(end_index - start_index - 1, 0);
 
-  const i64 first_sent = stores_pixels() ? index : index + 1;
+  const i64 first_sent = index + sources_.video_path.lines_until_sent();
   for (i64 i = std::max(first_sent, blamed_up_to_ + 1); i <= end_index + spill_lines; ++i) {
     const LineDamage damage = frame.damage(i);
-    if (damage.kind == LineDamage::Kind::none) {
-      if (i > end_index) break;
-    } else if (overrun.damaged_lines++ == 0) {
+    const bool is_damaged = damage.kind != LineDamage::Kind::none;
+    if (!is_damaged && i > end_index) break;
+    if (is_damaged && overrun.damaged_lines == 0) {
       overrun.first_damaged_line = line_at(frame.mode, i);
       overrun.first_damage = damage;
     }
+    if (is_damaged) ++overrun.damaged_lines;
     blamed_up_to_ = i;
   }
   return overrun;
@@ -275,14 +283,16 @@ bool LineTiming::add_overrun(const VideoFrame& frame, const Call& call, const Li
   Overrun overrun = effect_of(frame, call);
   overrun.work = work;
   // Interrupts that are lost in every frame alike leave a steady signal, if the handler makes vertical sync.
-  const bool stretched = overrun.lost_interrupts > 0 &&
-                         (stores_pixels() || (mode_.lines != 0 && frame.mode.lines > mode_.lines));
+  const bool stretched =
+      overrun.lost_interrupts > 0 &&
+      (sources_.video_path.timer_makes_vsync || (mode_.lines != 0 && frame.mode.lines > mode_.lines));
   const bool missed = work.name.in_picture || overrun.damaged_lines > 0 || stretched || !call.returned;
 
   Overruns& overruns = missed ? misses_ : blanking_overruns_;
   ++overruns.count;
   if (call.raised >= last_overrun_end_ || open_group_ != &overruns) {
-    if (++overruns.groups <= Overruns::capacity) overruns.list.push_back(std::move(overrun));
+    ++overruns.groups;
+    if (overruns.groups <= Overruns::capacity) overruns.list.push_back(std::move(overrun));
   } else if (overruns.groups <= Overruns::capacity) {
     add_follower(overruns.list.back(), overrun);
   }

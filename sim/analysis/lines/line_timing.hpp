@@ -6,7 +6,6 @@
 
 #include "peripherals/devices/monitor.hpp"
 #include "sim/analysis/lines/handler_call.hpp"
-#include "sim/machine/cpu/cpu_observer.hpp"
 
 namespace beamsim {
 
@@ -45,7 +44,7 @@ struct Overrun {
   u64 follower_count = 0;
   std::vector<LineWork> followers;
 
-  // What the whole group did.
+  // These cover the followers too.
   u64 lost_interrupts = 0;
   u64 damaged_lines = 0;
   unsigned first_damaged_line = 0;
@@ -62,11 +61,12 @@ struct Overruns {
 
 struct WorkStatistics {
   u64 count = 0;
-  Cycle total = 0;
+  double total = 0;
   Cycle min = never;
   Cycle max = 0;
 
-  double mean() const { return static_cast<double>(total) / static_cast<double>(count); }
+  double mean() const { return total / static_cast<double>(count); }
+  void add_sample(Cycle cycles) { add({1, static_cast<double>(cycles), cycles, cycles}); }
   void add(const WorkStatistics& other) {
     count += other.count;
     total += other.total;
@@ -75,15 +75,22 @@ struct WorkStatistics {
   }
 };
 
+/// Watches the work of each line that counts. It is notified as the line's frame ends.
+class LineObserver : public Observer<LineObserver> {
+ public:
+  static bool hears_replays() { return false; }
+  virtual void line_timed(const LineWork& work) = 0;
+};
+
 /// Measures the line interrupt's work against its budget. It needs no symbols, and its memory does not
-/// grow with the run. A frame is taken in when it ends, since only then is it known where line 0 was.
-class LineTiming : public CpuObserver, public FrameObserver {
+/// grow with the run. A frame is evaluated when it ends, since only then is it known where line 0 was.
+class LineTiming : public CallFollower, public FrameObserver {
  public:
   struct Sources {
     std::function<std::optional<unsigned>()> line_interrupt;
     std::function<std::optional<u32>()> vga_line;  ///< Empty without symbols.
-    /// `Machine::waking_since`, where the CPU stores the pixels. Empty elsewhere.
-    std::function<Cycle()> waking_since;
+    std::function<Cycle()> waking_since;           ///< `Machine::waking_since`.
+    VideoPath video_path = dma_video_path;
   };
 
   struct Line {
@@ -98,14 +105,14 @@ class LineTiming : public CpuObserver, public FrameObserver {
     Cycle last_budget = 0;
     bool last_missed = false;
 
-    /// Adds to the statistics.
+    /// Adds one frame's work to the statistics.
     void count(Cycle cycles, Cycle its_budget, bool missed, u64 frame);
     bool was_on_time() const { return last_work != 0 && last_work <= last_budget; }
   };
 
   /// The statistics that are not of one line.
   struct Totals {
-    std::array<u64, 2> overruns{};  ///< These two for misses, and for overruns in blanking.
+    std::array<u64, 2> overruns{};  ///< Each pair is for misses, then for overruns in blanking.
     std::array<u64, 2> groups{};
     u64 damaged_lines = 0;
     std::optional<LineWork> tightest;
@@ -114,8 +121,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
   /// Statistics and overruns leave out the frames before `first_frame`.
   explicit LineTiming(Sources sources, u64 first_frame = 0);
 
-  /// The listener hears of each line that counts, as its frame ends.
-  void listen(std::function<void(const LineWork&)> listener) { listeners_.push_back(std::move(listener)); }
+  void observe(LineObserver& observer);
   /// The line interrupt's exception number; 0 before the first frame, or if there is none.
   unsigned exception() const { return exception_; }
   /// `frame` is the last complete one. Just before or after it, lines are reckoned from its timing.
@@ -125,7 +131,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
   const VideoMode& mode() const { return mode_; }
   /// The picture lines by which lost interrupts stretched that frame.
   unsigned stretch() const { return stretch_; }
-  /// That of a picture line: the line period, or the time until the pixels are due.
+  /// The budget of a picture line: the line period, or the time until the pixels are due.
   Cycle picture_budget() const { return tightest_ ? tightest_->budget : mode_.line_cycles; }
   /// Indexed by line.
   const std::vector<Line>& lines() const { return lines_; }
@@ -134,22 +140,17 @@ class LineTiming : public CpuObserver, public FrameObserver {
   const std::optional<LineWork>& tightest() const { return tightest_; }
 
   const Overruns& misses() const { return misses_; }
-  /// When each line began that missed in the frame that ended last, complete or not.
+  /// The start of each line that missed its deadline in the latest frame, even an incomplete one.
   const std::vector<Cycle>& last_misses() const { return last_misses_; }
-  /// Those that damaged neither pixels nor sync.
+  /// The overruns that damaged neither pixels nor sync.
   const Overruns& blanking_overruns() const { return blanking_overruns_; }
   /// Picture lines that came out shifted, cut, torn or black, for whatever reason.
   u64 damaged_lines() const { return damaged_lines_; }
 
   Totals totals() const;
   /// Goes back to earlier statistics, when a debugger has dropped what followed them.
-  void take_back_to(const Totals& totals, std::vector<Line> lines);
+  void rewind_to(const Totals& totals, std::vector<Line> lines);
 
-  void exception_entered(unsigned number, Cycle raised, Cycle started) override;
-  void exception_returned(unsigned number, Cycle time) override;
-  void waited_for_interrupt(Cycle time) override;
-  void slept(Cycle from, Cycle to) override;
-  void system_reset() override { call_.reset(); }
   void time_jumped() override;
   void frame_began() override;
   void frame_ended(const VideoFrame& frame, bool complete) override;
@@ -162,10 +163,12 @@ class LineTiming : public CpuObserver, public FrameObserver {
     unsigned lost = 0;  ///< Lines from there to the next call's that have none.
   };
 
-  bool stores_pixels() const { return static_cast<bool>(sources_.waking_since); }
-  /// Finds each call's line, and returns the stretch.
+  void call_started(const HandlerCall& call) override;
+  void call_ended(const HandlerCall& call) override;
+  void add_call(const HandlerCall& call, bool returned);
+  void end_hung_call(const VideoFrame& frame);
+  /// Finds each call's line, and returns the picture lines that lost interrupts have added to the frame.
   unsigned place_calls(const VideoFrame& frame);
-  void end_call(Cycle time, bool returned);
   void follow_mode(const VideoMode& mode, unsigned stretch);
   LineName name_in(const VideoMode& mode, unsigned line, unsigned lag, std::optional<u32> vga_line) const;
   /// Returns whether it is a miss.
@@ -174,10 +177,11 @@ class LineTiming : public CpuObserver, public FrameObserver {
 
   Sources sources_;
   u64 first_frame_;
-  std::vector<std::function<void(const LineWork&)>> listeners_;
+  ObserverList<LineObserver> observers_;
+  bool is_observed_ = false;  // Naming every line takes time, so it is done only for an observer.
 
   unsigned exception_ = 0;
-  std::optional<Call> call_;  // In progress.
+  bool timing_open_call_ = false;
   std::vector<Call> calls_;
 
   VideoMode mode_;
@@ -193,7 +197,7 @@ class LineTiming : public CpuObserver, public FrameObserver {
 
   Cycle last_overrun_end_ = 0;
   const Overruns* open_group_ = nullptr;  // Where the last overrun went.
-  i64 blamed_up_to_ = -1;                 // Damage up to this index of the frame has its cause.
+  i64 blamed_up_to_ = -1;  // Damage up to this index of the frame has been put down to an overrun.
 };
 
 }  // namespace beamsim

@@ -12,7 +12,7 @@ namespace {
 
 using Run = PortTrace::Run;
 
-/// The least and the most cycles between the stores from `from` up to, but not including, `to`.
+/// The shortest and the longest gap between the stores from `from` up to, but not including, `to`.
 std::pair<Cycle, Cycle> gaps_between(std::span<const Run> runs, Cycle from, Cycle to) {
   std::pair<Cycle, Cycle> gaps{never, 0};
   const auto add = [&](Cycle gap) { gaps = {std::min(gaps.first, gap), std::max(gaps.second, gap)}; };
@@ -40,8 +40,8 @@ void PixelStores::frame_ended(const VideoFrame& frame, bool complete) {
   const Cycle last_end = std::exchange(last_end_, complete ? frame.end : never);
   if (!complete) return;
   measure(frame);
-  // Nothing is known of the interrupt that came with the vertical sync of a first frame.
-  // Nor is one that is cut short or drawn out, as when a program sets the timers up anew, any measure.
+  // Lost interrupts can be judged only in a frame of full length that follows another. The first frame's
+  // first interrupt was not seen, and a program that sets the timers up anew cuts a frame short.
   const Cycle period = Cycle{frame.mode.lines} * frame.mode.line_cycles;
   const bool follows = last_end != never && frame.end - last_end == period;
   if (follows && timing_.exception() != 0) check_lines(frame);
@@ -53,10 +53,10 @@ void PixelStores::measure(const VideoFrame& frame) {
   for (size_t index = mode.top; frame.is_picture_line(index) && index < frame.bursts.size(); ++index) {
     const Burst& burst = frame.bursts[index];
     const Cycle first = frame.line_starts[index] + burst.origin;
-    const auto [least, most] = gaps_between(frame.colour.runs(), first, first + burst.span);
+    const auto [min_gap, max_gap] = gaps_between(frame.colour.runs(), first, first + burst.span);
     // A late line's last pixels may fall in the next.
-    if (least == never || was_late(timed_line(timing_, mode, index + mode.lines - 1))) continue;
-    const bool uneven = least != mode.burst.period || most != mode.burst.period;
+    if (min_gap == never || was_late(timed_line(timing_, mode, index + mode.lines - 1))) continue;
+    const bool uneven = min_gap != mode.burst.period || max_gap != mode.burst.period;
     if (uneven && timed_line(timing_, mode, index).was_on_time()) {
       report(
           first, "pixel-pitch",
@@ -65,8 +65,8 @@ void PixelStores::measure(const VideoFrame& frame) {
                       mode.burst.period));
     }
     if (frame.number < first_frame_) continue;
-    spacing_ = {spacing_.lines + 1, spacing_.uneven_lines + (uneven ? 1 : 0), std::min(spacing_.least, least),
-                std::max(spacing_.most, most)};
+    spacing_ = {spacing_.lines + 1, spacing_.uneven_lines + (uneven ? 1 : 0),
+                std::min(spacing_.min_gap, min_gap), std::max(spacing_.max_gap, max_gap)};
   }
 }
 
@@ -90,7 +90,8 @@ void PixelStores::check_lines(const VideoFrame& frame) {
              "for as long as a line");
     }
     // What a miss does is reported with it.
-    const bool is_explained = std::exchange(after_miss, !line.was_on_time()) || after_miss;
+    const bool is_explained = after_miss || !line.was_on_time();
+    after_miss = !line.was_on_time();
     if (is_explained) continue;
     u16 levels = 0;
     frame.colour.sample(static_cast<double>(start), 1, {&levels, 1});

@@ -5,24 +5,25 @@
 
 namespace beamsim {
 
-/// Where the CPU stores the pixels: measures their spacing, and looks for what spoils the picture even when
-/// no deadline is missed.
+/// For a video path with `pixel_registers`. It measures the spacing of the CPU's stores to them, and reports
+/// what spoils the picture even when no deadline is missed.
 class PixelStores : public FrameObserver {
  public:
-  /// Of the frames that count. A line's closing store is left out, since it may come late and do no harm.
+  /// It covers the frames that count. A line's closing store is left out, since it may come late without
+  /// harm.
   struct Spacing {
     u64 lines = 0;
-    u64 uneven_lines = 0;  ///< With two stores that are not a pixel apart.
-    Cycle least = never;   ///< Cycles between two stores of a line.
-    Cycle most = 0;
+    u64 uneven_lines = 0;   ///< With two stores that are not a pixel apart.
+    Cycle min_gap = never;  ///< Cycles between two stores of a line.
+    Cycle max_gap = 0;
   };
 
-  /// It must hear of each frame after `timing`.
+  /// Attach it to the monitor after `timing`, whose figures it reads.
   PixelStores(Machine& machine, const LineTiming& timing, u64 first_frame)
       : machine_(machine), timing_(timing), first_frame_(first_frame) {}
 
   const Spacing& spacing() const { return spacing_; }
-  /// The next frame does not follow the last.
+  /// Call it after a jump in time, when the next frame will not follow the last.
   void restart() { last_end_ = never; }
 
  private:

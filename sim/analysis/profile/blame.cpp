@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "sim/analysis/wording.hpp"
 
 namespace beamsim {
 namespace {
@@ -61,24 +60,25 @@ class Ledger {
  public:
   Ledger(Cycle from, Cycle to) : time_(from), to_(to) {}
 
-  /// Books whatever is not yet booked before `end`.
-  Cycle book_until(Cycle end, u32 pc, Cause cause) {
+  /// Charges the cycles up to `end` that have not been charged yet, and returns how many they are.
+  Cycle charge_until(Cycle end, u32 pc, Cause cause) {
     end = std::min(end, to_);
     if (end <= time_) return 0;
-    const Cycle cycles = end - std::exchange(time_, end);
+    const Cycle cycles = end - time_;
+    time_ = end;
     instructions_[pc][cause] += cycles;
     return cycles;
   }
 
-  void book_own(const Executed& record, Cycle start) {
+  void charge_instruction(const Executed& record, Cycle start) {
     const Cycle fetched = start + record.fetch_stall;
-    book_until(fetched, record.pc, fetch_cause(record));
-    const Cycle stall = book_until(fetched + record.data_stall, record.pc, data_cause(record));
+    charge_until(fetched, record.pc, fetch_cause(record));
+    const Cycle stall = charge_until(fetched + record.data_stall, record.pc, data_cause(record));
     if (stall != 0 && data_cause(record) == Cause::flash_data) flash_reads_[record.data_address] += stall;
-    book_until(start + cycles_of(record), record.pc, Cause::executing);
+    charge_until(start + cycles_of(record), record.pc, Cause::executing);
   }
 
-  Blame close() const {
+  Blame blame() const {
     Blame blame;
     blame.instructions.reserve(instructions_.size());
     for (const auto& [pc, costs] : instructions_) {
@@ -104,7 +104,7 @@ const char* advice_on_flash_code(const Board& board) {
 }
 
 const char* advice_on_sram(const Board& board) {
-  if (board.cpu_stores_pixels) return "are waits for SRAM in `{}`";
+  if (!board.video_path.has_pixel_dma) return "are waits for SRAM in `{}`";
   return board.memory().ccm.size != 0
              ? "are waits for SRAM in `{}`: keep its code in flash, and its data in CCM or apart from DMA's"
              : "are waits for SRAM in `{}`: keep its code in flash";
@@ -171,34 +171,33 @@ Blame blame_call(const Trace& trace, const HandlerCall& call) {
   const std::deque<Trace::Piece>& pieces = trace.pieces();
   for (auto piece = trace.piece_at(call.raised); piece != pieces.end() && piece->start < call.work_end();
        ++piece) {
-    // Of the time before the trace began, nothing is known.
+    // A gap between pieces is exception entry or exit. Before the trace began, it can only count as waiting.
     const bool known = piece != pieces.begin();
-    ledger.book_until(piece->start, Blame::no_instruction, known ? Cause::exception : Cause::waiting);
-    ledger.book_until(piece->start + piece->sleep, Blame::no_instruction, Cause::waiting);
+    ledger.charge_until(piece->start, Blame::no_instruction, known ? Cause::exception : Cause::waiting);
+    ledger.charge_until(piece->start + piece->sleep, Blame::no_instruction, Cause::waiting);
     const bool started = piece->start >= call.started;
     Cycle time = piece->start;
     for (const Executed& record : piece->instructions) {
       if (started && piece->exception == call.exception) {
-        ledger.book_own(record, time);
+        ledger.charge_instruction(record, time);
       } else {
-        ledger.book_until(time + cycles_of(record), record.pc, started ? Cause::preempted : Cause::waiting);
+        ledger.charge_until(time + cycles_of(record), record.pc, started ? Cause::preempted : Cause::waiting);
       }
       time += cycles_of(record);
     }
   }
-  if (call.work_end() != never) ledger.book_until(call.work_end(), Blame::no_instruction, Cause::exception);
-  return ledger.close();
+  if (call.work_end() != never) ledger.charge_until(call.work_end(), Blame::no_instruction, Cause::exception);
+  return ledger.blame();
 }
 
 std::vector<std::string> advise(const Blame& blame, Cycle budget, const Image& image) {
   if (2 * blame.costs.total() < budget) return {};
   const Symbols& symbols = image.symbols;
-  constexpr Cycle least_part = 20;  // A twentieth is worth a sentence.
+  constexpr Cycle min_part = 20;  // Less than a twentieth of the line is not worth a sentence.
   std::multimap<Cycle, std::string, std::greater<>> advice;
   const auto offer = [&](Cycle cycles, const std::string& what) {
-    if (cycles == 0 || cycles * least_part < blame.costs.total()) return;
-    advice.emplace(
-        cycles, fmt::format("{} of this line's cycles {}", with_separators(static_cast<i64>(cycles)), what));
+    if (cycles == 0 || cycles * min_part < blame.costs.total()) return;
+    advice.emplace(cycles, fmt::format("{} of this line's cycles {}", with_separators(cycles), what));
   };
   const auto offer_top = [&](const std::vector<Share>& shares, Cause cause, const char* what) {
     const auto top = std::ranges::max_element(shares, {}, [&](const Share& one) { return one.costs[cause]; });

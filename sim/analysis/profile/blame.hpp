@@ -66,7 +66,7 @@ struct Share {
 /// The causes that cost anything, the costliest first.
 std::vector<Share> by_cause(const Costs& costs);
 
-/// Every way of grouping it adds up to `costs` exactly.
+/// The cycles of some instructions, by address and cause. Every way of grouping them adds up to `costs`.
 struct Blame {
   /// Stands for time that is no instruction's: exception entry and exit, and sleep.
   static constexpr u32 no_instruction = ~0U;
@@ -90,8 +90,8 @@ struct Blame {
   std::vector<Share> by_flash_data(const Symbols& symbols) const;
 };
 
-/// From the call's being raised to the end of its work, or of the trace. Time that other code took counts
-/// for that code, as `waiting` or `preempted`.
+/// Covers the time from the interrupt being raised to the end of the call's work, or of the trace. Time that
+/// other code took counts for that code, as `waiting` or `preempted`.
 Blame blame_call(const Trace& trace, const HandlerCall& call);
 
 /// What would save the most, from the measurements alone: a few sentences, the greatest saving first.

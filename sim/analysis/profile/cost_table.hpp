@@ -6,10 +6,17 @@
 
 namespace beamsim {
 
+/// What one instruction cost over a short time, such as a frame.
+struct InstructionCost {
+  u32 runs = 0;
+  u32 cycles = 0;
+  u32 stalls = 0;  ///< Part of `cycles`.
+};
+
 /// The cycles of every instruction, added up over a run. Its size depends on the code alone.
 class CostTable {
  public:
-  /// What the one pass over a batch has seen on its way.
+  /// Totals of the instructions that were added at once. They save the caller a second pass.
   struct Batch {
     Cycle cycles = 0;
     u32 lowest_sp = ~0U;
@@ -28,7 +35,8 @@ class CostTable {
         page = &page_at(page_number);
       }
       const u32 slot = record.pc % page_size / 2;
-      page->executing[slot] += record.cycles;
+      page->totals[slot].executing += record.cycles;
+      ++page->totals[slot].runs;
       batch.cycles += record.cycles;
       batch.lowest_sp = std::min(batch.lowest_sp, record.sp);
       if ((record.fetch_stall | record.data_stall | (record.sources & Executed::device_data)) == 0) [[likely]]
@@ -41,15 +49,38 @@ class CostTable {
     return batch;
   }
 
+  void add(std::span<const Executed> instructions) {
+    add(instructions, [](u32) {});
+  }
+
   Blame blame() const;
+  std::map<u32, InstructionCost> by_address() const;
 
  private:
   static constexpr u32 page_size = 4096;
 
+  struct Total {
+    Cycle executing = 0;
+    u64 runs = 0;
+  };
+  /// Most instructions have no stall, so stalls are kept apart, where they take no room in the host's cache.
   struct Page {
-    std::array<Cycle, page_size / 2> executing{};  ///< Apart from the stalls, to keep the host's cache small.
+    std::array<Total, page_size / 2> totals{};
     std::array<Costs, page_size / 2> stalls{};
   };
+
+  /// Calls `visit(pc, runs, costs)` for each instruction that has run, in order of address.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [number, page] : pages_) {
+      for (u32 slot = 0; slot < page_size / 2; ++slot) {
+        if (page.totals[slot].runs == 0) continue;
+        Costs costs = page.stalls[slot];
+        costs[Cause::executing] = page.totals[slot].executing;
+        visit(number * page_size + 2 * slot, page.totals[slot].runs, costs);
+      }
+    }
+  }
 
   Page& page_at(u32 number) {
     auto& [recent_number, page] = recent_[number % recent_.size()];
@@ -66,16 +97,21 @@ class CostTable {
 
 inline Blame CostTable::blame() const {
   Blame blame;
-  for (const auto& [number, page] : pages_) {
-    for (u32 slot = 0; slot < page_size / 2; ++slot) {
-      Costs costs = page.stalls[slot];
-      costs[Cause::executing] = page.executing[slot];
-      if (costs.total() == 0) continue;
-      blame.costs += costs;
-      blame.instructions.push_back({number * page_size + 2 * slot, costs});
-    }
-  }
+  for_each([&](u32 pc, u64 /*runs*/, const Costs& costs) {
+    if (costs.total() == 0) return;
+    blame.costs += costs;
+    blame.instructions.push_back({pc, costs});
+  });
   return blame;
+}
+
+inline std::map<u32, InstructionCost> CostTable::by_address() const {
+  std::map<u32, InstructionCost> all;
+  for_each([&](u32 pc, u32 runs, const Costs& costs) {
+    const u32 cycles = costs.total();
+    all[pc] = {runs, cycles, cycles - static_cast<u32>(costs[Cause::executing])};
+  });
+  return all;
 }
 
 }  // namespace beamsim

@@ -29,11 +29,11 @@ class CallStack {
 
   /// Returns whether a function was entered or left.
   bool follow(const Executed& record) {
-    constexpr size_t deepest = 64;
+    constexpr size_t max_depth = 64;
     constexpr u32 longest_call = 4;
     const size_t depth = frames_.size();
     const auto returns_to = [&](const Frame& frame) { return record.pc - frame.pc - 1 < longest_call; };
-    if (depth == 0 || (last_ == Executed::Kind::call && depth < deepest)) {
+    if (depth == 0 || (last_ == Executed::Kind::call && depth < max_depth)) {
       frames_.push_back({record.pc, record.pc});
     } else if (last_ == Executed::Kind::branch) {
       const auto caller = std::find_if(frames_.rbegin() + 1, frames_.rend(), returns_to);
@@ -62,7 +62,8 @@ class Chart {
     Cycle time = piece.start;
     const std::vector<Level>* shown = nullptr;
     for (const Executed& record : piece.instructions) {
-      const Cycle start = std::exchange(time, time + cycles_of(record));
+      const Cycle start = time;
+      time += cycles_of(record);
       if (time <= from || start >= to) continue;
       const bool moved = stack.follow(record);
       const std::vector<Level>* levels = &levels_at(record.pc);
@@ -134,7 +135,7 @@ class Chart {
   unsigned exception_ = 0;
   std::vector<FlameSpan> spans_;
   std::vector<size_t> open_;  // An index into `spans_` for each depth.
-  Cycle end_ = 0;             // Of what was last added.
+  Cycle end_ = 0;             // Where the last instruction or sleep that was added ends.
 };
 
 }  // namespace

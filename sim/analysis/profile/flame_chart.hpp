@@ -7,7 +7,7 @@
 
 namespace beamsim {
 
-/// A stay in a handler or a function. Each lies within one of the depth before.
+/// A stretch of time in a handler or a function. Each span lies within a span that is one less deep.
 struct FlameSpan {
   enum class Kind : u8 { handler, function, inlined, sleep };
 

@@ -14,8 +14,8 @@ constexpr u8 exit_mark = 1;
 constexpr u8 counter_mark = 2;
 constexpr size_t max_counters = 64;
 constexpr size_t max_waits = 16;
-/// A loop is a wait once it has gone the same way so often.
-constexpr unsigned least_repeats = 2;
+/// A loop is a wait once it has taken the same path more often than this.
+constexpr unsigned min_repeats = 2;
 
 template <class Visit>
 void for_each_ram_word(const Machine& machine, Visit visit) {
@@ -39,7 +39,7 @@ std::vector<u32> GameFrames::exits() const {
 
 void GameFrames::restart() {
   for (auto& [address, value] : counters_) value = word(address);
-  for (Wait& wait : waits_) wait.leaves_on_it = 0;
+  for (Wait& wait : waits_) wait.times_left = 0;
   reading_ = {};
   waiting_ = false;
   frame_.reset();
@@ -66,7 +66,8 @@ void GameFrames::frame_ended(const VideoFrame& frame, bool complete) {
 
   // Reading all RAM takes a while, so a search that leads to no wait is repeated ever more rarely.
   constexpr u64 longest_pause = 256;
-  if (!snapshot_.empty() || ++frames_without_wait_ > next_search_) {
+  ++frames_without_wait_;
+  if (!snapshot_.empty() || frames_without_wait_ > next_search_) {
     find_counters();
     frames_without_wait_ = 0;
     next_search_ = std::min(2 * next_search_ + 1, longest_pause);
@@ -85,8 +86,8 @@ GameFrames::Counters GameFrames::risen_since(std::span<const u32> before) const 
   for_each_ram_word(machine_, [&](u32 address) {
     const u32 value = word(address);
     // Some kernels count a frame on both halves of a doubled line.
-    if (const u32 rise = value - before[index++]; rise == 1 || rise == 2)
-      risen.emplace_hint(risen.end(), address, value);
+    const u32 rise = value - before[index++];
+    if (rise == 1 || rise == 2) risen.emplace_hint(risen.end(), address, value);
   });
   return risen;
 }
@@ -98,22 +99,22 @@ void GameFrames::find_counters() {
     return;
   }
   counters_ = risen_since(std::exchange(snapshot_, {}));
-  drop_spare_counters();
+  drop_unneeded_counters();
 }
 
-/// In the middle of a frame that is being searched, it looks for words that rise on several lines running.
+/// In the middle of a frame that is being searched, this finds the words that rise on several lines in a row.
 void GameFrames::exception_returned(unsigned number, Cycle /*time*/) {
   using cortex_m::exception::first_interrupt;
-  constexpr unsigned last_look = 4;
+  constexpr unsigned last_sample = 4;
   if (snapshot_.empty() || machine_.console().line_interrupt() != number - first_interrupt) return;
-  const unsigned look = lines_seen_++ - mode_.lines / 2;
-  if (look == 0) {
+  const unsigned sample = lines_seen_++ - mode_.lines / 2;
+  if (sample == 0) {
     line_snapshot_ = read_ram();
-  } else if (look == 1) {
+  } else if (sample == 1) {
     line_counters_ = risen_since(std::exchange(line_snapshot_, {}));
-  } else if (look <= last_look) {
+  } else if (sample <= last_sample) {
     std::erase_if(line_counters_,
-                  [&](const auto& counter) { return word(counter.first) != counter.second + look - 1; });
+                  [&](const auto& counter) { return word(counter.first) != counter.second + sample - 1; });
   }
 }
 
@@ -122,16 +123,17 @@ void GameFrames::add_wait(const Wait& wait) {
   waits_.push_back(wait);
   if (wait.on_lines) frame_.reset();  // It may have begun at the wrong one of two waits.
   has_waited_ = true;
-  drop_spare_counters();
+  drop_unneeded_counters();
 }
 
-void GameFrames::drop_spare_counters() {
-  // A program that waits for a count of frames looks at the line for other ends.
+void GameFrames::drop_unneeded_counters() {
+  // A program that waits for a frame counter reads the line counter for other purposes.
   if (!std::ranges::all_of(waits_, &Wait::on_lines)) {
-    if (std::erase_if(waits_, std::mem_fn(&Wait::on_lines)) != 0) frame_.reset();
+    const size_t erased = std::erase_if(waits_, std::mem_fn(&Wait::on_lines));
+    if (erased != 0) frame_.reset();
     line_counters_.clear();
   }
-  // So many are the pixels of a fading picture, and following them takes time.
+  // Very many rising words are the pixels of a fading picture, and following them all would take time.
   if (counters_.size() > max_counters && !waits_.empty()) {
     std::erase_if(counters_, [&](const auto& counter) {
       return std::ranges::count(waits_, counter.first, &Wait::counter) == 0;
@@ -152,8 +154,8 @@ void GameFrames::renew_marks() {
 
 void GameFrames::executed(Cycle start, std::span<const Executed> instructions) {
   // Across a jump in time, a counter would seem to change without ending its wait.
-  if (std::exchange(heard_, machine_.instructions()) + instructions.size() != machine_.instructions())
-    restart();
+  if (instructions_seen_ + instructions.size() != machine_.instructions()) restart();
+  instructions_seen_ = machine_.instructions();
   if (machine_.active_exception() != 0) return;
   if (waiting_ && !reading_.changed && word(reading_.counter) == reading_.value) {
     reading_.followed = path_length;
@@ -163,7 +165,8 @@ void GameFrames::executed(Cycle start, std::span<const Executed> instructions) {
   Cycle counted_to = start;
   const auto count_logic = [&] {
     if (!waiting_) logic_ += time - counted_to;
-    own_cycles_ += time - std::exchange(counted_to, time);
+    own_cycles_ += time - counted_to;
+    counted_to = time;
   };
   for (const Executed& record : instructions) {
     const bool uses_counter = (mark(record.data_address) & counter_mark) != 0;
@@ -188,18 +191,19 @@ void GameFrames::note_load(const Executed& record) {
   constexpr Cycle longest_turn = 4000;
   const bool in_loop = own_cycles_ - reading_.at < longest_turn;
   const bool on_lines = line_counters_.contains(address);
-  // A loop that waits for a count of frames may look at the line too.
+  // A loop that waits for a frame counter may read the line counter too.
   if (on_lines && !known && in_loop && counters_.contains(reading_.counter)) return;
   const u32 value = word(address);
-  // A count of lines has changed whenever it is looked at, unless that is done all the time.
+  // A line counter has a new value at every occasional read, so only a change seen by a loop counts.
   const bool changed = address == reading_.counter && value != reading_.value && (in_loop || !on_lines);
   reading_ = {record.pc, address, value, changed, 0, own_cycles_};
   Poll& poll = polls_[record.pc];
-  if (std::exchange(poll.value, value) == value) {
+  if (poll.value == value) {
     ++poll.repeats;
   } else if (!reading_.changed) {
     poll.repeats = 0;  // It was not watching when the counter changed.
   }
+  poll.value = value;
   has_waited_ |= known && waiting_;
   waiting_ |= known;
 }
@@ -207,9 +211,11 @@ void GameFrames::note_load(const Executed& record) {
 void GameFrames::follow_poll(const Executed& record) {
   const u32 pc = record.pc;
   Poll& poll = polls_[reading_.pc];
-  if (std::exchange(poll.path[reading_.followed++], pc) != pc) {
+  u32& step = poll.path[reading_.followed++];
+  if (step != pc) {
+    step = pc;
     const bool known = std::ranges::find(waits_, pc, &Wait::exit) != waits_.end();
-    if (reading_.changed && poll.repeats > least_repeats && !known) {
+    if (reading_.changed && poll.repeats > min_repeats && !known) {
       add_wait({reading_.pc, pc, reading_.counter, line_counters_.contains(reading_.counter)});
     }
     poll.repeats = 0;
@@ -219,10 +225,11 @@ void GameFrames::follow_poll(const Executed& record) {
 
 bool GameFrames::begins_frame(std::vector<Wait>::iterator wait, Cycle time) {
   const u32 value = word(wait->counter);
-  wait->leaves_on_it = std::exchange(wait->left_on, value) == value ? wait->leaves_on_it + 1 : 1;
+  wait->times_left = wait->left_on == value ? wait->times_left + 1 : 1;
+  wait->left_on = value;
   wait->left_at = time;
   if (wait->on_lines) {
-    // Of several waits in a frame, that which ends first after the picture; and that only once a frame.
+    // Of several waits, the one that ends first after the picture begins the game frame, once a video frame.
     const auto after_picture = [&](const Wait& one) {
       if (time - one.left_at > 2 * video_frame_cycles_) return mode_.lines;
       return (one.left_on + mode_.lines - mode_.height) % mode_.lines;
@@ -230,10 +237,10 @@ bool GameFrames::begins_frame(std::vector<Wait>::iterator wait, Cycle time) {
     const bool is_due = !frame_ || time - frame_->start + Cycle{2} * mode_.line_cycles >= video_frame_cycles_;
     return is_due && wait == std::ranges::min_element(waits_, {}, after_picture);
   }
-  const bool is_first = wait->leaves_on_it == 1;
-  // What is passed again and again in one frame is game logic that looks at the counter.
+  const bool is_first = wait->times_left == 1;
+  // Code that is passed again and again in one frame is no wait, but game logic that reads the counter.
   constexpr unsigned max_leaves = 4;
-  if (wait->leaves_on_it > max_leaves) waits_.erase(wait);
+  if (wait->times_left > max_leaves) waits_.erase(wait);
   return is_first;
 }
 

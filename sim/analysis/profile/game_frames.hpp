@@ -10,7 +10,7 @@
 
 namespace beamsim {
 
-/// From the main program leaving its wait for the next frame until it leaves it again.
+/// One pass of the main loop, from one end of its wait for the next picture to the following end.
 struct GameFrame {
   Cycle start = 0;
   Cycle end = 0;
@@ -28,15 +28,15 @@ class GameFrames : CpuObserver, FrameObserver {
     u32 poll = 0;
     u32 exit = 0;
     u32 counter = 0;
-    bool on_lines = false;  ///< What the counter counts.
-    u32 left_on = 0;        ///< The counter's value.
-    unsigned leaves_on_it = 0;
+    bool on_lines = false;    ///< The counter counts lines, and not frames.
+    u32 left_on = 0;          ///< The counter's value when the wait was last left.
+    unsigned times_left = 0;  ///< With that value.
     Cycle left_at = 0;
   };
 
   explicit GameFrames(Machine& machine);
 
-  /// The main program left its wait at that cycle, to run the instruction at that address. The news comes up
+  /// The main program left its wait at that cycle, to run the instruction at that address. It is called up
   /// to a thousand cycles later.
   std::function<void(Cycle time, u32 pc)> on_leave;
   std::function<void(const GameFrame&)> on_frame;
@@ -44,7 +44,7 @@ class GameFrames : CpuObserver, FrameObserver {
   /// The first instruction after each wait that has been found: a breakpoint there stops at a game frame.
   std::vector<u32> exits() const;
   const std::vector<Wait>& waits() const { return waits_; }
-  /// Forgets the frame in progress, but not the waits. A jump in time or a pause in tracing does so too.
+  /// Discards the frame in progress, but not the waits. A jump in time or a pause in tracing does so too.
   void restart();
 
  private:
@@ -57,7 +57,7 @@ class GameFrames : CpuObserver, FrameObserver {
     unsigned repeats = 0;  ///< Of the same path on the same value.
     std::array<u32, path_length> path{};
   };
-  /// The latest of any poll.
+  /// The latest read of a counter, by any poll.
   struct Reading {
     u32 pc = 0;
     u32 counter = 0;
@@ -77,7 +77,7 @@ class GameFrames : CpuObserver, FrameObserver {
   Counters risen_since(std::span<const u32> before) const;
   void find_counters();
   void add_wait(const Wait& wait);
-  void drop_spare_counters();
+  void drop_unneeded_counters();
   /// Whether leaving that wait now begins a game frame.
   bool begins_frame(std::vector<Wait>::iterator wait, Cycle time);
   void follow_poll(const Executed& record);
@@ -102,13 +102,13 @@ class GameFrames : CpuObserver, FrameObserver {
   std::array<u8, 65536> marks_{};  // Addresses that may be an exit or a counter, hashed.
   std::map<u32, Poll> polls_;      // By address. An unrolled loop has several.
   Reading reading_;
-  u64 heard_ = 0;  // The instruction count after the last batch.
+  u64 instructions_seen_ = 0;  // The instruction count after the last batch.
   bool waiting_ = false;
   bool has_waited_ = false;
   std::optional<GameFrame> frame_;
   u32 began_on_ = 0;
   Cycle logic_ = 0;
-  Cycle own_cycles_ = 0;  // The main program's, but for those of a wait that are not looked at.
+  Cycle own_cycles_ = 0;  // The main program's cycles, without those that were skipped in a wait.
 };
 
 }  // namespace beamsim

@@ -12,88 +12,91 @@ constexpr Cycle trace_span = 4'000'000;
 
 }  // namespace
 
-LineBlames::LineBlames(Machine& machine, LineTiming& timing, u64 first_frame, std::vector<LineAddress> wanted)
-    : machine_(machine),
-      timing_(timing),
-      trace_(machine, trace_span),
-      first_frame_(first_frame),
-      wanted_(std::move(wanted)),
-      to_beat_(Monitor::max_lines) {
-  machine.observe(*this);
-  machine.console().monitor().observe(*this);
-  timing.listen([this](const LineWork& work) { line_timed(work); });
-  LineBlames::frame_began();  // A state may have been loaded.
-}
-
 std::vector<const BlamedLine*> LineBlames::tightest() const {
-  constexpr size_t most = 10;
+  constexpr size_t max_lines = 10;
   std::vector<const BlamedLine*> lines;
-  for (const auto& [number, line] : worst_) {
+  for (const auto& [number, line] : worst) {
     if (line.work.name.in_picture) lines.push_back(&line);
   }
   std::ranges::stable_sort(lines, {}, [](const BlamedLine* line) { return line->work.slack(); });
-  lines.resize(std::min(lines.size(), most));
+  lines.resize(std::min(lines.size(), max_lines));
   return lines;
 }
 
 const Blame* LineBlames::find(const LineWork& work) const {
-  if (const auto miss = misses_.find(work.raised); miss != misses_.end()) return &miss->second;
-  const auto worst = worst_.find(work.name.line);
-  return worst != worst_.end() && worst->second.work.raised == work.raised ? &worst->second.blame : nullptr;
+  if (const auto miss = misses.find(work.raised); miss != misses.end()) return &miss->second;
+  const auto line = worst.find(work.name.line);
+  return line != worst.end() && line->second.work.raised == work.raised ? &line->second.blame : nullptr;
 }
 
-const BlamedLine* LineBlames::find(LineAddress wanted) const {
-  const auto found = std::ranges::find_if(asked_, [&](const BlamedLine& line) {
-    return line.work.frame == wanted.frame && line.work.name.line == wanted.line;
+const BlamedLine* LineBlames::find(LineAddress address) const {
+  const auto entry = std::ranges::find_if(found, [&](const BlamedLine& line) {
+    return line.work.frame == address.frame && line.work.name.line == address.line;
   });
-  return found != asked_.end() ? &*found : nullptr;
+  return entry != found.end() ? &*entry : nullptr;
 }
 
-size_t LineBlames::slot_of(Cycle raised) const {
+BlameCollector::BlameCollector(Machine& machine, LineTiming& timing, u64 first_frame,
+                               std::vector<LineAddress> wanted)
+    : machine_(machine),
+      timing_(timing),
+      trace_(machine, trace_span),
+      first_frame_(first_frame),
+      blames_{.wanted = std::move(wanted)},
+      to_beat_(Monitor::max_lines) {
+  machine.observe(*this);
+  machine.console().monitor().observe(*this);
+  timing.observe(*this);
+  BlameCollector::frame_began();  // A state may have been loaded.
+}
+
+size_t BlameCollector::slot_of(Cycle raised) const {
   if (line_cycles_ == 0 || raised < first_raised_) return 0;
   return std::min((raised - first_raised_ + line_cycles_ / 2) / line_cycles_, to_beat_.size() - 1);
 }
 
-void LineBlames::frame_began() {
+void BlameCollector::frame_began() {
   const u64 frame = machine_.console().monitor().frame_number();
   counting_ = frame >= first_frame_;
   line_cycles_ = timing_.mode().line_cycles;
-  blaming_all_ = worst_.empty() || std::ranges::count(wanted_, frame, &LineAddress::frame) != 0;
+  blaming_all_ = blames_.worst.empty() || std::ranges::count(blames_.wanted, frame, &LineAddress::frame) != 0;
   first_raised_ = never;
   this_frame_.clear();
 }
 
-void LineBlames::exception_returned(unsigned number, Cycle time) {
+void BlameCollector::exception_returned(unsigned number, Cycle time) {
   const HandlerCall* call = number == timing_.exception() ? trace_.call_near(number, time) : nullptr;
   if (call == nullptr) return;
   first_raised_ = std::min(first_raised_, call->raised);
   const Cycle work = call->work();
   const bool overran = call->is_late(line_cycles_);
   const bool may_be_listed =
-      overran && call->raised >= last_overrun_end_ && misses_.size() < Overruns::capacity;
+      overran && call->raised >= last_overrun_end_ && blames_.misses.size() < Overruns::capacity;
   if (overran) last_overrun_end_ = time;
   if (counting_ && this_frame_.size() < Monitor::max_lines &&
       (blaming_all_ || may_be_listed || work > to_beat_[slot_of(call->raised)])) {
     this_frame_.emplace(call->raised, blame_call(trace_, *call));
   }
-  trace_.forget_before(call->started);  // The next may have been raised since.
+  trace_.discard_before(call->started);  // The next call may have been raised since then.
 }
 
-void LineBlames::line_timed(const LineWork& work) {
+void BlameCollector::line_timed(const LineWork& work) {
   const unsigned line = work.name.line;
   if (const auto found = this_frame_.find(work.raised); found != this_frame_.end()) {
     const Blame& blame = found->second;
     const std::vector<Overrun>& listed = timing_.misses().list;
-    if (!listed.empty() && listed.back().work.raised == work.raised) misses_.emplace(work.raised, blame);
-    if (work.cycles > worst_[line].work.cycles) worst_[line] = {work, blame};
+    if (!listed.empty() && listed.back().work.raised == work.raised)
+      blames_.misses.emplace(work.raised, blame);
+    if (work.cycles > blames_.worst[line].work.cycles) blames_.worst[line] = {work, blame};
     const auto is_this = [&](LineAddress wanted) {
       return wanted.frame == work.frame && wanted.line == line;
     };
-    if (std::ranges::any_of(wanted_, is_this) && find(LineAddress{work.frame, line}) == nullptr)
-      asked_.push_back({work, blame});
+    if (std::ranges::any_of(blames_.wanted, is_this) &&
+        blames_.find(LineAddress{work.frame, line}) == nullptr)
+      blames_.found.push_back({work, blame});
   }
-  const auto worst = worst_.find(line);
-  to_beat_[slot_of(work.raised)] = worst != worst_.end() ? worst->second.work.cycles : 0;
+  const auto worst = blames_.worst.find(line);
+  to_beat_[slot_of(work.raised)] = worst != blames_.worst.end() ? worst->second.work.cycles : 0;
 }
 
 }  // namespace beamsim

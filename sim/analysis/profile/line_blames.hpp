@@ -17,25 +17,32 @@ struct BlamedLine {
   Blame blame;
 };
 
-/// Keeps the blame of each line's worst frame, of each listed miss, and of the lines that are asked for.
-/// Which line a call belongs to is known only when its frame ends, so it blames those that can turn out to
-/// matter.
-class LineBlames : CpuObserver, FrameObserver {
- public:
-  LineBlames(Machine& machine, LineTiming& timing, u64 first_frame, std::vector<LineAddress> wanted);
+/// The blame of the lines that a report may want to explain.
+struct LineBlames {
+  std::map<unsigned, BlamedLine> worst;  ///< Each line in its worst frame, by line.
+  std::map<Cycle, Blame> misses;         ///< The listed misses, by when their interrupt was raised.
+  std::vector<LineAddress> wanted;       ///< The lines of `--blame`.
+  std::vector<BlamedLine> found;         ///< Those of them that have come.
 
-  /// By line.
-  const std::map<unsigned, BlamedLine>& worst() const { return worst_; }
   /// The ten picture lines with the least slack.
   std::vector<const BlamedLine*> tightest() const;
-  /// Null unless it is one of those that are kept.
+  /// These give null for a line that was not kept.
   const Blame* find(const LineWork& work) const;
-  const BlamedLine* find(LineAddress wanted) const;
+  const BlamedLine* find(LineAddress address) const;
+};
+
+/// Collects `LineBlames`. Which line a call belongs to is known only when its frame ends, so until then it
+/// keeps the blame of every call that may turn out to matter.
+class BlameCollector : CpuObserver, FrameObserver, LineObserver {
+ public:
+  BlameCollector(Machine& machine, LineTiming& timing, u64 first_frame, std::vector<LineAddress> wanted);
+
+  const LineBlames& blames() const { return blames_; }
 
  private:
   void exception_returned(unsigned number, Cycle time) override;
   void frame_began() override;
-  void line_timed(const LineWork& work);
+  void line_timed(const LineWork& work) override;
   /// Counts line periods from the frame's first call.
   size_t slot_of(Cycle raised) const;
 
@@ -43,7 +50,7 @@ class LineBlames : CpuObserver, FrameObserver {
   LineTiming& timing_;
   Trace trace_;
   u64 first_frame_;
-  std::vector<LineAddress> wanted_;
+  LineBlames blames_;
 
   bool counting_ = false;
   bool blaming_all_ = false;
@@ -52,10 +59,6 @@ class LineBlames : CpuObserver, FrameObserver {
   Cycle last_overrun_end_ = 0;
   std::vector<Cycle> to_beat_;         // By slot: the worst work of the line that it was in the last frame.
   std::map<Cycle, Blame> this_frame_;  // By the time of raising.
-
-  std::map<unsigned, BlamedLine> worst_;
-  std::map<Cycle, Blame> misses_;
-  std::vector<BlamedLine> asked_;
 };
 
 }  // namespace beamsim

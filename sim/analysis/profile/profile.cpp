@@ -12,17 +12,8 @@ namespace {
 
 using cortex_m::exception::first_interrupt;
 
-void add_one(WorkStatistics& statistics, Cycle cycles) { statistics.add({1, cycles, cycles, cycles}); }
-
 bool is_for_sound(Machine& machine, unsigned exception) {
   return std::ranges::count(machine.console().chip().sound_interrupts(), exception - first_interrupt) != 0;
-}
-
-/// How many of the instructions, which run from `start` on, begin before `limit`.
-size_t count_before(Cycle limit, Cycle start, std::span<const Executed> instructions) {
-  size_t count = 0;
-  for (; start < limit && count < instructions.size(); ++count) start += cycles_of(instructions[count]);
-  return count;
 }
 
 /// What has been added to a running total since it was `earlier`.
@@ -52,8 +43,8 @@ std::vector<FunctionCost> function_costs(const Blame& all, const Blame& in_lines
 
 }  // namespace
 
-Profile::Profile(Machine& machine, LineTiming& timing, Hazards& hazards, u64 first_frame,
-                 std::vector<LineAddress> wanted)
+Profiler::Profiler(Machine& machine, LineTiming& timing, Hazards& hazards, u64 first_frame,
+                   std::vector<LineAddress> wanted)
     : machine_(machine),
       hazards_(hazards),
       first_frame_(first_frame),
@@ -64,11 +55,12 @@ Profile::Profile(Machine& machine, LineTiming& timing, Hazards& hazards, u64 fir
       lowest_sp_(hazards.stack().top) {
   machine.observe(*this);
   machine.console().monitor().observe(*this);
+  timing.observe(*this);
   game_frames_.on_frame = [this](const GameFrame& frame) { game_frame_ended(frame); };
   if (start_ != never && machine.console().monitor().frame_number() > 0) begin_frames(start_);
 }
 
-Blame Profile::instructions() const {
+Blame Profiler::instructions() const {
   Blame all = elsewhere_.blame();
   const Blame in_lines = in_lines_.blame();
   all.costs += in_lines.costs;
@@ -77,27 +69,42 @@ Blame Profile::instructions() const {
   return all;
 }
 
-std::vector<FunctionCost> Profile::functions(const Symbols& symbols) const {
-  return function_costs(instructions(), in_lines_.blame(), symbols);
+Profile Profiler::profile(const Symbols& symbols) const {
+  const Cycle now = machine_.now();
+  Profile profile{.cycles = now - std::min(start_, now),
+                  .asleep = asleep_,
+                  .cycles_in_frames = now - std::min(frames_start_, now),
+                  .frames = frames(),
+                  .instructions = instructions(),
+                  .lines = lines_.blames(),
+                  .heat = heat_,
+                  .game = game_,
+                  .sound = sound_,
+                  .has_sound_interrupts = !machine_.console().chip().sound_interrupts().empty(),
+                  .stack_used = hazards_.stack().top - lowest_sp_};
+  const Blame in_lines = in_lines_.blame();
+  profile.functions = function_costs(profile.instructions, in_lines, symbols);
+  if (frames() == 0 || start_up_is_open_) return profile;
+
+  profile.functions_in_frames = function_costs(without(profile.instructions, start_up_),
+                                               without(in_lines, start_up_in_lines_), symbols);
+  std::map<std::string, double> per_frame;
+  for (FunctionCost& function : profile.functions_in_frames) {
+    // The run may end inside a frame, so this scales by time and does not divide by the number of frames.
+    function.per_frame = static_cast<double>(function.share.costs.total()) * frame_lengths_.mean() /
+                         static_cast<double>(profile.cycles_in_frames);
+    per_frame[function.share.name] = function.per_frame;
+  }
+  for (FunctionCost& function : profile.functions) function.per_frame = per_frame[function.share.name];
+  return profile;
 }
 
-std::vector<FunctionCost> Profile::functions_in_frames(const Symbols& symbols) const {
-  if (frames() == 0 || start_up_is_open_) return {};
-  return function_costs(without(instructions(), start_up_), without(in_lines_.blame(), start_up_in_lines_),
-                        symbols);
-}
-
-double Profile::per_frame(Cycle cycles) const {
-  if (frames() == 0 || cycles == 0) return 0;
-  return static_cast<double>(cycles) * frame_lengths_.mean() / static_cast<double>(cycles_in_frames());
-}
-
-void Profile::begin_frames(Cycle time) {
+void Profiler::begin_frames(Cycle time) {
   frames_start_ = time;
   start_up_is_open_ = true;
 }
 
-void Profile::executed(Cycle start, std::span<const Executed> instructions) {
+void Profiler::executed(Cycle start, std::span<const Executed> instructions) {
   const unsigned exception = machine_.active_exception();
   const auto add = [&](CostTable& table, std::span<const Executed> part) {
     const CostTable::Batch batch = table.add(part, [&](u32 address) {
@@ -121,16 +128,16 @@ void Profile::executed(Cycle start, std::span<const Executed> instructions) {
   add(table, instructions.subspan(done));
 }
 
-void Profile::note_stack(Cycle start, std::span<const Executed> instructions) {
+void Profiler::note_stack(Cycle start, std::span<const Executed> instructions) {
   if (machine_.registers().process_stack) return;
-  // A handler that stores pixels may borrow the stack pointer to read them, so only its pushes count.
-  const bool may_borrow = machine_.console().description().cpu_stores_pixels &&
+  // Where the line handler may borrow the stack pointer, only its pushes show how deep the stack is.
+  const bool may_borrow = machine_.console().description().video_path.handler_borrows_sp &&
                           machine_.active_exception() != 0 && machine_.active_exception() == line_exception_;
   for (const Executed& record : instructions) {
     const bool pushes =
         record.kind == Executed::Kind::store && record.data_address + record.data_size == record.sp;
-    const u32 pointer = !may_borrow ? record.sp : pushes ? record.data_address : lowest_sp_;
-    if (pointer < lowest_sp_ && hazards_.stack().may_hold(pointer)) {
+    const u32 pointer = may_borrow ? record.data_address : record.sp;
+    if ((pushes || !may_borrow) && pointer < lowest_sp_ && hazards_.stack().may_hold(pointer)) {
       lowest_sp_ = pointer;
       hazards_.check_stack(pointer, record.pc, start);
     }
@@ -138,24 +145,24 @@ void Profile::note_stack(Cycle start, std::span<const Executed> instructions) {
   }
 }
 
-void Profile::slept(Cycle from, Cycle to) {
+void Profiler::slept(Cycle from, Cycle to) {
   asleep_ += std::max(to, start_) - std::max(from, start_);
   if (machine_.active_exception() == 0) free_ += to - from;
 }
 
-void Profile::exception_entered(unsigned number, Cycle raised, Cycle /*started*/) {
+void Profiler::exception_entered(unsigned number, Cycle raised, Cycle /*started*/) {
   if (line_exception_ == 0 && machine_.console().line_interrupt() == number - first_interrupt)
     line_exception_ = number;
   if (is_for_sound(machine_, number)) note_sound(sound_calls_[number], raised);
 }
 
-void Profile::exception_returned(unsigned number, Cycle time) {
+void Profiler::exception_returned(unsigned number, Cycle time) {
   if (is_for_sound(machine_, number)) sound_calls_[number].ended = time;
 }
 
 /// DMA asks for half a buffer at a steady pace. A handler that is late either meets the next request or loses
 /// it.
-void Profile::note_sound(SoundCall& last, Cycle raised) {
+void Profiler::note_sound(SoundCall& last, Cycle raised) {
   const Cycle period = last.raised == never ? 0 : raised - last.raised;
   const bool met = period != 0 && raised <= last.ended;
   const bool lost = last.period != 0 && 2 * period > 3 * last.period;
@@ -171,32 +178,35 @@ void Profile::note_sound(SoundCall& last, Cycle raised) {
   }
 }
 
-void Profile::frame_began() {
+void Profiler::frame_began() {
   free_ = 0;
   if (const std::optional<unsigned> interrupt = machine_.console().line_interrupt())
     line_exception_ = *interrupt + first_interrupt;
   if (machine_.console().monitor().frame_number() < first_frame_) return;
   const Cycle now = machine_.context().now();
   start_ = std::min(start_, now);
-  // A frame that was never completed was still start-up. Closing that takes time, so not at every stray
-  // pulse.
-  constexpr Cycle least_frame = 100'000;
-  if (frames() == 0 && (frames_start_ == never || now > frames_start_ + least_frame))
+  // A frame that is never completed belongs to start-up. Moving the end of start-up takes time, so stray
+  // pulses in quick succession do not move it.
+  constexpr Cycle min_frame_cycles = 100'000;
+  if (frames() == 0 && (frames_start_ == never || now > frames_start_ + min_frame_cycles))
     begin_frames(std::max(now, start_));
 }
 
-void Profile::frame_ended(const VideoFrame& frame, bool complete) {
+void Profiler::frame_ended(const VideoFrame& frame, bool complete) {
   if (!complete || frame.number < first_frame_) return;
-  add_one(frame_lengths_, Cycle{frame.mode.lines} * frame.mode.line_cycles);
+  frame_lengths_.add_sample(Cycle{frame.mode.lines} * frame.mode.line_cycles);
   // After a state has been loaded, only the rest of its frame is seen.
-  if (frame.line_starts.front() + frame.mode.line_cycles >= created_) add_one(game_.free, free_);
+  if (frame.line_starts.front() + frame.mode.line_cycles >= created_) game_.free.add_sample(free_);
 }
 
-void Profile::game_frame_ended(const GameFrame& frame) {
-  const bool loading = frame.overran && last_loading_ >= frame.start;
+void Profiler::game_frame_ended(const GameFrame& frame) {
   if (frame.start < start_) return;
-  if (!loading) add_one(game_.logic, frame.logic);
-  if (frame.overran) (loading ? game_.loading : game_.overruns).add(frame);
+  if (frame.overran && last_loading_ >= frame.start) {
+    game_.loading.add(frame);
+  } else {
+    game_.logic.add_sample(frame.logic);
+    if (frame.overran) game_.overruns.add(frame);
+  }
 }
 
 }  // namespace beamsim

@@ -3,6 +3,7 @@
 #include "sim/analysis/faults/hazards.hpp"
 #include "sim/analysis/profile/cost_table.hpp"
 #include "sim/analysis/profile/game_frames.hpp"
+#include "sim/analysis/profile/heat_map.hpp"
 #include "sim/analysis/profile/line_blames.hpp"
 #include "sim/media/image/symbols.hpp"
 
@@ -17,18 +18,19 @@ struct Sample {
   std::vector<Item> first;
 
   void add(const Item& item) {
-    if (++count <= capacity) first.push_back(item);
+    ++count;
+    if (count <= capacity) first.push_back(item);
   }
 };
 
 struct FunctionCost {
   Share share;
-  Cycle in_lines = 0;  ///< Under the line interrupt.
+  Cycle in_lines = 0;    ///< The cycles that ran under the line interrupt.
+  double per_frame = 0;  ///< Its mean cycles in a frame, without start-up.
 };
 
-/// Where all the time of a run goes. It traces every instruction, in memory that does not grow with the run.
-class Profile : CpuObserver, FrameObserver {
- public:
+/// Where the time of a run went. Start-up lasts until the first complete frame begins.
+struct Profile {
   struct Game {
     WorkStatistics free;   ///< In each video frame, the cycles that handlers leave to the main program.
     WorkStatistics logic;  ///< In each game frame but those of loading, the cycles that it uses.
@@ -41,30 +43,30 @@ class Profile : CpuObserver, FrameObserver {
     u64 underruns_while_loading = 0;  ///< Not among those.
   };
 
-  Profile(Machine& machine, LineTiming& timing, Hazards& hazards, u64 first_frame,
-          std::vector<LineAddress> wanted);
+  /// The time since counting began: instructions, sleep, and entering and leaving exceptions.
+  Cycle cycles = 0;
+  Cycle asleep = 0;
+  Cycle cycles_in_frames = 0;  ///< The part of `cycles` after start-up.
+  /// The complete frames that count. Reports of 0.2.0 and before lack it, and `FunctionCost::per_frame` too.
+  std::optional<u64> frames;
+  Blame instructions;                             ///< All that have run. It lists no flash reads.
+  std::vector<FunctionCost> functions;            ///< The costliest first.
+  std::vector<FunctionCost> functions_in_frames;  ///< The same without start-up.
+  LineBlames lines;
+  HeatMap heat;
+  Game game;
+  Sound sound;
+  bool has_sound_interrupts = false;
+  u32 stack_used = 0;  ///< The most that the main stack has held since power-on, in bytes.
+};
 
-  const LineBlames& lines() const { return lines_; }
-  /// Every instruction that has run, without flash reads.
-  Blame instructions() const;
-  /// The costliest first.
-  std::vector<FunctionCost> functions(const Symbols& symbols) const;
-  /// The same without start-up, which lasts until the first complete frame begins. Empty without such a
-  /// frame.
-  std::vector<FunctionCost> functions_in_frames(const Symbols& symbols) const;
-  /// The time that those share.
-  Cycle cycles_in_frames() const { return machine_.now() - std::min(frames_start_, machine_.now()); }
-  /// What `cycles` of that time come to in a frame. A part of a frame counts as a part.
-  double per_frame(Cycle cycles) const;
-  /// The complete frames that count.
-  u64 frames() const { return frame_lengths_.count; }
-  Cycle asleep() const { return asleep_; }
-  /// Since counting began: instructions, sleep, and entering and leaving exceptions.
-  Cycle cycles() const { return machine_.now() - std::min(start_, machine_.now()); }
-  const Game& game() const { return game_; }
-  const Sound& sound() const { return sound_; }
-  /// The most that the main stack has held since power-on, in bytes.
-  u32 stack_used() const { return hazards_.stack().top - lowest_sp_; }
+/// Makes a `Profile`. It traces every instruction, in memory that does not grow with the run.
+class Profiler : CpuObserver, FrameObserver, LineObserver {
+ public:
+  Profiler(Machine& machine, LineTiming& timing, Hazards& hazards, u64 first_frame,
+           std::vector<LineAddress> wanted);
+
+  Profile profile(const Symbols& symbols) const;
 
  private:
   struct SoundCall {
@@ -80,7 +82,10 @@ class Profile : CpuObserver, FrameObserver {
   void system_reset() override { sound_calls_.clear(); }
   void frame_began() override;
   void frame_ended(const VideoFrame& frame, bool complete) override;
+  void line_timed(const LineWork& work) override { heat_.add(work); }
 
+  Blame instructions() const;
+  u64 frames() const { return frame_lengths_.count; }
   void begin_frames(Cycle time);
   void note_stack(Cycle start, std::span<const Executed> instructions);
   void note_sound(SoundCall& last, Cycle raised);
@@ -89,27 +94,28 @@ class Profile : CpuObserver, FrameObserver {
   Machine& machine_;
   Hazards& hazards_;
   u64 first_frame_;
-  LineBlames lines_;
+  BlameCollector lines_;
+  HeatMap heat_;
   GameFrames game_frames_;
 
   Cycle created_;
-  Cycle start_;  // Of counting.
+  Cycle start_;  // When counting begins.
   unsigned line_exception_ = 0;
   CostTable in_lines_;
   CostTable elsewhere_;
   CostTable uncounted_;
   Cycle frames_start_ = never;
-  bool start_up_is_open_ = false;  // Its last instructions may not have been heard of yet.
+  bool start_up_is_open_ = false;  // The last instructions of start-up may not have been reported yet.
   Blame start_up_;
   Blame start_up_in_lines_;
   WorkStatistics frame_lengths_;
   Cycle asleep_ = 0;
   u32 lowest_sp_;
 
-  Game game_;
+  Profile::Game game_;
   Cycle free_ = 0;  // In this video frame.
   Cycle last_loading_ = 0;
-  Sound sound_;
+  Profile::Sound sound_;
   std::map<unsigned, SoundCall> sound_calls_;
 };
 

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 
-#include "sim/machine/boards/console.hpp"
-
 namespace beamsim {
 
-void note_wait(HandlerCall* call, Machine& machine, Cycle time) {
-  if (call != nullptr && machine.console().description().cpu_stores_pixels)
-    call->note_wait(time, machine.waking_since());
-}
-
-Trace::Trace(Machine& machine, Cycle span) : machine_(machine), span_(span) {
+Trace::Trace(Machine& machine, Cycle span) : CallFollower(machine), machine_(machine), span_(span) {
   machine_.observe(*this);
   machine_.trace_instructions(true);
 }
@@ -31,10 +24,11 @@ const HandlerCall* Trace::call_near(unsigned exception, Cycle time) const {
   return nearest != calls_.end() && nearest->exception == exception ? &*nearest : nullptr;
 }
 
-void Trace::forget_before(Cycle time) {
-  constexpr size_t max_spares = 64;
+void Trace::discard_before(Cycle time) {
+  constexpr size_t max_free_buffers = 64;
   for (; pieces_.size() > 1 && pieces_[1].start <= time; pieces_.pop_front()) {
-    if (spare_.size() < max_spares) spare_.push_back(std::move(pieces_.front().instructions));
+    if (free_buffers_.size() < max_free_buffers)
+      free_buffers_.push_back(std::move(pieces_.front().instructions));
   }
   while (!calls_.empty() && calls_.front().started < time) calls_.pop_front();
 }
@@ -45,16 +39,16 @@ void Trace::move_to(Cycle time) {
     pieces_.clear();
     calls_.clear();
   } else if (time - pieces_.front().start > span_) {
-    forget_before(time - span_);
+    discard_before(time - span_);
   }
 }
 
 void Trace::executed(Cycle start, std::span<const Executed> instructions) {
   move_to(start);
   Piece& piece = pieces_.emplace_back(Piece{start, machine_.active_exception()});
-  if (!spare_.empty()) {
-    piece.instructions = std::move(spare_.back());
-    spare_.pop_back();
+  if (!free_buffers_.empty()) {
+    piece.instructions = std::move(free_buffers_.back());
+    free_buffers_.pop_back();
   }
   piece.instructions.assign(instructions.begin(), instructions.end());
 }
@@ -62,20 +56,17 @@ void Trace::executed(Cycle start, std::span<const Executed> instructions) {
 void Trace::slept(Cycle from, Cycle to) {
   move_to(from);
   pieces_.push_back({.start = from, .exception = machine_.active_exception(), .sleep = to - from});
-  if (HandlerCall* call = open_call(calls_, machine_.active_exception())) call->note_sleep(to);
+  CallFollower::slept(from, to);
 }
 
-void Trace::exception_entered(unsigned number, Cycle raised, Cycle started) {
-  move_to(started);
-  calls_.push_back({number, raised, started});
+void Trace::call_started(const HandlerCall& call) {
+  move_to(call.started);
+  calls_.push_back(call);
 }
 
-void Trace::exception_returned(unsigned number, Cycle time) {
-  if (HandlerCall* call = open_call(calls_, number)) call->ended = time;
-}
-
-void Trace::waited_for_interrupt(Cycle time) {
-  note_wait(open_call(calls_, machine_.active_exception()), machine_, time);
+void Trace::system_reset() {
+  CallFollower::system_reset();
+  calls_.clear();
 }
 
 }  // namespace beamsim

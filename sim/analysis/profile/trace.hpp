@@ -12,21 +12,16 @@ constexpr Cycle cycles_of(const Executed& record) {
   return Cycle{record.fetch_stall} + record.data_stall + record.cycles;
 }
 
-/// The latest of `calls` for that exception, or null if it has returned.
-template <class Calls>
-HandlerCall* open_call(Calls& calls, unsigned exception) {
-  if (exception == 0) return nullptr;
-  const auto call = std::ranges::find(calls.rbegin(), calls.rend(), exception, &HandlerCall::exception);
-  return call != calls.rend() && call->ended == never ? &*call : nullptr;
+/// How many of the instructions, which run from `start` on, begin before `limit`.
+inline size_t count_before(Cycle limit, Cycle start, std::span<const Executed> instructions) {
+  size_t count = 0;
+  for (; start < limit && count < instructions.size(); ++count) start += cycles_of(instructions[count]);
+  return count;
 }
 
-/// Tells `call`, unless it is null, that its handler has come to a WFI, if that matters on the machine's
-/// board.
-void note_wait(HandlerCall* call, Machine& machine, Cycle time);
-
-/// Every instruction that the core has run of late. The machine traces for as long as this lives, so make and
-/// destroy it between runs. It starts afresh when the machine goes back in time.
-class Trace : CpuObserver {
+/// Keeps every instruction that the core has run lately. The machine traces for as long as this lives, so
+/// make and destroy it between runs. It starts afresh when the machine goes back in time.
+class Trace : CallFollower {
  public:
   /// Instructions that ran back to back, or a sleep.
   struct Piece {
@@ -49,22 +44,21 @@ class Trace : CpuObserver {
   /// The call of `exception` that was raised nearest to `time`, or null.
   const HandlerCall* call_near(unsigned exception, Cycle time) const;
 
-  void forget_before(Cycle time);
+  void discard_before(Cycle time);
 
  private:
   void executed(Cycle start, std::span<const Executed> instructions) override;
   void slept(Cycle from, Cycle to) override;
-  void exception_entered(unsigned number, Cycle raised, Cycle started) override;
-  void exception_returned(unsigned number, Cycle time) override;
-  void waited_for_interrupt(Cycle time) override;
-  void system_reset() override { calls_.clear(); }
+  void call_started(const HandlerCall& call) override;
+  void call_ended(const HandlerCall& call) override { update_call(calls_, call); }
+  void system_reset() override;
   void move_to(Cycle time);
 
   Machine& machine_;
   Cycle span_;
   std::deque<Piece> pieces_;
   std::deque<HandlerCall> calls_;
-  std::vector<std::vector<Executed>> spare_;
+  std::vector<std::vector<Executed>> free_buffers_;  // Reused for new pieces, to save allocations.
 };
 
 }  // namespace beamsim

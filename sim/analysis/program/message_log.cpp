@@ -134,7 +134,8 @@ void MessageLog::breakpoint_reached(u32 address) {
 
 bool MessageLog::has_room() {
   const double seconds = machine_.context().clock.seconds_at(machine_.now());
-  const double elapsed = std::max(seconds - std::exchange(last_call_seconds_, seconds), 0.0);
+  const double elapsed = std::max(seconds - last_call_seconds_, 0.0);
+  last_call_seconds_ = seconds;
   room_ = std::min(room_ + elapsed * bytes_a_second, max_burst_bytes);
   return room_ > 0;
 }

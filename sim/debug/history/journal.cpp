@@ -71,7 +71,7 @@ void Journal::drop_after(Cycle time) {
   while (!frames_.empty() && frames_.back().end > time) frames_.pop_back();
   std::vector<LineTiming::Line> lines = earlier_lines_;
   for (const FrameRecord& frame : frames_) count(frame, lines);
-  session_.timing().take_back_to(frames_.empty() ? earlier_totals_ : frames_.back().totals, std::move(lines));
+  session_.timing().rewind_to(frames_.empty() ? earlier_totals_ : frames_.back().totals, std::move(lines));
 }
 
 void Journal::frame_began() {

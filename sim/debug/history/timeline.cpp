@@ -36,7 +36,7 @@ void Timeline::move(Gait gait, Cycle limit) {
   }
   present_.bytes.clear();
   Playhead::move(gait, limit);
-  if (gait == Gait::run || is_idle(machine())) session_.watch().look();
+  if (gait == Gait::run || is_idle(machine())) session_.watch().poll();
   journal_.look();
 
   const bool frame_began = std::exchange(frames_seen_, session_.monitor().frames()) != frames_seen_;
@@ -120,7 +120,7 @@ void Timeline::edit(const std::function<void()>& change) {
   const Moment before = now();
   change();
   forget_last_step();
-  session_.watch().forget_crash();
+  session_.watch().clear_crash();
   snapshots_.add(machine(), before);
 }
 

@@ -8,57 +8,30 @@
 namespace beamsim {
 namespace {
 
-/// Stores to the I/O port, which lies between these two, are pixels, and far too many to list.
+/// The peripheral and system regions of a Cortex-M. Stores to the I/O port between them are pixels, and far
+/// too many to list.
 constexpr bool is_register(u32 address) {
   return (address >= 0x4000'0000 && address < PostedStore::port_base) || address >= 0xE000'0000;
 }
 
-/// A map from addresses that is quick enough to be used for every instruction.
-class CostTable {
- public:
-  FrameSurvey::Cost& operator[](u32 pc) {
-    if (page_ == nullptr || pc / page_bytes != page_number_) {
-      page_number_ = pc / page_bytes;
-      page_ = &pages_[page_number_];
-    }
-    return (*page_)[pc % page_bytes / 2];
-  }
-
-  FrameSurvey::Costs used() const {
-    FrameSurvey::Costs costs;
-    for (const auto& [number, page] : pages_) {
-      for (u32 index = 0; index < page.size(); ++index) {
-        if (page[index].runs != 0)
-          costs.emplace_hint(costs.end(), number * page_bytes + 2 * index, page[index]);
-      }
-    }
-    return costs;
-  }
-
- private:
-  static constexpr u32 page_bytes = 8192;
-  using Page = std::array<FrameSurvey::Cost, page_bytes / 2>;
-
-  std::map<u32, Page> pages_;
-  u32 page_number_ = 0;
-  Page* page_ = nullptr;
-};
-
-class Recorder : public CpuObserver {
+/// Fills a `FrameSurvey` from the instructions that the replay machine runs.
+class FrameTracer : public CallFollower {
  public:
   /// Costs are counted up to `end`.
-  Recorder(Machine& machine, const Symbols& symbols, std::span<const GameFrames::Wait> waits,
-           FrameSurvey& survey, Cycle end)
-      : machine_(machine),
+  FrameTracer(Machine& machine, const Symbols& symbols, std::span<const GameFrames::Wait> waits,
+              FrameSurvey& survey, Cycle end)
+      : CallFollower(machine),
+        machine_(machine),
         monitor_(machine.console().monitor()),
         symbols_(symbols),
         waits_(waits),
         survey_(survey),
         end_(end) {}
 
-  /// Whether the main program was seen in a wait.
+  /// Completes the survey. Returns whether the main program was seen in a wait.
   bool finish() {
-    survey_.costs = costs_.used();
+    survey_.costs = costs_.by_address();
+    for (const HandlerCall& call : open_calls()) update_call(survey_.calls, call);
     if (!ended_) keep_frame(monitor_.frame_so_far());
     return seen_wait_;
   }
@@ -72,7 +45,7 @@ class Recorder : public CpuObserver {
     ended_ = true;
   }
 
-  /// False once the frame is over.
+  /// Whether `time` is in the frame or the line after it. This also keeps the frame as soon as it has ended.
   bool covers(Cycle time) {
     if (!ended_ && monitor_.last_frame().end > survey_.start) keep_frame(monitor_.last_frame());
     return !ended_ || time < survey_.video.end + survey_.video.mode.line_cycles;
@@ -95,12 +68,13 @@ class Recorder : public CpuObserver {
       if (pc != wait.poll && pc != wait.exit) continue;
       // A frame that begins inside the wait comes to the poll within one turn of its loop.
       constexpr Cycle longest_turn = 4000;
-      if (!std::exchange(seen_wait_, true) && main_cycles_ < longest_turn) {
+      if (!seen_wait_ && main_cycles_ < longest_turn) {
         for (FrameSurvey::Span& span : survey_.spans) {
           if (span.exception == 0) span = {span.start, span.end, 0, true};
         }
         waiting_ = true;
       }
+      seen_wait_ = true;
       return (pc == wait.poll) != waiting_;
     }
     return false;
@@ -117,43 +91,39 @@ class Recorder : public CpuObserver {
   void executed(Cycle start, std::span<const Executed> instructions) override {
     if (!covers(start)) return;
     const unsigned exception = machine_.active_exception();
-    const Cycle batch_start = start;
+    costs_.add(instructions.first(count_before(end_, start, instructions)));
+    Cycle span_start = start;
     Cycle time = start;
     const auto close_span = [&] {
       const bool waiting = exception == 0 && waiting_;
-      add_span({std::exchange(start, time), time, exception, waiting, waiting ? 0 : function_});
+      add_span({span_start, time, exception, waiting, waiting ? 0 : function_});
+      span_start = time;
     };
     for (const Executed& record : instructions) {
       if (exception == 0 && turns_at(record.pc)) {
         close_span();
         waiting_ = !waiting_;
       }
-      if (record.pc - code_.base >= code_.size) {
+      if (!code_.holds(record.pc)) {
         close_span();
         enter_function(record.pc);
       }
       if (record.kind == Executed::Kind::store && is_register(record.data_address))
         survey_.writes.push_back({time, record.data_address, record.pc});
-      if (time < end_) costs_[record.pc].add(record);
       time += cycles_of(record);
     }
-    if (exception == 0) main_cycles_ += time - batch_start;
+    if (exception == 0) main_cycles_ += time - start;
     close_span();
   }
 
   void slept(Cycle from, Cycle to) override {
     if (covers(from)) add_span({from, to, machine_.active_exception(), true});
-    if (HandlerCall* call = open_call(survey_.calls, machine_.active_exception())) call->note_sleep(to);
+    CallFollower::slept(from, to);
   }
-  void waited_for_interrupt(Cycle time) override {
-    note_wait(open_call(survey_.calls, machine_.active_exception()), machine_, time);
+  void call_started(const HandlerCall& call) override {
+    if (covers(call.raised)) survey_.calls.push_back(call);
   }
-  void exception_entered(unsigned number, Cycle raised, Cycle started) override {
-    if (covers(raised)) survey_.calls.push_back({number, raised, started});
-  }
-  void exception_returned(unsigned number, Cycle time) override {
-    if (HandlerCall* call = open_call(survey_.calls, number)) call->ended = time;
-  }
+  void call_ended(const HandlerCall& call) override { update_call(survey_.calls, call); }
 
   Machine& machine_;
   Monitor& monitor_;
@@ -191,26 +161,26 @@ const FrameSurvey::Span* FrameSurvey::span_at(Cycle time) const {
   return span != spans.end() && span->start <= time ? &*span : nullptr;
 }
 
-/// The scout's way through the history.
+/// The replay machine's way through the history, for one survey.
 struct Surveyor::Job {
-  /// It goes to `to`, by a jump where it may, and then `arrive` is called.
-  struct Leg {
+  /// The machine goes to cycle `to`, from the nearest snapshot if it `may_jump`, and then `arrive` is called.
+  struct Segment {
     Cycle to = 0;
     bool may_jump = false;
     std::function<void()> arrive;
   };
 
-  std::deque<Leg> legs;
-  Playhead* scout = nullptr;  ///< Null before a jump.
+  std::deque<Segment> segments;
+  Playhead* playhead = nullptr;  ///< Null before a jump.
   Moment at;
   std::optional<GameFrames> game_frames;
   FrameSurvey survey;
-  std::optional<Recorder> recorder;
+  std::optional<FrameTracer> tracer;
 };
 
 Surveyor::Surveyor(Debugger& debugger) : debugger_(debugger) {}
 Surveyor::~Surveyor() = default;
-void Surveyor::give_up() { job_.reset(); }
+void Surveyor::cancel() { job_.reset(); }
 
 void Surveyor::plan_search_for_waits(Cycle before) {
   constexpr size_t frames_needed = 7;
@@ -219,66 +189,66 @@ void Surveyor::plan_search_for_waits(Cycle before) {
   const auto first = last - std::min<std::ptrdiff_t>(frames_needed, last - frames.begin());
   if (first == frames.end()) return;
   Job& job = *job_;
-  job.legs.push_back({first->start, true, [&job] { job.game_frames.emplace(job.scout->machine()); }});
-  job.legs.push_back({std::min(before, first->start + 2 * max_cycles), false, [this, &job] {
-                        if (!job.game_frames->waits().empty()) waits_ = job.game_frames->waits();
-                        job.game_frames.reset();
-                      }});
+  job.segments.push_back({first->start, true, [&job] { job.game_frames.emplace(job.playhead->machine()); }});
+  job.segments.push_back({std::min(before, first->start + 2 * max_cycles), false, [this, &job] {
+                            if (!job.game_frames->waits().empty()) waits_ = job.game_frames->waits();
+                            job.game_frames.reset();
+                          }});
 }
 
 void Surveyor::begin(Cycle start, Cycle end, Cycle bookmark) {
   job_ = std::make_unique<Job>();
   // The search takes several frames, so one that fails is repeated ever more rarely.
-  constexpr u64 max_patience = 512;
+  constexpr u64 max_search_interval = 512;
   const u64 frame = debugger_.session().monitor().frames();
-  if (!saw_wait_ && (frame > searched_at_ + patience_ || frame + patience_ < searched_at_)) {
+  if (!saw_wait_ && (frame > searched_at_ + search_interval_ || frame + search_interval_ < searched_at_)) {
     plan_search_for_waits(start);
     searched_at_ = frame;
-    patience_ = std::min(2 * patience_, max_patience);
+    search_interval_ = std::min(2 * search_interval_, max_search_interval);
   }
 
   Job& job = *job_;
   job.survey.start = start;
-  job.legs.push_back({start, true, [this, &job, end] {
-                        job.recorder.emplace(job.scout->machine(), debugger_.session().image().symbols,
-                                             waits_, job.survey, end);
-                      }});
+  job.segments.push_back({start, true, [this, &job, end] {
+                            job.tracer.emplace(job.playhead->machine(), debugger_.session().image().symbols,
+                                               waits_, job.survey, end);
+                          }});
   const Cycle margin = (end - start) / 32;  // For the last line's handler, and a frame that is late.
   const Cycle last = std::min(end + margin, start + max_cycles);
   if (bookmark > start && bookmark < std::min(last, debugger_.present().cycle))
-    job.legs.push_back({bookmark, false, [&job] { job.scout->bookmark(); }});
-  job.legs.push_back({last, false, [this, &job] {
-                        saw_wait_ = job.recorder->finish();
-                        if (const std::optional<unsigned> irq =
-                                job.scout->machine().console().line_interrupt())
-                          job.survey.line_exception = *irq + cortex_m::exception::first_interrupt;
-                      }});
+    job.segments.push_back({bookmark, false, [&job] { job.playhead->bookmark(); }});
+  job.segments.push_back({last, false, [this, &job] {
+                            saw_wait_ = job.tracer->finish();
+                            if (const std::optional<unsigned> irq =
+                                    job.playhead->machine().console().line_interrupt())
+                              job.survey.line_exception = *irq + cortex_m::exception::first_interrupt;
+                          }});
 }
 
 std::optional<FrameSurvey> Surveyor::advance() {
   Job& job = *job_;
-  const Job::Leg& leg = job.legs.front();
-  const bool was_moved = job.scout != nullptr && job.scout->now() != job.at;
-  if (job.scout == nullptr) job.scout = debugger_.scout_before(leg.to);
-  if (job.scout == nullptr || was_moved) {
-    give_up();
+  const Job::Segment& segment = job.segments.front();
+  const bool was_moved = job.playhead != nullptr && job.playhead->now() != job.at;
+  if (job.playhead == nullptr) job.playhead = debugger_.scout_before(segment.to);
+  if (job.playhead == nullptr || was_moved) {
+    cancel();
     return std::nullopt;
   }
-  Machine& machine = job.scout->machine();
-  if (job.recorder) machine.observe(*job.recorder);
-  if (machine.now() < leg.to) job.scout->move_towards({leg.to});
-  if (job.recorder) job.recorder->stop_observing();
-  job.at = job.scout->now();
-  if (machine.now() < leg.to && !machine.exit_code()) return std::nullopt;
+  Machine& machine = job.playhead->machine();
+  if (job.tracer) machine.observe(*job.tracer);
+  if (machine.now() < segment.to) job.playhead->move_towards({segment.to});
+  if (job.tracer) job.tracer->stop_observing();
+  job.at = job.playhead->now();
+  if (machine.now() < segment.to && !machine.exit_code()) return std::nullopt;
 
-  leg.arrive();
-  job.legs.pop_front();
-  if (!job.legs.empty()) {
-    if (job.legs.front().may_jump) job.scout = nullptr;
+  segment.arrive();
+  job.segments.pop_front();
+  if (!job.segments.empty()) {
+    if (job.segments.front().may_jump) job.playhead = nullptr;
     return std::nullopt;
   }
   FrameSurvey survey = std::move(job.survey);
-  give_up();
+  cancel();
   if (survey.lines() == 0 || survey.video.mode.line_cycles == 0) return std::nullopt;
   return survey;
 }

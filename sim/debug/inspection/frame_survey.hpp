@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "sim/analysis/profile/cost_table.hpp"
 #include "sim/analysis/profile/game_frames.hpp"
-#include "sim/analysis/profile/trace.hpp"
 #include "sim/debug/control/debugger.hpp"
 
 namespace beamsim {
@@ -25,17 +25,7 @@ struct FrameSurvey {
     u32 address = 0;
     u32 pc = 0;
   };
-  struct Cost {
-    u32 runs = 0;
-    u32 cycles = 0;
-    u32 stalls = 0;  ///< Part of `cycles`.
-
-    void add(const Executed& record) {
-      ++runs;
-      cycles += cycles_of(record);
-      stalls += record.fetch_stall + record.data_stall;
-    }
-  };
+  using Cost = InstructionCost;
   using Costs = std::map<u32, Cost>;  ///< By the address of the instruction.
 
   Cycle start = 0;  ///< The leading edge of vertical sync.
@@ -66,7 +56,7 @@ struct FrameSurvey {
   const Span* span_at(Cycle time) const;
 };
 
-/// Surveys the frames of one run. Looking never changes that run.
+/// Surveys the frames of one run. It works on the replay machine, so the run itself never changes.
 class Surveyor : NonCopyable {
  public:
   /// A longer frame is cut short.
@@ -79,13 +69,14 @@ class Surveyor : NonCopyable {
   /// if it is not in the history, or has no lines.
   std::optional<FrameSurvey> survey(Cycle start, Cycle end);
 
-  /// The same in slices, between which the run may play on. A replay from `bookmark` on will be quick.
+  /// Starts the same work in slices, between which the run may play on. A replay from `bookmark` on will be
+  /// quick.
   void begin(Cycle start, Cycle end, Cycle bookmark = 0);
   bool busy() const { return job_ != nullptr; }
   /// Replays about a simulated millisecond. The last slice may give a result; a step or another replay in
   /// between ends the work without one.
   std::optional<FrameSurvey> advance();
-  void give_up();
+  void cancel();
 
  private:
   struct Job;
@@ -97,7 +88,7 @@ class Surveyor : NonCopyable {
   std::vector<GameFrames::Wait> waits_;
   bool saw_wait_ = false;
   u64 searched_at_ = 0;  // These two are in frames.
-  u64 patience_ = 8;
+  u64 search_interval_ = 8;
 };
 
 }  // namespace beamsim

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "peripherals/stm32f4/dma/dma_registers.hpp"
+#include "sim/machine/boards/console.hpp"
 
 namespace beamsim {
 namespace {
@@ -10,6 +10,7 @@ namespace {
 void add_instructions(LineSurvey& line, const Trace& trace) {
   const Cycle from = line.start;
   const Cycle to = line.end;
+  CostTable costs;
   for (auto piece = trace.piece_at(from); piece != trace.pieces().end() && piece->start < to; ++piece) {
     Cycle time = piece->start;
     for (const Executed& record : piece->instructions) {
@@ -18,31 +19,16 @@ void add_instructions(LineSurvey& line, const Trace& trace) {
           line.slices.push_back({time, time + cycles, record.pc, cause, data_address});
         time += cycles;
       };
-      if (time >= from && time < to) line.costs[record.pc].add(record);
+      if (time >= from && time < to) costs.add({&record, 1});
       add(record.fetch_stall, fetch_cause(record), 0);
       add(record.data_stall, data_cause(record), record.data_address);
       add(record.cycles, Cause::executing, record.data_address);
     }
   }
+  line.costs = costs.by_address();
 }
 
-/// The address of an item of the transfer with which DMA is feeding a port.
-std::optional<u32> item_address(Machine& machine, u32 item) {
-  using namespace stm32f4::dma;
-  const std::vector<PlacedDevice> devices = machine.devices();
-  for (const auto& [base, device] : devices) {
-    for (unsigned stream = 0; device->name().starts_with("DMA") && stream < stream_count; ++stream) {
-      const u32 control = device->peek(SxCR.at(stream));
-      if (SxCR["EN"].of(control) == 0 || SxCR["DIR"].of(control) != to_peripheral) continue;
-      const PlacedDevice* target = device_at(devices, device->peek(SxPAR.at(stream)));
-      if (target == nullptr || !target->device->name().starts_with("GPIO")) continue;
-      const u32 buffer = device->peek((SxCR["CT"].of(control) != 0 ? SxM1AR : SxM0AR).at(stream));
-      return buffer + (SxCR["MINC"].of(control) * item << SxCR["PSIZE"].of(control));
-    }
-  }
-  return std::nullopt;
-}
-
+/// Finds the last store to a range before a given time.
 struct StoreFinder : CpuObserver {
   StoreFinder(AddressRange range, Cycle time) : watched{range.base, range.size, false, true}, before(time) {}
 
@@ -100,22 +86,23 @@ PixelOrigin trace_pixel(Debugger& debugger, const FrameSurvey& frame, unsigned c
   // A late line has sent fewer items by now than its column suggests.
   const Cycle first = video.line_starts[index] + video.bursts[index].origin;
   if (video.bursts[index].writes == 0 || origin.shown < first) return origin;
-  if (debugger.session().image().board->cpu_stores_pixels) {
-    constexpr AddressRange io_port{PostedStore::port_base, 0x1000};
-    StoreFinder finder(io_port, origin.shown);
+  const VideoPath& path = debugger.session().image().board->video_path;
+  if (!path.has_pixel_dma) {
+    StoreFinder finder(path.pixel_registers, origin.shown);
     debugger.replay(video.line_starts[index], origin.shown, finder);
     origin.store = finder.last;
     return origin;
   }
   u32 sent = 0;
   for (const PortTrace::Run& run : video.colour.runs()) sent += run.within(first, origin.shown + 1).count;
-  debugger.replay(first, first,
-                  [&](Machine& machine, const auto&) { origin.address = item_address(machine, sent - 1); });
+  debugger.replay(first, first, [&](Machine& machine, const auto&) {
+    origin.address = machine.console().chip().pixel_address(sent - 1);
+  });
   if (!origin.address) return origin;
 
   StoreFinder finder({*origin.address, 1}, origin.shown);
-  for (const Cycle reach : {Cycle{8} * mode.line_cycles, 2 * (video.end - frame.start)}) {
-    const Cycle from = std::max(origin.shown - std::min(origin.shown, reach), debugger.oldest().cycle);
+  for (const Cycle look_back : {Cycle{8} * mode.line_cycles, 2 * (video.end - frame.start)}) {
+    const Cycle from = std::max(origin.shown - std::min(origin.shown, look_back), debugger.oldest().cycle);
     if (!finder.last) debugger.replay(from, origin.shown, finder);
   }
   origin.store = finder.last;

@@ -6,7 +6,7 @@
 
 namespace beamsim {
 
-/// A close look at one line of a surveyed frame: from its start to its end, or to that of its work.
+/// Every instruction of one line of a surveyed frame, up to the end of the line or of its handler's call.
 struct LineSurvey {
   /// Part of an instruction's time.
   struct Slice {

@@ -49,18 +49,18 @@ Rgb rrrggbbl(u16 pins) {
 }
 
 /// A bit of a pixel, and the resistor between its pin and one colour's wire.
-struct Leg {
-  unsigned index;
+struct Resistor {
+  unsigned pixel_bit;
   double ohms;
 };
 
 /// The brightness that such resistors make of a pixel: their share of the conductance.
-u8 mix(unsigned pixel, std::initializer_list<Leg> legs) {
+u8 mix(unsigned pixel, std::initializer_list<Resistor> resistors) {
   double high = 0;
   double all = 0;
-  for (const Leg& leg : legs) {
-    all += 1 / leg.ohms;
-    if (bit(pixel, leg.index)) high += 1 / leg.ohms;
+  for (const Resistor& resistor : resistors) {
+    all += 1 / resistor.ohms;
+    if (bit(pixel, resistor.pixel_bit)) high += 1 / resistor.ohms;
   }
   return static_cast<u8>(std::lround(UINT8_MAX * high / all));
 }
@@ -152,7 +152,10 @@ constexpr Board usvc{
     .colour = Pins{'A', 16, 19} | Pins{'A', 22, 23} | Pins{'A', 30, 31},
     .colour_disable = Pins{'A', 10},
     .resistor_dac = scattered_332,
-    .cpu_stores_pixels = true,
+    .video_path = {.pixel_registers = {PostedStore::port_base, 4 * kib},
+                   .work_ends_at_wfi = true,
+                   .timer_makes_vsync = true,
+                   .handler_borrows_sp = true},
     .width_step = 16,
     .sound = mono_dac,
     .led = {'A', 7},

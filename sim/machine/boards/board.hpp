@@ -8,7 +8,7 @@
 
 #include "peripherals/core/chip_outline.hpp"
 #include "peripherals/devices/usb/hid_device.hpp"
-#include "peripherals/devices/video_frame.hpp"
+#include "sim/machine/boards/video_path.hpp"
 
 namespace beamsim {
 
@@ -32,7 +32,7 @@ struct Board {
     constexpr Pins(char letter, unsigned pin) : Pins(letter, pin, pin) {}
     constexpr Pins(char letter, unsigned low, unsigned high)
         : port(letter - 'A' + low / 16), first(low % 16), mask(low_bits(high - low + 1) << first) {}
-    /// With higher pins of the same port.
+    /// Adds higher pins of the same port.
     constexpr Pins operator|(Pins higher) const {
       Pins both = *this;
       both.mask |= higher.mask;
@@ -48,18 +48,17 @@ struct Board {
   std::string_view name;  ///< For `--board`.
   Microcontroller chip;
   double oscillator_hz;
-  AddressRange loader;       ///< The flash of its boot loader, which programs follow.
-  std::string_view library;  ///< If programs call into that loader: the file of our stand-in for it.
+  AddressRange loader;       ///< The flash of its boot loader. Programs start after it.
+  std::string_view library;  ///< The file of our stand-in for that loader, if programs call into it.
 
   Pins hsync;
   Pins vsync;
   Pins colour;
   std::optional<Pins> colour_disable;  ///< While it is high, a buffer keeps the colour pins from the monitor.
   ColourMap resistor_dac;
-  /// The line interrupt's handler sleeps until the pixels are due, and then stores them itself. Otherwise it
-  /// draws ahead, for DMA to send.
-  bool cpu_stores_pixels = false;
-  /// Where kernels close a line with more or fewer stores as it scrolls: widths are multiples of this.
+  VideoPath video_path = dma_video_path;
+  /// If it is set, a picture's width is a multiple of it. That suits kernels which end a line with more or
+  /// fewer stores as it scrolls.
   unsigned width_step = 0;
 
   Sound sound;
@@ -72,7 +71,7 @@ struct Board {
   std::optional<Pins> snes_pad;       ///< Player one's pad: latch, data and clock.
   std::optional<unsigned> card_slot;  ///< The controller of the SD slot.
   std::optional<Pins> card_detect;
-  std::optional<Pins> card_select;  ///< If that controller is an SPI port.
+  std::optional<Pins> card_select;  ///< Only if that controller is an SPI port.
   std::optional<unsigned> usart;    ///< The serial port's number.
   std::span<const PortPin> extension_port;
 

@@ -62,7 +62,7 @@ std::string encode_state(Session& session) {
                       format_input_script(session.input().history())});
   if (const extension::Design* design = session.extension())
     sections.push_back(section("extension_design", design->name(), design->fingerprint()));
-  if (const card::ReadLog* log = session.card_reads()) {
+  if (const card::ReadLog* log = session.card().reads()) {
     sections.push_back(section("card_reads", log->sector_count(), log->hashes));
   }
   return state_format::encode(sections);
@@ -116,7 +116,7 @@ void StateFile::check_card(const sd::Overlay* contents) {
   if (contents == nullptr) return;
   u32 sector_count = 0;
   load_state(state_format::find(sections_, "card_reads").bytes, sector_count, card_reads_);
-  sd::Medium& medium = session_.card_reads()->medium();
+  sd::Medium& medium = session_.card().reads()->medium();
   const auto agrees = [&](const auto& read) {
     const auto [index, hash] = read;
     sd::Sector sector;
@@ -143,7 +143,7 @@ void StateFile::load() const {
   events.insert(events.end(), coming.begin() + std::ssize(input.history()), coming.end());
   std::ranges::stable_sort(events, {}, &TimedInput::at);
   input.play(std::move(events));
-  if (card::ReadLog* log = session_.card_reads()) log->hashes = card_reads_;
+  if (card::ReadLog* log = session_.card().reads()) log->hashes = card_reads_;
   session_.resume_elsewhere();
 }
 

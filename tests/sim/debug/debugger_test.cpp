@@ -225,8 +225,8 @@ TEST_F(Steps, WhatIsDroppedCountsNoMore) {
     std::vector<u64> all{of.timing().misses().count, of.timing().misses().list.size(),
                          of.timing().damaged_lines(), of.timing().tightest()->cycles};
     for (const LineTiming::Line& timed : of.timing().lines())
-      all.insert(all.end(),
-                 {timed.work.count, timed.work.total, timed.work.min, timed.work.max, timed.misses});
+      all.insert(all.end(), {timed.work.count, static_cast<u64>(timed.work.total), timed.work.min,
+                             timed.work.max, timed.misses});
     return all;
   };
   step_frames(4);
@@ -418,11 +418,11 @@ TEST(Debugger, TheCardIsWrittenOnce) {
   const Scratch scratch;
   Debugged rig({.path = firmware("sd_card"), .card = scratch.path + "/card"});
   ASSERT_EQ(rig.run().reason, exited);
-  ASSERT_EQ(rig.session.save_card(), card::SaveResult::saved);
+  ASSERT_EQ(rig.session.card().save(), card::SaveResult::saved);
   rig.run(backwards);
-  EXPECT_FALSE(rig.session.card_unsaved());
+  EXPECT_FALSE(rig.session.card().is_unsaved());
   rig.run();
-  if (rig.session.card_unsaved()) rig.session.save_card();
+  if (rig.session.card().is_unsaved()) rig.session.card().save();
   EXPECT_EQ(read_file(scratch.path + "/card/save.dat"), "1 runs");
   const std::filesystem::path steps = scratch.path + "/card/.beamsim-undo";
   EXPECT_TRUE(std::filesystem::exists(steps / "1"));

@@ -98,7 +98,7 @@ TEST_F(Window, ClosingFailsWhileTheCardCannotBeSaved) {
 TEST_F(Window, TheUserMayDoWithoutTheSaves) {
   block_saves();
   play_until_saved_in_memory();
-  run->session().abandon_card_writes();
+  run->session().card().abandon_writes();
   reload();
   EXPECT_TRUE(close());
   EXPECT_EQ(saved(), "0 runs");

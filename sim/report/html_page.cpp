@@ -1,15 +1,14 @@
-// One page that needs no other file and runs no script.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cereal/external/base64.hpp>
 #include <cmath>
-#include <map>
 
-#include "app/outcome.hpp"
 #include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/media/pictures/png.hpp"
+#include "sim/report/profile_summary.hpp"
+#include "sim/report/report.hpp"
 
 namespace beamsim {
 namespace {
@@ -86,24 +85,22 @@ std::string open_chart(unsigned width, unsigned lines, const Picture& picture, u
   return svg;
 }
 
-std::string picture_with_slack(Session& session) {
+std::string picture_with_slack(const Picture& picture, const RunResult::Timing& timing) {
   constexpr unsigned gap = 8;
   constexpr double budget_width = 280;
   constexpr double max_load = 1.25;
-  const LineTiming& timing = session.timing();
-  const Picture picture = session.monitor().picture();
   const unsigned left = picture.width + gap;
   const auto width = static_cast<unsigned>(left + max_load * budget_width);
-  const auto lines = static_cast<unsigned>(timing.lines().size());
+  const unsigned lines = timing.line_count;
   std::string html = element("h2", "The last picture, and the slack of each line") +
                      element("p",
                              "A bar is the line's mean work, and paler its worst. What is left before the "
                              "budget is slack. Point at a line for its figures.") +
                      open_chart(width, lines, picture, picture.width) + R"(<g shape-rendering="crispEdges">)";
-  for (unsigned line = 0; line < lines; ++line) {
-    const WorkStatistics& work = timing.lines()[line].work;
-    if (work.count == 0) continue;
-    const auto budget = static_cast<double>(timing.lines()[line].budget);
+  for (const RunResult::Line& timed : timing.lines) {
+    const unsigned line = timed.name.line;
+    const WorkStatistics& work = timed.work;
+    const auto budget = static_cast<double>(timed.budget);
     const double worst = static_cast<double>(work.max) / budget;
     const Rgb colour = colour_of(std::max(worst, 0.7));
     const auto bar = [&](double load, double opacity) {
@@ -112,17 +109,16 @@ std::string picture_with_slack(Session& session) {
           line, std::min(load, max_load) * budget_width, colour.red, colour.green, colour.blue, opacity);
     };
     html += R"(<g class="line">)" +
-            element("title",
-                    fmt::format("{}: mean {}; worst in frame {}: {}", describe(timing.name_of(line)),
-                                with_separators(std::llround(work.mean())), timing.lines()[line].worst_frame,
-                                describe_work(work.max, timing.lines()[line].budget))) +
+            element("title", fmt::format("{}: mean {}; worst in frame {}: {}", describe(timed.name),
+                                         with_separators(std::llround(work.mean())), timed.worst_frame,
+                                         describe_work(work.max, timed.budget))) +
             bar(worst, 0.55) + bar(work.mean() / budget, 1) +
             fmt::format(R"(<rect class="band" y="{}" width="{}" height="1"/></g>)", line, width);
   }
   html += fmt::format(R"(<path d="M{} 0v{}" stroke="#dde1e7"/></g>)", left + budget_width, lines);
   return html +
          label(left + budget_width, lines + 16, "middle",
-               "budget " + with_separators(static_cast<i64>(timing.picture_budget()))) +
+               "budget " + with_separators(timing.picture_budget)) +
          "</svg>\n";
 }
 
@@ -146,11 +142,11 @@ std::string heat_chart(const HeatMap& heat, u64 last_frame) {
          label(width, picture.height + 16, "end", fmt::format("frame {}", last_frame)) + "</svg>\n";
 }
 
-std::string worst_lines(Session& session) {
-  const std::vector<const BlamedLine*> lines = session.profile()->lines().tightest();
+std::string worst_lines(const RunResult& result) {
+  const std::vector<const BlamedLine*> lines = result.profile->lines.tightest();
   std::string html = lines.empty() ? "" : element("h2", "The worst lines");
   for (const BlamedLine* line : lines) {
-    const std::string text = blame_tables(line->work, line->blame, session.image());
+    const std::string text = blame_tables(*line, result.image);
     const size_t title_end = text.find('\n');
     html += fmt::format("<details{}>{}{}</details>\n", line == lines.front() ? " open" : "",
                         element("summary", text.substr(0, title_end)),
@@ -159,11 +155,10 @@ std::string worst_lines(Session& session) {
   return html;
 }
 
-std::string function_table(Session& session) {
-  constexpr size_t most = 40;
+std::string function_table(const Profile& profile) {
+  constexpr size_t max_rows = 40;
   constexpr std::array causes{Cause::flash_instruction, Cause::flash_data, Cause::bus_contention,
                               Cause::peripheral};
-  const Profile& profile = *session.profile();
   std::string html = element("h2", "Functions") +
                      element("p",
                              "The cycles of each one's own instructions, and the stalls among them. Only the "
@@ -172,40 +167,34 @@ std::string function_table(Session& session) {
   for (const char* title : {"function", "a frame", "cycles", "of the run", "in lines"})
     html += element("th", title);
   for (const Cause cause : causes) html += element("th", cause_name(cause));
-  std::vector<FunctionCost> functions = profile.functions(session.image().symbols);
-  functions.resize(std::min(functions.size(), most));
-  std::map<std::string, Cycle> in_frames;
-  for (const FunctionCost& function : profile.functions_in_frames(session.image().symbols))
-    in_frames[function.share.name] += function.share.costs.total();
-  for (const auto& [share, in_lines] : functions) {
+  const size_t rows = std::min(profile.functions.size(), max_rows);
+  for (const auto& [share, in_lines, per_frame] : std::span(profile.functions).first(rows)) {
     const Cycle cycles = share.costs.total();
     html += "</tr><tr>" + element("td", share.name) +
-            element("td", with_separators(std::llround(profile.per_frame(in_frames[share.name])))) +
-            element("td", with_separators(static_cast<i64>(cycles))) +
-            element("td", percent(cycles, profile.cycles())) +
-            element("td", percent(in_lines, profile.cycles()));
-    for (const Cause cause : causes)
-      html += element("td", with_separators(static_cast<i64>(share.costs[cause])));
+            element("td", with_separators(std::llround(per_frame))) + element("td", with_separators(cycles)) +
+            element("td", percent(cycles, profile.cycles)) + element("td", percent(in_lines, profile.cycles));
+    for (const Cause cause : causes) html += element("td", with_separators(share.costs[cause]));
   }
   return html + "</tr></table>\n";
 }
 
 }  // namespace
 
-std::string make_page(Session& session, const Outcome& outcome, const HeatMap& heat) {
-  const u64 misses = session.timing().misses().count;
-  const bool sound = misses == 0 && session.hazards() == 0 && outcome.status == ExitStatus::done;
-  std::string html = std::string(head) + element("title", session.name() + " - beamsim") + "</head><body>\n" +
-                     element("h1", session.name());
-  html += fmt::format("<p class=\"{}\">{}, {} and {}</p>\n", sound ? "good" : "bad",
-                      counted(session.counts().frames, "frame"), counted(misses, "missed deadline"),
-                      counted(session.hazards(), "hazard"));
-  if (const std::string diagnostics = make_diagnostics(session, outcome); !diagnostics.empty())
+std::string to_html(const RunResult& result) {
+  const u64 misses = result.timing.misses.count;
+  const bool is_good = misses == 0 && result.hazards == 0 && result.end.status == ExitStatus::done;
+  std::string html = std::string(head) + element("title", result.name + " - beamsim") + "</head><body>\n" +
+                     element("h1", result.name);
+  html += fmt::format("<p class=\"{}\">{}, {} and {}</p>\n", is_good ? "good" : "bad",
+                      counted(result.frames, "frame"), counted(misses, "missed deadline"),
+                      counted(result.hazards, "hazard"));
+  if (const std::string diagnostics = to_diagnostics(result); !diagnostics.empty())
     html += element("pre", diagnostics);
-  if (session.monitor().frames() > 0)
-    html += picture_with_slack(session) + heat_chart(heat, session.monitor().frames());
-  return html + element("h2", "Summary") + element("pre", make_summary(session, outcome)) +
-         worst_lines(session) + function_table(session) + "</body></html>\n";
+  if (result.video)
+    html += picture_with_slack(result.video->picture, result.timing) +
+            heat_chart(result.profile->heat, result.video->frame);
+  return html + element("h2", "Summary") + element("pre", to_text(result)) + worst_lines(result) +
+         function_table(*result.profile) + "</body></html>\n";
 }
 
 }  // namespace beamsim

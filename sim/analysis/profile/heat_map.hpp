@@ -8,13 +8,17 @@ namespace beamsim {
 
 /// The load of every line in every frame. In a long run each column stands for several frames, and holds
 /// their worst.
-class HeatMap : NonCopyable {
+class HeatMap {
  public:
   static constexpr size_t max_columns = 1024;
 
-  /// The timing must take in no frame after this is gone.
-  explicit HeatMap(LineTiming& timing) {
-    timing.listen([this](const LineWork& work) { add(work); });
+  void add(const LineWork& work) {
+    if (columns_.empty()) first_frame_ = work.frame;
+    while ((work.frame - first_frame_) / frames_a_column_ >= max_columns) halve();
+    const size_t column = (work.frame - first_frame_) / frames_a_column_;
+    columns_.resize(std::max(columns_.size(), column + 1));
+    raise(columns_[column], work.name.line,
+          static_cast<float>(work.cycles) / static_cast<float>(work.budget));
   }
 
   /// Work over budget, by column and then by line; 0 where a line had no interrupt.
@@ -26,15 +30,6 @@ class HeatMap : NonCopyable {
   static void raise(std::vector<float>& column, size_t line, float load) {
     column.resize(std::max(column.size(), line + 1));
     column[line] = std::max(column[line], load);
-  }
-
-  void add(const LineWork& work) {
-    if (columns_.empty()) first_frame_ = work.frame;
-    while ((work.frame - first_frame_) / frames_a_column_ >= max_columns) halve();
-    const size_t column = (work.frame - first_frame_) / frames_a_column_;
-    columns_.resize(std::max(columns_.size(), column + 1));
-    raise(columns_[column], work.name.line,
-          static_cast<float>(work.cycles) / static_cast<float>(work.budget));
   }
 
   void halve() {

@@ -1,30 +1,31 @@
-#include "app/chrome_trace.hpp"
+#include "sim/report/chrome_trace.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
-#include "app/outcome.hpp"
 #include "sim/analysis/profile/flame_chart.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/machine/boards/console.hpp"
+#include "sim/report/report.hpp"
 
 namespace beamsim {
 
-ChromeTrace::ChromeTrace(Session& session, std::string path)
-    : session_(session),
-      file_(std::move(path)),
-      first_frame_(std::max(session.options().first_frame, session.monitor().frames() + 1)) {
+ChromeTrace::ChromeTrace(Machine& machine, LineTiming& timing, const Symbols& symbols,
+                         const std::string& path, std::string_view title, u64 first_frame)
+    : machine_(machine), symbols_(symbols), file_(path), first_frame_(first_frame) {
   text_ = fmt::format(
       R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",
-      json_string(session.name()));
+      json_string(title));
   for (const auto& [track, name] : {std::pair{frames, "Frames"}, {lines, "Lines"}, {core, "CPU"}}) {
     text_ += fmt::format(
         ",\n"
         R"({{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":"{}"}}}})",
         static_cast<int>(track), name);
   }
-  session.monitor().observe(*this);
-  session.timing().listen([this](const LineWork& work) { add_line(work); });
+  machine.console().monitor().observe(*this);
+  timing.observe(*this);
   update();
 }
 
@@ -33,13 +34,14 @@ void ChromeTrace::update() {
   constexpr double span_seconds = 0.05;
   constexpr double fastest_hz = 200e6;
   if (trace_) add_calls(frame_end_);
-  const u64 frame = session_.monitor().frames() + 1;
+  const Monitor& monitor = machine_.console().monitor();
+  const u64 frame = monitor.frames() + 1;
   if (frame + lead_frames < first_frame_ || frame >= first_frame_ + max_frames) {
     trace_.reset();
   } else if (!trace_) {
-    trace_.emplace(session_.machine(), static_cast<Cycle>(span_seconds * fastest_hz));
+    trace_.emplace(machine_, static_cast<Cycle>(span_seconds * fastest_hz));
   }
-  if (trace_ && frame <= first_frame_) trace_->forget_before(session_.monitor().last_frame().end);
+  if (trace_ && frame <= first_frame_) trace_->discard_before(monitor.last_frame().end);
   file_.write(std::exchange(text_, {}));
 }
 
@@ -51,7 +53,7 @@ void ChromeTrace::finish() {
 
 /// In whole nanoseconds, so that a slice which ends with its parent does so after rounding too.
 double ChromeTrace::microseconds(Cycle time) {
-  return std::round(session_.machine().context().clock.seconds_at(time) * 1e9) / 1e3;
+  return std::round(machine_.context().clock.seconds_at(time) * 1e9) / 1e3;
 }
 
 void ChromeTrace::add_slice(Track track, const std::string& name, Cycle start, Cycle end,
@@ -74,9 +76,9 @@ void ChromeTrace::frame_ended(const VideoFrame& frame, bool complete) {
   frame_end_ = frame.end;
 }
 
-void ChromeTrace::add_line(const LineWork& work) {
+void ChromeTrace::line_timed(const LineWork& work) {
   if (work.frame - first_frame_ >= max_frames) return;
-  // Slices of a track may not overlap, so that of a line which had to wait begins where the one before ends.
+  // Slices of a track may not overlap, so a line that had to wait begins where the line before it ends.
   const Cycle start = std::max(work.raised, line_end_);
   line_end_ = work.raised + work.cycles;
   add_slice(lines, (work.slack() < 0 ? "LATE " : "") + describe(work.name), start, line_end_,
@@ -90,11 +92,11 @@ void ChromeTrace::add_line(const LineWork& work) {
 
 void ChromeTrace::add_calls(Cycle until) {
   if (until <= charted_to_) return;
-  for (const FlameSpan& span : flame_chart(*trace_, charted_to_, until, session_.image().symbols, false)) {
+  for (const FlameSpan& span : flame_chart(*trace_, charted_to_, until, symbols_, false)) {
     if (span.end > span.start) add_slice(core, span.name, span.start, span.end);
   }
   charted_to_ = until;
-  trace_->forget_before(until);
+  trace_->discard_before(until);
 }
 
 }  // namespace beamsim

@@ -1,10 +1,10 @@
-// What --profile and --blame add to the summary.
+#include "sim/report/profile_summary.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "app/outcome.hpp"
 #include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
 
@@ -13,10 +13,8 @@ namespace {
 
 constexpr size_t list_width = 100;
 
-std::string cycles_text(Cycle cycles) { return with_separators(static_cast<i64>(cycles)); }
-
-std::string shortened(const std::string& name, size_t most) {
-  return name.size() <= most ? name : name.substr(0, most - 3) + "...";
+std::string shortened(const std::string& name, size_t max_length) {
+  return name.size() <= max_length ? name : name.substr(0, max_length - 3) + "...";
 }
 
 /// "draw 4,100, blit 1,200, the rest 96": as many as fit.
@@ -26,11 +24,11 @@ std::string list_of(const std::vector<Share>& shares, Cycle total) {
   std::string text;
   for (const Share& share : shares) {
     const std::string item =
-        fmt::format("{} {}", shortened(share.name, longest_name), cycles_text(share.costs.total()));
+        fmt::format("{} {}", shortened(share.name, longest_name), with_separators(share.costs.total()));
     if (!text.empty()) text += ", ";
     const bool is_last = share.costs.total() == total;
     if (text.size() + item.size() + (is_last ? 0 : room_for_rest) > list_width)
-      return text + "the rest " + cycles_text(total);
+      return text + "the rest " + with_separators(total);
     text += item;
     total -= share.costs.total();
   }
@@ -52,15 +50,15 @@ std::string table(std::string_view title, const std::vector<Share>& shares, Cycl
     std::string stalls;
     for (const Share& part : by_cause(share.costs)) {
       if (part.costs[Cause::executing] == 0 && part.name != share.name)
-        stalls +=
-            fmt::format("{}{} {}", stalls.empty() ? "  " : ", ", part.name, cycles_text(part.costs.total()));
+        stalls += fmt::format("{}{} {}", stalls.empty() ? "  " : ", ", part.name,
+                              with_separators(part.costs.total()));
     }
     text += fmt::format("  {:<{}}{:>8}{:>6}{}\n", shortened(share.name, name_width), name_width,
-                        cycles_text(share.costs.total()), percent(share.costs.total(), total), stalls);
+                        with_separators(share.costs.total()), percent(share.costs.total(), total), stalls);
   }
   if (rest == 0) return text;
   return text + fmt::format("  {:<{}}{:>8}{:>6}\n", fmt::format("{} more", shares.size() - max_rows),
-                            name_width, cycles_text(rest), percent(rest, total));
+                            name_width, with_separators(rest), percent(rest, total));
 }
 
 std::string describe_game(const Profile::Game& game, const VideoMode& mode) {
@@ -70,18 +68,18 @@ std::string describe_game(const Profile::Game& game, const VideoMode& mode) {
                   percent(game.free.mean(), frame));
   if (game.logic.count == 0) return text;
   return text + fmt::format("; it uses {}, at most {}", with_separators(std::llround(game.logic.mean())),
-                            cycles_text(game.logic.max));
+                            with_separators(game.logic.max));
 }
 
 std::string while_loading(u64 count) {
-  return count == 0 ? "" : fmt::format(", apart from {} while loading", cycles_text(count));
+  return count == 0 ? "" : fmt::format(", apart from {} while loading", with_separators(count));
 }
 
 std::string describe_overruns(const Profile::Game& game) {
   const u64 frames = game.logic.count + game.loading.count;
   if (frames == 0) return "unknown: the main program was not seen to wait for a frame";
   std::string text =
-      fmt::format("{} of {}", game.overruns.count == 0 ? "none" : cycles_text(game.overruns.count),
+      fmt::format("{} of {}", game.overruns.count == 0 ? "none" : with_separators(game.overruns.count),
                   counted(frames, "game frame"));
   if (game.overruns.count > 0)
     text += fmt::format(", the first in frame {}", game.overruns.first.front().video_frame);
@@ -97,13 +95,12 @@ std::string describe_sound(const Profile::Sound& sound) {
   return text + while_loading(sound.underruns_while_loading);
 }
 
-std::string function_table(const Profile& profile, const Symbols& symbols) {
+std::string function_table(const Profile& profile) {
   constexpr size_t max_rows = 5;
   constexpr size_t name_width = 30;
-  const bool has_frames = profile.frames() > 0;
-  const std::vector<FunctionCost> functions =
-      has_frames ? profile.functions_in_frames(symbols) : profile.functions(symbols);
-  const Cycle total = has_frames ? profile.cycles_in_frames() : profile.cycles();
+  const bool has_frames = profile.frames.value_or(0) > 0;
+  const std::vector<FunctionCost>& functions = has_frames ? profile.functions_in_frames : profile.functions;
+  const Cycle total = has_frames ? profile.cycles_in_frames : profile.cycles;
   std::string text =
       fmt::format("{:<{}}{:>8}{:>10}{:>9}\n", has_frames ? "Share of a frame" : "Share of all cycles",
                   name_width + 2, "self", "in lines", "stalled");
@@ -123,21 +120,22 @@ std::string field(std::string_view label, std::string_view text) {
   return fmt::format("{:<11}{}\n", label, text);
 }
 
-std::string blame_summary(Session& session, const LineWork& work) {
+std::string blame_summary(const RunResult& result, const LineWork& work) {
   constexpr size_t max_advice = 2;
-  const Blame* blame = session.profile() != nullptr ? session.profile()->lines().find(work) : nullptr;
+  const Blame* blame = result.blame_of(work);
   if (blame == nullptr) return "";
-  const Symbols& symbols = session.image().symbols;
+  const Symbols& symbols = result.image.symbols;
   std::string text =
       fmt::format("    in   {}\n    by   {}\n", list_of(blame->by(Grouping::inlined, symbols), work.cycles),
                   list_of(by_cause(blame->costs), work.cycles));
-  const std::vector<std::string> advice = advise(*blame, work.budget, session.image());
+  const std::vector<std::string> advice = advise(*blame, work.budget, result.image);
   for (size_t i = 0; i < std::min(advice.size(), max_advice); ++i)
     text += fmt::format("    >    {}\n", advice[i]);
   return text;
 }
 
-std::string blame_tables(const LineWork& work, const Blame& blame, const Image& image) {
+std::string blame_tables(const BlamedLine& line, const Image& image) {
+  const auto& [work, blame] = line;
   const Symbols& symbols = image.symbols;
   const std::vector<Share> functions = blame.by(Grouping::function, symbols);
   const std::vector<Share> inlined = blame.by(Grouping::inlined, symbols);
@@ -153,28 +151,25 @@ std::string blame_tables(const LineWork& work, const Blame& blame, const Image& 
          table("By data in flash", blame.by_flash_data(symbols), work.cycles);
 }
 
-std::string profile_summary(Session& session) {
-  const Profile* profile = session.profile();
-  if (profile == nullptr) return "";
+std::string profile_summary(const RunResult& result) {
+  if (!result.profile) return "";
+  const Profile& profile = *result.profile;
   std::string text;
-  if (profile->game().free.count > 0) {
-    text += field("Game logic", describe_game(profile->game(), session.timing().mode()));
-    text += field("Overruns", describe_overruns(profile->game()));
+  if (profile.game.free.count > 0) {
+    text += field("Game logic", describe_game(profile.game, result.timing.mode));
+    text += field("Overruns", describe_overruns(profile.game));
   }
-  if (!session.machine().console().chip().sound_interrupts().empty())
-    text += field("Sound", describe_sound(profile->sound()));
-  const StackRoom& stack = session.hazard_watch().stack();
-  text += field(
-      "Stack",
-      fmt::format("at most {}{}", counted(profile->stack_used(), "byte"),
-                  session.image().symbols.empty() ? "" : " of " + with_separators(stack.top - stack.limit)));
-  text += '\n' + function_table(*profile, session.image().symbols);
-  for (const LineAddress wanted : *session.options().profile) {
-    const BlamedLine* line = profile->lines().find(wanted);
-    text += '\n' + (line != nullptr
-                        ? blame_tables(line->work, line->blame, session.image())
-                        : fmt::format("Frame {}, line {}: it had no line interrupt of its own in this run\n",
-                                      wanted.frame, wanted.line));
+  if (profile.has_sound_interrupts) text += field("Sound", describe_sound(profile.sound));
+  const std::string room = result.image.symbols.empty() ? "" : " of " + with_separators(result.stack.size);
+  text += field("Stack", "at most " + counted(profile.stack_used, "byte") + room);
+  text += '\n' + function_table(profile);
+  for (const LineAddress wanted : profile.lines.wanted) {
+    if (const BlamedLine* line = profile.lines.find(wanted)) {
+      text += '\n' + blame_tables(*line, result.image);
+    } else {
+      text += fmt::format("\nFrame {}, line {}: it had no line interrupt of its own in this run\n",
+                          wanted.frame, wanted.line);
+    }
   }
   return text;
 }
