@@ -41,7 +41,8 @@ std::string explain_lost_video(Session& session) {
       frames == 0 ? "" : fmt::format(" after frame {}", frames),
       session.monitor().no_signal().value_or("no frame was completed"), session.watch().whereabouts());
   const Board& board = *session.image().board;
-  const bool may_be_another_board = frames == 0 && !session.machine().console().has_set_up_video_of(board) &&
+  const bool may_be_another_board = frames == 0 && session.options().load.board == nullptr &&
+                                    !session.machine().console().has_set_up_video_of(board) &&
                                     session.watch().main_program_runs();
   if (may_be_another_board) {
     text += fmt::format("\n  It ran on the {}. If it is for another console, name that with --board.",
