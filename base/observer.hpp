@@ -9,7 +9,8 @@ namespace beamsim {
 template <class Kind>
 class ObserverList;
 
-/// Base of one `Kind` of observer. An observer leaves its list as it is destroyed, and either may go first.
+/// Base of one `Kind` of observer. An observer leaves its list as it is destroyed, and the list may also be
+/// destroyed first.
 template <class Kind>
 class Observer : NonCopyable {
  public:
@@ -43,8 +44,8 @@ class ObserverList : NonCopyable {
     observers_.push_back(&observer);
   }
 
-  /// Calls `event` on each observer, in the order they were added. A replay is only for those that ask for
-  /// it.
+  /// Calls `event` on each observer, in the order they were added. During a replay, it calls only those that
+  /// ask to hear replays.
   template <class Event, class... Arguments>
   void notify(bool is_replay, Event event, const Arguments&... arguments) const {
     for (Observer<Kind>* entry : observers_) {

@@ -7,6 +7,15 @@
 
 namespace beamsim {
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    pieces.push_back(text.substr(0, text.find(separator)));
+    text.remove_prefix(std::min(text.size(), pieces.back().size() + 1));
+  }
+  return pieces;
+}
+
 std::string with_separators(i64 number) {
   std::string text = std::to_string(number);
   const size_t sign = number < 0 ? 1 : 0;

@@ -2,13 +2,17 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/types.hpp"
 
 namespace beamsim {
 
-/// Some editors start a UTF-8 file with it.
+/// Some editors start a UTF-8 file with these bytes.
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// The pieces between the separators. Empty text has none.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// "12,345".
 std::string with_separators(i64 number);
@@ -19,9 +23,9 @@ std::string counted(u64 count, std::string_view noun);
 std::string describe_size(u32 bytes);
 /// "12%".
 std::string percent(double part, double whole);
-/// With every control character but white space replaced, so that it sends a terminal no commands.
+/// Replaces every control character but white space, so that the text sends a terminal no commands.
 std::string sanitise(std::string_view text);
-/// As one word of a shell's command.
+/// Quotes the text, if need be, so that a shell takes it as one word.
 std::string shell_word(const std::string& text);
 
 }  // namespace beamsim

@@ -30,7 +30,7 @@ constexpr u32 sign_extend(u32 value, unsigned width) {
   return static_cast<u32>(static_cast<i32>(value << (32 - width)) >> (32 - width));
 }
 
-/// Base of the parts that others hold by reference: they are never copied or moved.
+/// Base of the parts that others hold by reference, which must never be copied or moved.
 class NonCopyable {
  public:
   NonCopyable() = default;

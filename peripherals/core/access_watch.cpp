@@ -9,16 +9,16 @@ namespace beamsim {
 AccessWatch::AccessWatch(Context& context, std::function<Gate(u32)> gate_at)
     : context_(context),
       gate_at_(std::move(gate_at)),
-      deadline_event_(context.scheduler.add([this] { report_lost_accesses(); })) {}
+      deadline_event_(context.scheduler.add("bus.lost_access", [this] { report_lost_accesses(); })) {}
 
 void AccessWatch::serialize(Archive& archive) {
   archive(lost_);
   if (!archive.loading()) return;
-  reported_.clear();  // A debugger may have taken those notes back.
+  reported_.clear();  // A debugger may have discarded those findings.
   for (const LostAccess& lost : lost_) archive.require(gate_at_(lost.address).block != nullptr, "an address");
 }
 
-bool AccessWatch::examine(const GatedDevice& block, u32 address) {
+bool AccessWatch::check_access(const GatedDevice& block, u32 address) {
   if (!block.device->has_register(address - block.base)) {
     report_unmodelled(&block, address & ~3U);
     return false;
@@ -52,7 +52,8 @@ void AccessWatch::report_lost_accesses() {
 void AccessWatch::report_unmodelled(const GatedDevice* block, u32 address) {
   // A register of a modelled block is reported by itself, and any other block as a whole.
   const u32 base = address - address % block_size;
-  if (!reported_.insert(block != nullptr ? address : base).second) return;
+  const bool is_new = reported_.insert(block != nullptr ? address : base).second;
+  if (!is_new) return;
   std::string name = fmt::format("the reserved block at {:#010x}", base);
   if (block != nullptr) name = block->device->register_name(address - block->base);
   for (const auto& [known, known_base] : unmodelled_) {

@@ -14,7 +14,7 @@ struct GatedDevice {
   bool clocked = true;
 };
 
-/// Reports the register accesses that come to nothing, for want of a model or of a clock.
+/// Reports register accesses that have no effect, because the block is not modelled or its clock is off.
 class AccessWatch : NonCopyable {
  public:
   static constexpr u32 block_size = 0x400;
@@ -30,13 +30,13 @@ class AccessWatch : NonCopyable {
   void add_unmodelled(std::string_view name, u32 base) { unmodelled_.emplace_back(name, base); }
 
   /// Whether the access reaches a register. `block` is null where there is no device.
-  bool answers(const GatedDevice* block, u32 address) {
+  bool reaches_register(const GatedDevice* block, u32 address) {
     if (block == nullptr) {
       report_unmodelled(nullptr, address);
       return false;
     }
     return (block->clocked && block->device->has_register(address - block->base) && lost_.empty()) ||
-           examine(*block, address);
+           check_access(*block, address);
   }
   void report_unmodelled(const GatedDevice* block, u32 address);
   void serialize(Archive& archive);
@@ -56,15 +56,15 @@ class AccessWatch : NonCopyable {
   };
   static constexpr size_t max_lost_accesses = 64;
 
-  bool examine(const GatedDevice& block, u32 address);
+  bool check_access(const GatedDevice& block, u32 address);
   void report_lost_accesses();
 
   Context& context_;
   std::function<Gate(u32)> gate_at_;
   Scheduler::EventId deadline_event_;
-  std::vector<LostAccess> lost_;  ///< Oldest first, and one a register at most.
+  std::vector<LostAccess> lost_;  ///< Oldest first, with at most one for each register.
   std::vector<std::pair<std::string_view, u32>> unmodelled_;
-  // Firmware may poll what is not there, and writing a message is slow.
+  // These two keep each message from being written again, since firmware may poll a missing register.
   std::map<u32, u32> first_lost_;  ///< By base: the register that stands for its block in findings.
   std::unordered_set<u32> reported_;
 };

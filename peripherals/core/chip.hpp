@@ -48,8 +48,8 @@ class DmaObserver : NonCopyable {
 
   virtual void stream_switched(unsigned stream, Cycle time, bool enabled) = 0;
   /// `count` requests were served, `period` apart. The first had the controller's port from `start` to
-  /// `landing`. Those that feed a port are told late, when its listeners are.
-  virtual void requests_served(unsigned stream, Cycle start, Cycle landing, u32 period, u32 count) = 0;
+  /// `completion`. Those that feed a GPIO port are reported late, when the port's listeners are notified.
+  virtual void requests_served(unsigned stream, Cycle start, Cycle completion, u32 period, u32 count) = 0;
 };
 
 /// A microcontroller's peripherals, without its core and memories. Accesses are of 1, 2 or 4 bytes, aligned,
@@ -91,10 +91,10 @@ class Chip : NonCopyable {
   virtual void leave_out_card_slot() {}
   /// `listener` gets each byte that the serial port of that number sends.
   virtual void listen_to_serial(unsigned /*number*/, const std::function<void(u8)>& /*listener*/) {}
-  /// For one plug at most, which must outlive the run. The chip owns the connector.
+  /// Connects the only plug, which must outlive the run. The chip owns the connector.
   virtual Connector* connect(Plug& /*plug*/) { return nullptr; }
 
-  // For telling what firmware is busy with.
+  // These let an analysis recognise what firmware is busy with.
   virtual AddressRange usb_registers(unsigned /*controller*/) const { return {}; }
   virtual AddressRange card_registers(unsigned /*controller*/) const { return {}; }
   /// Where in memory that item is of the buffer which DMA is sending to a port. Nothing if DMA feeds no port.
@@ -102,12 +102,12 @@ class Chip : NonCopyable {
   /// The interrupt lines that ask for more samples for the DAC.
   virtual std::span<const unsigned> sound_interrupts() const { return {}; }
 
-  /// The observer is told at once which streams are enabled. Null removes it.
+  /// The observer is notified at once of which streams are enabled. Null removes it.
   virtual void observe_dma(DmaObserver* /*observer*/) {}
   /// Whether DMA waits while the CPU waits for a slow peripheral bus. Choose before the run.
   virtual void set_apb_blocks_dma(bool /*blocks*/) {}
 
-  /// For a watchdog to call. The machine sets it.
+  /// A watchdog calls this to reset the system. The machine sets it.
   std::function<void()> request_reset = [] {};
   /// A system reset. Power-on calls it too.
   virtual void reset() = 0;

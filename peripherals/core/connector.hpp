@@ -21,7 +21,7 @@ class Plug : NonCopyable {
   virtual ~Plug() = default;
 
   virtual std::vector<ChipPin> pins() const = 0;
-  /// Something that the `Connector` tells may have changed. A change of its own is told too.
+  /// Called when any of the `Connector`'s masks may have changed, even by the plug's own doing.
   virtual void pins_changed() = 0;
 };
 
@@ -36,7 +36,7 @@ class Connector : NonCopyable {
   /// The pins whose changes the CPU could notice without a register access, so that a quiet event must leave
   /// them alone.
   virtual u32 watched() const = 0;
-  /// Its state is no part of the chip's.
+  /// The plug must call this, because the chip does not save its connector.
   virtual void serialize(Archive& archive) = 0;
 };
 

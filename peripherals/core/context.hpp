@@ -13,7 +13,7 @@ struct Context {
   Scheduler scheduler;
   Clock clock;
   Findings findings;
-  /// The machine is running again what it has run before, so nothing is to reach the outside. Not state.
+  /// The machine is running again what it has run before, so it must produce no output. This is not state.
   bool replaying = false;
 
   Cycle now() const { return scheduler.now(); }

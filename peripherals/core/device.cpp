@@ -27,9 +27,35 @@ void Device::reset() {
 }
 
 void Device::serialize(Archive& archive) {
-  for (Word& word : words_) {
-    if (word.present) archive(word.value);
+  if (!archive.has_sections()) {
+    for (Word& word : words_) {
+      if (word.present) archive(word.value);
+    }
+    return;
   }
+  for (const Register& reg : registers_) {
+    archive.begin_section(fmt::format("{}.{}", name_, reg.name));
+    for (unsigned copy = 0; copy < reg.count; ++copy) {
+      const auto transfer = [&](auto contents) {
+        archive(contents);
+        set(reg, contents, copy);
+      };
+      switch (reg.size) {
+        case 1: transfer(static_cast<u8>(get(reg, copy))); break;
+        case 2: transfer(static_cast<u16>(get(reg, copy))); break;
+        default: transfer(get(reg, copy));
+      }
+    }
+    archive.end_section();
+  }
+}
+
+Scheduler::EventId Device::add_event(std::string_view name, std::function<void()> handler) {
+  return scheduler().add(fmt::format("{}.{}", name_, name), std::move(handler));
+}
+
+void Device::note_unmodelled(std::string_view feature) const {
+  context_.findings.note("unmodelled", fmt::format("{}: {} is not modelled", name_, feature));
 }
 
 void Device::require_no_reserved_bits(const Archive& archive) const {

@@ -9,7 +9,7 @@
 
 namespace beamsim {
 
-/// A block of registers. As it stands they hold what is written; a model overrides what its hardware does
+/// A block of registers. By default they hold what is written; a model overrides what its hardware does
 /// beyond that. The bus calls with word-aligned offsets for which `has_register` is true, at `now()`.
 class Device : NonCopyable {
  public:
@@ -17,7 +17,7 @@ class Device : NonCopyable {
   Device(Context& context, std::string name, std::span<const Register> registers);
   virtual ~Device() = default;
 
-  /// What a read would return now, without its side effects. Looking never changes the run.
+  /// What a read would return now, without its side effects. Peeking never changes the run.
   virtual u32 peek(u32 offset) const { return words_[offset / 4].value; }
   virtual u32 read(u32 offset) { return peek(offset); }
   /// `lanes` has ones in the bytes being written, and `value` is zero outside them.
@@ -36,13 +36,19 @@ class Device : NonCopyable {
   Scheduler& scheduler() const { return context_.scheduler; }
   Cycle now() const { return context_.now(); }
 
+  /// Call it while the device is being built. State files know the event by the device's name and `name`.
+  Scheduler::EventId add_event(std::string_view name, std::function<void()> handler);
+  /// Tells the user that firmware has asked for a feature that this model leaves out.
+  void note_unmodelled(std::string_view feature) const;
+
   /// Keeps the writable bits of a write.
   void store(u32 offset, u32 value, u32 lanes) {
     Word& word = words_[offset / 4];
     word.value = merge_bits(word.value, value, lanes & word.writable);
   }
 
-  /// For a model whose arithmetic relies on the widths of its fields.
+  /// Refuses a state that has bits set outside the fields. A model whose arithmetic relies on their widths
+  /// calls it.
   void require_no_reserved_bits(const Archive& archive) const;
 
   // The stored values, as the hardware itself sees and sets them. `value` is a register's whole word.
@@ -79,7 +85,7 @@ struct PlacedDevice {
   const Device* device = nullptr;
 };
 
-/// The one that has a register at `address`, or null.
+/// The device that has a register at `address`, or null.
 const PlacedDevice* device_at(std::span<const PlacedDevice> devices, u32 address);
 
 }  // namespace beamsim

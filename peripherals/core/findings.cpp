@@ -25,32 +25,32 @@ void Findings::poll() {
   polling_ = false;
 }
 
-void Findings::forget_after(Cycle time) {
-  for (std::vector<Tally>& tallies : tallies_) {
-    while (!tallies.empty() && tallies.back().reported >= time) tallies.pop_back();
+void Findings::discard_after(Cycle time) {
+  for (std::vector<Checkpoint>& checkpoints : checkpoints_) {
+    while (!checkpoints.empty() && checkpoints.back().reported >= time) checkpoints.pop_back();
   }
   for (size_t index = list_.size(); index-- > 0;) {
-    if (!tallies_[index].empty()) {
-      list_[index].count = tallies_[index].back().count;
-      list_[index].last_time = tallies_[index].back().last_time;
+    if (!checkpoints_[index].empty()) {
+      list_[index].count = checkpoints_[index].back().count;
+      list_[index].last_time = checkpoints_[index].back().last_time;
     } else if (index + 1 == list_.size()) {
       index_.erase(list_.back().message);
       list_.pop_back();
-      tallies_.pop_back();
+      checkpoints_.pop_back();
     }
   }
   if (last_dropped_hazard_ >= time) last_dropped_hazard_.reset();
 }
 
-/// Memory is bounded by thinning the older tallies out. So a count that is taken far back may come out low.
-void Findings::keep_tally(size_t index, Cycle reported) {
-  constexpr size_t max_tallies = 16384;
-  std::vector<Tally>& tallies = tallies_[index];
-  if (tallies.size() == max_tallies) {
-    for (size_t i = 0; i < max_tallies / 4; ++i) tallies[i] = tallies[2 * i];
-    tallies.erase(tallies.begin() + max_tallies / 4, tallies.begin() + max_tallies / 2);
+/// Memory is bounded by thinning the older checkpoints out. So after a long rewind, a count may be too low.
+void Findings::add_checkpoint(size_t index, Cycle reported) {
+  constexpr size_t max_checkpoints = 16384;
+  std::vector<Checkpoint>& checkpoints = checkpoints_[index];
+  if (checkpoints.size() == max_checkpoints) {
+    for (size_t i = 0; i < max_checkpoints / 4; ++i) checkpoints[i] = checkpoints[2 * i];
+    checkpoints.erase(checkpoints.begin() + max_checkpoints / 4, checkpoints.begin() + max_checkpoints / 2);
   }
-  tallies.push_back({reported, list_[index].count, list_[index].last_time});
+  checkpoints.push_back({reported, list_[index].count, list_[index].last_time});
 }
 
 size_t Findings::hazards_since(Cycle time) const {
@@ -68,10 +68,10 @@ void Findings::add(Finding::Severity severity, std::string_view kind, std::strin
     Finding& finding = list_[known->second];
     if (!polling_) ++finding.count;
     finding.last_time = std::max(finding.last_time, place.time);
-    if (severity == Finding::Severity::hazard) keep_tally(known->second, reported);
+    if (severity == Finding::Severity::hazard) add_checkpoint(known->second, reported);
     return;
   }
-  // Each severity has its own room, so that a flood of notes cannot hide a hazard.
+  // Each severity has its own capacity, so that a flood of notes cannot hide a hazard.
   if (static_cast<size_t>(std::ranges::count(list_, severity, &Finding::severity)) >= capacity) {
     if (severity == Finding::Severity::hazard) last_dropped_hazard_ = place.time;
     return;
@@ -79,7 +79,7 @@ void Findings::add(Finding::Severity severity, std::string_view kind, std::strin
   index_.emplace(message, list_.size());
   list_.push_back({severity, std::string(kind), std::string(message), place.pc, place.time, place.address, 1,
                    place.time, place.pc_time});
-  tallies_.push_back({{reported, 1, place.time}});
+  checkpoints_.push_back({{reported, 1, place.time}});
 }
 
 }  // namespace beamsim

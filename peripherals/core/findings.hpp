@@ -48,11 +48,12 @@ class Findings : NonCopyable {
     place.address = address;
     hazard_at(place, kind, message);
   }
-  /// For one that is known only later. It takes the `pc`, `time` and `address` of `place`.
+  /// Reports a hazard that is known only some time after it occurred. It takes the `pc`, `time` and `address`
+  /// of `place`.
   void hazard_at(const Finding& place, std::string_view kind, std::string_view message) {
     add(Finding::Severity::hazard, kind, message, place);
   }
-  /// For one that comes of what the firmware set up earlier, at `origin`.
+  /// Reports a hazard that results from what the firmware set up earlier, at `origin`.
   void hazard_from(const Finding& origin, std::string_view kind, std::string_view message,
                    std::optional<u32> address = {});
   Finding here() const;
@@ -63,26 +64,26 @@ class Findings : NonCopyable {
   /// Runs those checks. A hazard that still holds gets a later `last_time`, and is not counted again.
   void poll();
 
-  /// Takes back what was reported from `time` on, as a debugger has dropped that part of the run.
-  void forget_after(Cycle time);
+  /// Discards what was reported from `time` on, because a debugger has dropped that part of the run.
+  void discard_after(Cycle time);
 
   const std::vector<Finding>& all() const { return list_; }
   /// The hazards that have occurred at or after `time`. Those for which there was no room count as one.
   size_t hazards_since(Cycle time) const;
 
  private:
-  /// How a finding stood once an occurrence had been reported.
-  struct Tally {
+  /// A finding's count and time after one occurrence, kept so that `discard_after` can go back to them.
+  struct Checkpoint {
     Cycle reported;
     u64 count;
     Cycle last_time;
   };
 
-  void keep_tally(size_t index, Cycle reported);
+  void add_checkpoint(size_t index, Cycle reported);
   void add(Finding::Severity severity, std::string_view kind, std::string_view message, const Finding& place);
 
   std::vector<Finding> list_;
-  std::vector<std::vector<Tally>> tallies_;           // For each of `list_`, oldest first.
+  std::vector<std::vector<Checkpoint>> checkpoints_;  // For each of `list_`, oldest first.
   std::map<std::string, size_t, std::less<>> index_;  // By message.
   std::optional<Cycle> last_dropped_hazard_;
   std::vector<std::function<void()>> checks_;

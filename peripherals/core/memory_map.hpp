@@ -58,7 +58,7 @@ struct MemoryMap {
   AddressRange factory_area;
 };
 
-/// With its flash at address 0 too, it holds the memories of every chip.
+/// Every chip's memories fit in this map, if its flash is taken to be at address 0 as well.
 constexpr MemoryMap largest_memory_map(
     {.flash_base = 0x0800'0000, .flash = mib, .sram1 = 112 * kib, .sram2 = 16 * kib, .ccm = 64 * kib});
 

@@ -14,7 +14,7 @@ struct PinDriver {
 
   bool operator==(const PinDriver&) const = default;
   Pins over(Pins weaker) const { return merge_bits(weaker, high, driven); }
-  /// No level lets go of the `pins`.
+  /// Drives `pins` to `level`, or releases them if there is none.
   PinDriver with(u32 pins, std::optional<bool> level) const {
     return {static_cast<Pins>(merge_bits(driven, level ? pins : 0, pins)),
             static_cast<Pins>(merge_bits(high, level.value_or(false) ? pins : 0, pins))};

@@ -22,11 +22,11 @@ class Port {
   /// The listener hears every change of level on `pins`, and every write of a whole output register
   /// (ODR, by the CPU or by DMA) while one of them is an output. Bits outside `pins` mean nothing.
   virtual void listen(u16 pins, PortListener& listener) = 0;
-  /// DMA runs are delivered late and in bulk. This delivers whatever has happened up to now.
+  /// DMA delivers its writes late and in bulk. This delivers whatever has happened up to now.
   virtual void settle() = 0;
   /// Drives an input from outside, as a button does.
   virtual void drive(unsigned pin, bool level) = 0;
-  /// Lets go of it, leaving it to the pull resistors.
+  /// Stops driving an input, which leaves it to the pull resistors.
   virtual void release(unsigned pin) = 0;
   virtual u16 levels() const = 0;
 

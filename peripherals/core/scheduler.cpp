@@ -7,7 +7,8 @@
 
 namespace beamsim {
 
-Scheduler::EventId Scheduler::add(std::function<void()> handler) {
+Scheduler::EventId Scheduler::add(const std::string& name, std::function<void()> handler) {
+  section_names_.push_back("events." + name);
   events_.push_back({.handler = std::move(handler)});
   return static_cast<EventId>(events_.size() - 1);
 }
@@ -36,15 +37,16 @@ void Scheduler::run_due(Cycle time) {
   while (next_ <= time) {
     Event& event = events_[queue_.back().id];
     queue_.pop_back();
-    now_ = std::exchange(event.due, never);
+    now_ = event.due;
+    event.due = never;
     next_ = queue_.empty() ? never : queue_.back().due;
     event.handler();
   }
 }
 
 void Scheduler::open_horizon(Cycle limit) {
-  const auto loud = std::find_if(queue_.rbegin(), queue_.rend(), [](const Entry& e) { return !e.quiet; });
-  horizon_ = loud == queue_.rend() ? limit : std::min(limit, loud->due);
+  const auto ordinary = std::find_if(queue_.rbegin(), queue_.rend(), [](const Entry& e) { return !e.quiet; });
+  horizon_ = ordinary == queue_.rend() ? limit : std::min(limit, ordinary->due);
 }
 
 void Scheduler::serialize(Archive& archive) {
@@ -54,7 +56,7 @@ void Scheduler::serialize(Archive& archive) {
   for (u32 id = 0; id < events_.size(); ++id) {
     Cycle when = events_[id].due;
     bool quiet = events_[id].quiet && when != never;
-    archive(when, quiet);
+    archive.section(section_names_[id], when, quiet);
     if (archive.loading()) schedule(EventId{id}, when, quiet);
   }
 }

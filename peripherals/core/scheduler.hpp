@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "base/types.hpp"
@@ -16,7 +17,9 @@ class Scheduler : NonCopyable {
  public:
   enum class EventId : u32 {};
 
-  EventId add(std::function<void()> handler);
+  /// State files know the event by `name`, so a released one must keep it. Events that share a name are saved
+  /// together, in order.
+  EventId add(const std::string& name, std::function<void()> handler);
 
   /// Moves the event to `when` (now at the earliest). `never` cancels it.
   ///
@@ -43,7 +46,7 @@ class Scheduler : NonCopyable {
   const Cycle& horizon() const { return horizon_; }
   /// Lets the CPU run to `limit` or to the next ordinary event, whichever is first.
   void open_horizon(Cycle limit);
-  /// Makes the CPU look up after the instruction in progress.
+  /// Makes the CPU check for events and exceptions after the instruction in progress.
   void alert_cpu() { horizon_ = 0; }
 
   void serialize(Archive& archive);
@@ -67,6 +70,7 @@ class Scheduler : NonCopyable {
   Cycle horizon_ = 0;
   std::vector<Event> events_;
   std::vector<Entry> queue_;  // Soonest last. It holds a handful of entries, so a sorted list beats a heap.
+  std::vector<std::string> section_names_;  // One for each of `events_`.
 };
 
 }  // namespace beamsim

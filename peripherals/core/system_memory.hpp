@@ -43,7 +43,7 @@ class SystemMemory : NonCopyable {
   /// False, with nothing written, unless all of it is RAM that DMA reaches.
   virtual bool dma_write(u32 address, std::span<const u8> bytes) = 0;
 
-  /// Books the memory at `address` for the stream, so that the CPU waits for it. The slots lie in the
+  /// Reserves the memory at `address` for the stream, so that the CPU waits for it. The slots lie in the
   /// future, and replace those that the stream has not yet begun. A count of 0 only cancels.
   virtual void reserve(unsigned stream, u32 address, Slots slots) = 0;
 

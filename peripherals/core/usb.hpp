@@ -54,7 +54,7 @@ class UsbDevice : NonCopyable {
 /// A host controller's socket. Whoever plugs a device in owns it and saves its state.
 class UsbSocket : NonCopyable {
  public:
-  /// `changed` tells the controller that the device was removed, inserted or replaced.
+  /// `changed` notifies the controller that the device was removed, inserted or replaced.
   explicit UsbSocket(std::function<void()> changed) : changed_(std::move(changed)) {}
 
   UsbDevice* device() const { return device_; }
@@ -63,7 +63,7 @@ class UsbSocket : NonCopyable {
     device_ = device;
     changed_();
   }
-  /// For loading a state, in which the controller already knows the device.
+  /// Sets the device without notifying the controller, whose loaded state already accounts for it.
   void restore(UsbDevice* device) { device_ = device; }
 
  private:

@@ -9,7 +9,8 @@
 
 namespace beamsim::cortex_m {
 
-/// The devices on the core's private peripheral bus, at 0xE0000000.
+/// The devices on the core's private peripheral bus, at 0xE0000000 (ARM DDI 0403, B3.1, "The system address
+/// map"). The MPU, ITM and FPB are left out: they read 0 and ignore writes.
 class CorePeripherals : NonCopyable {
  public:
   CorePeripherals(Context& context, const ChipOutline& outline);

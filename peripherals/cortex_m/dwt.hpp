@@ -4,7 +4,8 @@
 
 namespace beamsim::cortex_m {
 
-/// The cycle counter of the data watchpoint and trace unit.
+/// The cycle counter of the data watchpoint and trace unit (ARM DDI 0403, "The Data Watchpoint and Trace
+/// unit"). The comparators and the profiling counters are left out.
 class Dwt final : public Device {
  public:
   explicit Dwt(Context& context);

@@ -55,8 +55,9 @@ class ExceptionSet {
   std::array<u64, exception::limit / 64> words_{};
 };
 
-/// The interrupt controller: which exceptions are enabled, pending and active, and which comes first.
-/// A lower priority value is more urgent. The core does the stacking.
+/// The interrupt controller (ARM DDI 0403, B3.4, "Nested Vectored Interrupt Controller"): which exceptions
+/// are enabled, pending and active, and which comes first. A lower priority value is more urgent. Stacking
+/// and vector fetches are left to the core.
 class Nvic final : public Device, public InterruptLines {
  public:
   static constexpr int thread_priority = 256;

@@ -5,9 +5,11 @@
 
 namespace beamsim::cortex_m {
 
-/// The system control block, with the FPU's control registers. Offsets count from 0xE000ED00. The core
-/// consults these registers as it takes exceptions, so their descriptions are public. A Cortex-M0+ has those
-/// up to DEMCR, though firmware cannot see all of them.
+/// The system control block, with the FPU's control registers (ARM DDI 0403, B3.2, "System Control Space").
+/// The MPU and halting debug are left out, and CCR.BFHFNMIGN has no effect.
+///
+/// Offsets count from 0xE000ED00. The core consults these registers as it takes exceptions, so their
+/// descriptions are public. A Cortex-M0+ has those up to DEMCR, though firmware cannot see all of them.
 class Scb final : public Device {
  public:
   static constexpr Register CPUID{
@@ -53,7 +55,8 @@ class Scb final : public Device {
   using Device::get;
   using Device::set;
   using Device::value;
-  /// As SYSRESETREQ does. Call it from an ordinary event, so that the core looks up.
+  /// Requests a reset, as SYSRESETREQ does. Call it from an ordinary event, after which the core checks for
+  /// it.
   void request_reset() { reset_requested_ = true; }
   bool reset_requested() const { return reset_requested_; }
 

@@ -18,7 +18,7 @@ SysTick::SysTick(Context& context, Nvic& nvic, const ChipOutline& outline)
       nvic_(nvic),
       reference_divider_(outline.systick_divider),
       calibration_(outline.systick_calibration),
-      reached_zero_(context.scheduler.add([this] {
+      reached_zero_(add_event("zero", [this] {
         nvic_.set_pending(exception::sys_tick);
         catch_up();
         plan_interrupt();

@@ -5,7 +5,9 @@
 
 namespace beamsim::cortex_m {
 
-/// The 24-bit system timer. It counts down at the CPU clock, or at the chip's reference clock.
+/// The 24-bit system timer (ARM DDI 0403, B3.3, "The system timer, SysTick"). It counts down at the CPU
+/// clock, or at the chip's reference clock. It does not stop for a debugger, since simulated time stops then
+/// too.
 class SysTick final : public Device {
  public:
   SysTick(Context& context, Nvic& nvic, const ChipOutline& outline);

@@ -25,7 +25,7 @@ void BusBuffer::switch_over(Cycle time) {
   disabled_ = !disabled_;
   const u16 word = levels();
   for (const Output& output : outputs_) {
-    // Switching is not a write, so it is heard only if it changes a level.
+    // Switching is not a write, so listeners are notified only if it changes a level.
     if ((inputs_.levels() & output.pins) != 0) output.load.port_written(time, 0, {&word, 1});
   }
 }

@@ -16,7 +16,7 @@ class BusBuffer final : public Port {
 
   void listen(u16 pins, PortListener& listener) override;
   void settle() override { inputs_.settle(); }
-  // It has one direction.
+  // The buffer passes nothing back to its inputs.
   void drive(unsigned /*pin*/, bool /*level*/) override {}
   void release(unsigned /*pin*/) override {}
   u16 levels() const override { return disabled_ ? 0 : inputs_.levels(); }

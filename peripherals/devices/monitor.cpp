@@ -10,19 +10,20 @@
 namespace beamsim {
 namespace {
 
-// One odd phase, at start-up or while the firmware stalls, must not turn the polarity over. Nor must the
-// broad pulses of composite sync.
-constexpr u8 vsync_patience = 4;
-constexpr u8 hsync_patience = 32;
-/// One broad pulse, such as a stall leaves, gives fewer.
+// One odd phase, at start-up or while the firmware stalls, must not flip the polarity. Nor must the broad
+// pulses of composite sync.
+constexpr u8 vsync_flip_phases = 4;
+constexpr u8 hsync_flip_phases = 32;
+/// Vertical sync in a composite signal has at least this many broad phases. A stall of the firmware leaves
+/// fewer.
 constexpr u8 broad_phases = 4;
 constexpr u64 narrow_pulses_to_lock = 16;
 constexpr double max_frame_seconds = 0.1;
 
 }  // namespace
 
-Monitor::SyncInput::SyncInput(Monitor& monitor, Pins pin, void (Monitor::*on_pulse)(Cycle), u8 patience)
-    : monitor_(monitor), on_pulse_(on_pulse), mask_(pin.mask), patience_(patience) {
+Monitor::SyncInput::SyncInput(Monitor& monitor, Pins pin, void (Monitor::*on_pulse)(Cycle), u8 flip_after)
+    : monitor_(monitor), on_pulse_(on_pulse), mask_(pin.mask), flip_after_(flip_after) {
   pin.port.listen(mask_, *this);
 }
 
@@ -34,14 +35,16 @@ void Monitor::SyncInput::port_written(Cycle first, u32 period, std::span<const u
 }
 
 void Monitor::SyncInput::edge(Cycle time) {
-  const Cycle phase = time - std::exchange(last_edge_, time);
-  const bool was_shorter = phase < std::exchange(last_phase_, phase);
+  const Cycle phase = time - last_edge_;
+  const bool was_shorter = phase < last_phase_;
+  last_edge_ = time;
+  last_phase_ = phase;
   const bool was_pulse = level_ == pulse_level_;
-  if (was_shorter == was_pulse) {
-    if (was_pulse) narrow_pulse_ended(time);
-  } else if (++doubts_ >= patience_) {
+  if (was_shorter && was_pulse) narrow_pulse_ended(time);
+  if (was_shorter != was_pulse) ++contrary_phases_;
+  if (was_shorter != was_pulse && contrary_phases_ >= flip_after_) {
     pulse_level_ = !pulse_level_;
-    narrow_pulses_ = doubts_ = 0;
+    narrow_pulses_ = contrary_phases_ = 0;
   }
   level_ = !level_;
   if (level_ != pulse_level_) {
@@ -53,24 +56,25 @@ void Monitor::SyncInput::edge(Cycle time) {
 }
 
 void Monitor::SyncInput::narrow_pulse_ended(Cycle time) {
-  if (doubts_ != 0) {
-    if (doubts_ >= broad_phases && narrow_pulses_ >= narrow_pulses_to_lock)
+  if (contrary_phases_ != 0) {
+    if (contrary_phases_ >= broad_phases && narrow_pulses_ >= narrow_pulses_to_lock)
       monitor_.broad_pulses(last_narrow_, time);
-    narrow_pulses_ = doubts_ = 0;
+    narrow_pulses_ = contrary_phases_ = 0;
   }
   ++narrow_pulses_;
   last_narrow_ = time;
 }
 
 void Monitor::SyncInput::serialize(Archive& archive) {
-  archive(last_pulse, level_, pulse_level_, doubts_, narrow_pulses_, last_narrow_, last_edge_, last_phase_);
+  archive(last_pulse, level_, pulse_level_, contrary_phases_, narrow_pulses_, last_narrow_, last_edge_,
+          last_phase_);
 }
 
 Monitor::Monitor(Context& context, const Cable& cable)
     : context_(context),
       cable_(cable),
-      hsync_(*this, cable.hsync, &Monitor::hsync, hsync_patience),
-      vsync_(*this, cable.vsync, &Monitor::vsync, vsync_patience) {
+      hsync_(*this, cable.hsync, &Monitor::hsync, hsync_flip_phases),
+      vsync_(*this, cable.vsync, &Monitor::vsync, vsync_flip_phases) {
   scan_.width_step = shown_.width_step = cable.width_step;
   cable_.colour.port.listen(cable.colour.mask, *this);
 }

@@ -21,9 +21,10 @@ class FrameObserver : public Observer<FrameObserver> {
   virtual void frame_ended(const VideoFrame& /*frame*/, bool /*complete*/) {}
 };
 
-/// A multisync VGA monitor. It knows no modes: it locks to sync pulses of either polarity, and takes the
-/// place and size of the pixels from the most common line of each frame. While its vertical input is still,
-/// it finds vertical sync among the horizontal pulses, as a television does.
+/// A multisync VGA monitor. It has no list of modes: it locks to sync pulses of either polarity, and takes
+/// the place and size of the pixels from the most common line of each frame. While its vertical input is
+/// still, it finds vertical sync among the horizontal pulses, as a television does. Analogue effects, such as
+/// the time that a real one takes to lock, are left out.
 class Monitor : PortListener {
  public:
   static constexpr size_t min_lines = 100;
@@ -74,8 +75,8 @@ class Monitor : PortListener {
   /// A few broad pulses among many narrow ones are the vertical part of a composite sync signal.
   class SyncInput : public PortListener {
    public:
-    /// The polarity turns over after `patience` phases in a row that speak for the other one.
-    SyncInput(Monitor& monitor, Pins pin, void (Monitor::*on_pulse)(Cycle), u8 patience);
+    /// The polarity flips after `flip_after` phases in a row whose lengths suggest the other polarity.
+    SyncInput(Monitor& monitor, Pins pin, void (Monitor::*on_pulse)(Cycle), u8 flip_after);
     void port_written(Cycle first, u32 period, std::span<const u16> levels) override;
     void serialize(Archive& archive);
 
@@ -89,11 +90,11 @@ class Monitor : PortListener {
     Monitor& monitor_;
     void (Monitor::*on_pulse_)(Cycle);
     u16 mask_;
-    u8 patience_;
+    u8 flip_after_;
     bool level_ = false;
     bool pulse_level_ = false;
-    u8 doubts_ = 0;          // Phases since the last narrow pulse that speak for the other polarity.
-    u64 narrow_pulses_ = 0;  // In a row.
+    u8 contrary_phases_ = 0;  // Phases since the last narrow pulse that suggest the other polarity.
+    u64 narrow_pulses_ = 0;   // In a row.
     Cycle last_narrow_ = 0;
     Cycle last_edge_ = 0;
     Cycle last_phase_ = 0;

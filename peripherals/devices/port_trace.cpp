@@ -19,7 +19,7 @@ void PortTrace::append(Cycle first, u32 period, std::span<const u16> levels) {
   for (u32 i = 0; i < count; ++i) {
     note_write(first + Cycle{period} * i, start + i);
     if (Run& run = runs_.back(); run.count > 1 && run.period == period) {
-      run.count += count - i - 1;  // The rest fall in step.
+      run.count += count - i - 1;  // The remaining writes have the same spacing.
       return;
     }
   }

@@ -40,7 +40,7 @@ class PortTrace {
     }
   };
 
-  /// Forgets everything, and starts again with the port at `level`.
+  /// Discards all writes, and starts again with the port at `level`.
   void restart(u16 level);
   void append(Cycle first, u32 period, std::span<const u16> levels);
 

@@ -28,7 +28,8 @@ SnesPad::SnesPad(Context& context, Port& port, Plug pins)
     : scheduler_(context.scheduler),
       port_(port),
       pins_(pins),
-      output_event_(scheduler_.add([this] { port_.drive(pins_.data, !bit(shifter_, 0)); })) {
+      output_event_(
+          scheduler_.add("snes_pad.output", [this] { port_.drive(pins_.data, !bit(shifter_, 0)); })) {
   port.listen(1U << pins.latch | 1U << pins.clock, *this);
   update();
 }
@@ -55,7 +56,8 @@ void SnesPad::port_written(Cycle /*first*/, u32 /*period*/, std::span<const u16>
 
 void SnesPad::update() {
   if (latch_) shifter_ = buttons_ | stick_;
-  // The middle of a write to a port is no place to drive one of its pins from.
+  // This may run inside a write to the port, when its pins must not be driven. So an event drives the data
+  // pin.
   scheduler_.schedule(output_event_, scheduler_.now());
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "peripherals/core/archive.hpp"
 
@@ -58,7 +57,8 @@ void Speaker::listen() {
 
 void Speaker::level_changed(unsigned channel, Cycle time, float level) {
   if (channel >= channels) return;
-  const float rise = level - std::exchange(channels_[channel].level, level);
+  const float rise = level - channels_[channel].level;
+  channels_[channel].level = level;
   if (rise == 0) return;
   ++level_changes_;
   if (!listening_) return;
@@ -79,7 +79,8 @@ std::vector<std::int16_t> Speaker::take() {
   constexpr auto leak = static_cast<float>(2 * std::numbers::pi * capacitor_hz / sample_rate);
   constexpr float full_scale = std::numeric_limits<std::int16_t>::max();
   const double now = std::max(taken_, std::floor(sample_at(context_.now())));
-  const auto count = static_cast<size_t>(std::min(now - std::exchange(taken_, now), max_samples));
+  const auto count = static_cast<size_t>(std::min(now - taken_, max_samples));
+  taken_ = now;
   std::vector<std::int16_t> samples(count * channels);
   for (size_t side = 0; side < channels; ++side) {
     auto& [level, output, changes] = channels_[side];

@@ -9,8 +9,8 @@
 namespace beamsim {
 
 /// A stereo output behind a coupling capacitor. Channel 0 is left. Each change of level becomes a
-/// band-limited step, so that any sample rate, even or not, is resampled without aliasing.
-/// Until somebody listens it only remembers the levels.
+/// band-limited step, so that any sample rate, even or not, is resampled without aliasing. Until `listen` is
+/// called, it only keeps the levels.
 class Speaker : public AnalogListener {
  public:
   static constexpr unsigned sample_rate = 48000;

@@ -154,13 +154,14 @@ LineDamage VideoFrame::damage(size_t index) const {
   };
   const double delay = static_cast<double>(burst.origin) - mode.burst.origin;
   const double stall = mode.is_clocked() ? burst.span - pitch * (burst.writes - 1) : 0;
-  // Such as the rest of the line before, then a gap, then its own pixels.
+  // A line with a long gap is torn. It may show the rest of the line before, then the gap, then its own
+  // pixels.
   if (stall >= 2 * pitch) return {torn};
   if (columns(delay) != 0) return {shifted, columns(delay)};
   const int reach = columns(delay + burst.span);
   // A rounded width may count one pixel more than a whole line stores.
-  const unsigned spare = width_step != 0 ? 2 : 1;
-  if (reach < static_cast<int>(mode.width() - spare * mode.repeat())) return {cut, reach};
+  const unsigned tolerance = width_step != 0 ? 2 : 1;
+  if (reach < static_cast<int>(mode.width() - tolerance * mode.repeat())) return {cut, reach};
   return {columns(delay + stall) != 0 ? torn : none};
 }
 

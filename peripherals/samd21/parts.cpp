@@ -7,7 +7,7 @@ namespace {
 
 constexpr u32 pa(auto... pins) { return ((1U << pins) | ...); }
 
-constexpr std::array<Timer::Site, 3> tcc_sites{{
+constexpr std::array<Timer::Instance, 3> tcc_instances{{
     {"TCC0",
      0x42002000,
      15,
@@ -31,7 +31,7 @@ constexpr std::array<Timer::Site, 3> tcc_sites{{
     {"TCC2", 0x42002800, 17, GenericClock::tcc2_tc3, 16, 2, 0x2E, 0x0E, {pa(0, 16), pa(1, 17)}, {}},
 }};
 // TC4 alone can count 32 bits, with TC5.
-constexpr std::array<Timer::Site, 3> tc_sites{{
+constexpr std::array<Timer::Instance, 3> tc_instances{{
     {"TC3", 0x42002C00, 18, GenericClock::tcc2_tc3, 16, 2, 0x33, 0x12, {pa(14, 18), pa(15, 19)}, {}},
     {"TC4", 0x42003000, 19, GenericClock::tc4_tc5, 32, 2, 0x36, 0x13, {pa(22), pa(23)}, {}},
     {"TC5", 0x42003400, 20, GenericClock::tc4_tc5, 16, 2, 0x39, 0x14, {pa(24), pa(25)}, {}},
@@ -61,7 +61,7 @@ Parts::Parts(Context& context, InterruptLines& lines, SystemMemory& memory, Gclk
       gclk(context, sysctrl, port, clock_input, [this] { rewire(); }),
       wdt(context, gclk, lines.wire(2),
           [this] {
-            pm.blame_watchdog();
+            pm.note_watchdog_reset();
             request_reset();
             context_.scheduler.alert_cpu();
           }),
@@ -95,27 +95,27 @@ Parts::Parts(Context& context, InterruptLines& lines, SystemMemory& memory, Gclk
 /// On APBA and APBC, a block's place is also its bit in PM.
 void Parts::add(Device& device, u32 base, std::optional<unsigned> gate) {
   slots_[slot(base)] =
-      &blocks.emplace_back(Block{{&device, base}, gate.value_or(slot(base) % slots_a_bridge)});
+      &blocks.emplace_back(Block{{&device, base}, gate.value_or(slot(base) % slots_per_bridge)});
 }
 
 void Parts::add_timers() {
-  const Timer::Surroundings around{context_, gclk, evsys, port, [this] { rewire_timers(); }};
-  for (const Timer::Site& site : tcc_sites) {
-    timers.push_back(std::make_unique<Tcc>(site, around, lines_.wire(site.interrupt)));
+  const Timer::Connections connections{context_, gclk, evsys, port, [this] { rewire_timers(); }};
+  for (const Timer::Instance& instance : tcc_instances) {
+    timers.push_back(std::make_unique<Tcc>(instance, connections, lines_.wire(instance.interrupt)));
   }
   const Tc* before = nullptr;
-  for (const Timer::Site& site : tc_sites) {
-    auto timer = std::make_unique<Tc>(site, around, lines_.wire(site.interrupt), before);
+  for (const Timer::Instance& instance : tc_instances) {
+    auto timer = std::make_unique<Tc>(instance, connections, lines_.wire(instance.interrupt), before);
     before = timer.get();
     timers.push_back(std::move(timer));
   }
-  for (const auto& timer : timers) add(*timer, timer->site().base);
+  for (const auto& timer : timers) add(*timer, timer->instance().base);
 }
 
 AccessWatch::Gate Parts::gate_at(u32 address) const {
   const Block* block = find(address);
   if (block == nullptr) return {};
-  const char bridge = "ABC"[slot(address) / slots_a_bridge];
+  const char bridge = "ABC"[slot(address) / slots_per_bridge];
   return {block, fmt::format("bit {} of PM.APB{}MASK", block->gate, bridge)};
 }
 
@@ -129,7 +129,7 @@ void Parts::reset() {
 void Parts::rewire(bool restored) {
   if (resetting_) return;
   if (!restored) settle_clocks();
-  for (Block& block : blocks) block.clocked = pm.clocked(slot(block.base) / slots_a_bridge, block.gate);
+  for (Block& block : blocks) block.clocked = pm.clocked(slot(block.base) / slots_per_bridge, block.gate);
   for (unsigned bridge = 0; bridge < bridge_count; ++bridge)
     bridge_cycles[bridge] = 2 * pm.bridge_divider(bridge);
   evsys.decode_setup();

@@ -32,7 +32,7 @@ class Parts : NonCopyable {
 
   Parts(Context& context, InterruptLines& lines, SystemMemory& memory, Gclk::Input clock_input);
 
-  /// Where there is none, an access faults.
+  /// The bridge that an address belongs to. Where there is none, an access faults.
   static constexpr std::optional<unsigned> bridge_at(u32 address) {
     const u32 bridge = (address - first_address) / bridge_stride;
     return bridge < bridge_count && address % bridge_stride < bridge_size ? std::optional(bridge)
@@ -66,9 +66,9 @@ class Parts : NonCopyable {
   std::vector<std::unique_ptr<Timer>> timers;
 
  private:
-  static constexpr size_t slots_a_bridge = bridge_size / AccessWatch::block_size;
+  static constexpr size_t slots_per_bridge = bridge_size / AccessWatch::block_size;
   static constexpr size_t slot(u32 address) {
-    return (address - first_address) / bridge_stride * slots_a_bridge +
+    return (address - first_address) / bridge_stride * slots_per_bridge +
            address % bridge_size / AccessWatch::block_size;
   }
 
@@ -76,11 +76,11 @@ class Parts : NonCopyable {
   void add_timers();
   AccessWatch::Gate gate_at(u32 address) const;
   void settle_clocks();
-  /// Reports a CPU that has none.
+  /// The CPU's frequency. It reports a hazard if the CPU has no clock.
   double checked_cpu_hz();
   void rewire_timers();
 
-  std::array<const Block*, bridge_count * slots_a_bridge> slots_{};
+  std::array<const Block*, bridge_count * slots_per_bridge> slots_{};
   bool resetting_ = false;
 };
 

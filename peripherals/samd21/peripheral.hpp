@@ -6,7 +6,8 @@
 
 namespace beamsim::samd21 {
 
-/// A device with the three interrupt registers that all of this chip's have. Each is one to clear or to set.
+/// A device with the three interrupt registers that all of this chip's have. Writing 1 to a bit of one clears
+/// or sets that bit.
 class Peripheral : public Device {
  public:
   struct InterruptRegisters {
@@ -61,7 +62,9 @@ class Peripheral : public Device {
   }
   bool interrupting() const { return (flags() & enabled()) != 0; }
   void publish_interrupt() {
-    if (std::exchange(level_, interrupting()) != interrupting()) line_(level_);
+    if (level_ == interrupting()) return;
+    level_ = !level_;
+    line_(level_);
   }
   static u32 bits_of(const Register& reg) {
     u32 mask = 0;

@@ -46,9 +46,9 @@ void PortA::Half::listen(u16 pins, PortListener& listener) {
   port_.listened_ |= u32{pins} << first_pin_;
 }
 
-void PortA::Half::publish(Cycle first, u32 period, std::span<const u16> levels, u32 heard) const {
+void PortA::Half::publish(Cycle first, u32 period, std::span<const u16> levels, u32 notified) const {
   for (const auto& [pins, listener] : listeners_) {
-    if ((pins & heard >> first_pin_) != 0) listener->port_written(first, period, levels);
+    if ((pins & notified >> first_pin_) != 0) listener->port_written(first, period, levels);
   }
 }
 
@@ -114,7 +114,7 @@ void PortA::store_in_bulk(std::span<const PostedStore> stores) {
 }
 
 /// Makes one run of the evenly spaced stores at the front that replace the upper half of OUT, and counts
-/// them. Stores of a word can join it as long as nobody would hear their lower half.
+/// them. Stores of a word can join it as long as no listener depends on their lower half.
 size_t PortA::store_pixels(std::span<const PostedStore> stores) {
   constexpr auto kind = [](u32 offset, u32 size) { return offset | size << 16; };
   constexpr u32 half_store = kind(OUT.offset + 2, 2);
@@ -187,15 +187,15 @@ u32 PortA::resolve(u32 out) const {
   return merge_bits(function_.over(board_.over(out & pulled_)), out, outputs_);
 }
 
-/// `written` pins are heard even if their level stays.
+/// The listeners of `written` pins are notified even if the level stays the same.
 void PortA::publish(u32 written) {
   const u32 levels = resolve(value(OUT));
-  const u32 heard = ((levels ^ levels_) | written) & listened_;
+  const u32 notified = ((levels ^ levels_) | written) & listened_;
   levels_ = levels;
-  if (heard == 0) return;
+  if (notified == 0) return;
   for (const Half& half : halves_) {
     const u16 level = half.levels();
-    half.publish(now(), 1, {&level, 1}, heard);
+    half.publish(now(), 1, {&level, 1}, notified);
   }
 }
 

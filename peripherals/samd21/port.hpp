@@ -11,9 +11,11 @@ namespace beamsim::samd21 {
 /// The columns of the data sheet's multiplexing table.
 enum class PinFunction : u8 { a, b, c, d, e, f, g, h };
 
-/// PORT, which on this chip is port A alone. Pins are given as masks, PA00 in bit 0. A pin's level comes from
-/// its peripheral function or else its output, then from the board, then from its pull resistor. A floating
-/// pin is low.
+/// PORT, which on this chip is port A alone (SAM D21 data sheet, "I/O Pin Controller"). Drive strength and
+/// the sampling delay are left out.
+///
+/// Pins are given as masks, PA00 in bit 0. A pin's level comes from its peripheral function or else its
+/// output, then from the board, then from its pull resistor. A floating pin is low.
 class PortA final : public Device {
  public:
   explicit PortA(Context& context);
@@ -26,9 +28,9 @@ class PortA final : public Device {
 
   /// The pins that are given to a function.
   u32 pins_with(PinFunction function) const { return selected_[static_cast<u8>(function)]; }
-  /// Called when that has changed. The pins concerned have been let go, for their new owners to drive.
+  /// Called when that has changed. The pins concerned have been released, for their new owners to drive.
   std::function<void()> on_functions_changed;
-  /// For a peripheral, on pins that it has been given. No level lets go of them.
+  /// A peripheral drives pins that it has been given to `level`, or releases them if there is none.
   void drive_function(u32 pins, std::optional<bool> level);
 
   /// Stores through the IOBUS. No event may be due before the last.
@@ -51,8 +53,8 @@ class PortA final : public Device {
     void release(unsigned pin) override { port_.drive_from_board(first_pin_ + pin, {}); }
     u16 levels() const override { return static_cast<u16>(port_.levels_ >> first_pin_); }
 
-    /// Tells those who listen to one of the pins in `heard`, which is a mask of the whole port.
-    void publish(Cycle first, u32 period, std::span<const u16> levels, u32 heard) const;
+    /// Notifies the listeners of any of the pins in `notified`, which is a mask of the whole port.
+    void publish(Cycle first, u32 period, std::span<const u16> levels, u32 notified) const;
 
    private:
     PortA& port_;

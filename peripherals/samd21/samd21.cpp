@@ -26,7 +26,7 @@ BusReply Samd21::read(u32 address, unsigned size) {
   if (!bridge) return {.value = part_of(peek(address).value_or(0)), .error = !on_io_port(address)};
   const Parts::Block* block = parts_->find(address);
   const u32 word =
-      parts_->watch.answers(block, address) ? block->device->read((address - block->base) & ~3U) : 0;
+      parts_->watch.reaches_register(block, address) ? block->device->read((address - block->base) & ~3U) : 0;
   return {part_of(word), parts_->bridge_cycles[*bridge]};
 }
 
@@ -34,7 +34,7 @@ BusReply Samd21::write(u32 address, unsigned size, u32 value) {
   const std::optional<unsigned> bridge = Parts::bridge_at(address);
   if (!bridge) return {.error = true};
   const u16 wait = parts_->bridge_cycles[*bridge];
-  if (const Parts::Block* block = parts_->find(address); parts_->watch.answers(block, address)) {
+  if (const Parts::Block* block = parts_->find(address); parts_->watch.reaches_register(block, address)) {
     const unsigned shift = address % 4 * 8;
     const u32 lanes = low_bits(8 * size) << shift;
     block->device->write((address - block->base) & ~3U, value << shift & lanes, lanes);
@@ -85,7 +85,7 @@ void Samd21::listen_to_dac(AnalogListener& listener) { parts_->dac.listen(listen
 
 std::optional<unsigned> Samd21::timer_interrupt_behind(unsigned port, unsigned pin) const {
   for (const auto& timer : parts_->timers) {
-    if (port < 2 && bit(timer->pins(), 16 * port + pin)) return timer->site().interrupt;
+    if (port < 2 && bit(timer->pins(), 16 * port + pin)) return timer->instance().interrupt;
   }
   return {};
 }
@@ -111,12 +111,9 @@ AddressRange Samd21::card_registers(unsigned controller) const {
 void Samd21::reset() { parts_->reset(); }
 
 void Samd21::serialize(Archive& archive) {
-  archive.section("SAMD21");
-  archive(parts_->watch);
-  for (const Parts::Block& block : parts_->blocks) {
-    archive.section("SAMD21." + block.device->name());
-    archive(*block.device);
-  }
+  archive.section("SAMD21", parts_->watch);
+  for (const Parts::Block& block : parts_->blocks)
+    archive.section("SAMD21." + block.device->name(), *block.device);
   if (archive.loading()) parts_->rewire(true);
 }
 

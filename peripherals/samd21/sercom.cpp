@@ -55,13 +55,13 @@ Sercom::Sercom(Context& context, unsigned number, PortA& port, Wire interrupt,
       number_(number),
       port_(port),
       clock_hz_(std::move(clock_hz)),
-      shifted_(scheduler().add([this] { end_character(); })) {}
+      shifted_(add_event("shifted", [this] { end_character(); })) {}
 
 void Sercom::insert(sd::Card& card, Port& select_port, unsigned select_pin) {
   card_.emplace(context(), card);
   select_port_ = &select_port;
   select_pin_ = select_pin;
-  select_port.drive(select_pin, true);  // A card has a resistor that does this.
+  select_port.drive(select_pin, true);  // A card pulls its select line up.
 }
 
 bool Sercom::runs_as(u32 mode) const { return get(CTRLA["ENABLE"]) != 0 && get(CTRLA["MODE"]) == mode; }
@@ -179,20 +179,20 @@ void Sercom::shift_next() {
 
 void Sercom::end_character() {
   const u16 character = std::exchange(shifting_, {}).value_or(0);
-  u32 news = waiting_ ? 0 : flag(INTFLAG["TXC"]);
+  u32 raised = waiting_ ? 0 : flag(INTFLAG["TXC"]);
   if (runs_as(spi_master_mode)) {
     const u16 answer = exchange(character);
     if (received_.size() >= receive_buffer_size) {
       set(STATUS["BUFOVF"], 1);
-      news |= flag(INTFLAG["ERROR"]);
+      raised |= flag(INTFLAG["ERROR"]);
     } else if (get(CTRLB["RXEN"]) != 0) {
       received_.push_back(answer);
-      news |= flag(INTFLAG["RXC"]);
+      raised |= flag(INTFLAG["RXC"]);
     }
   } else if (on_transmit && output_pins() != 0) {
     on_transmit(static_cast<u8>(character));
   }
-  raise(news);
+  raise(raised);
   shift_next();
 }
 

@@ -8,8 +8,9 @@
 
 namespace beamsim::samd21 {
 
-/// A serial port, as an SPI master or as a USART that transmits. It moves whole characters in the right time;
-/// its pins show only their idle levels.
+/// A serial port, as an SPI master or as a USART that transmits (SAM D21 data sheet, "SERCOM SPI" and "SERCOM
+/// USART"). The other modes and USART reception are left out. It moves whole characters in the right time,
+/// and its pins show only their idle levels.
 class Sercom final : public Peripheral {
  public:
   static constexpr unsigned count = 4;
@@ -21,7 +22,7 @@ class Sercom final : public Peripheral {
   std::function<void(u8 byte)> on_transmit;
   /// Puts a card on the SPI bus. Its select is a pin of `select_port`.
   void insert(sd::Card& card, Port& select_port, unsigned select_pin);
-  /// For when a pin's function or a clock has changed.
+  /// Call it when a pin's function or a clock has changed.
   void update();
 
   u32 peek(u32 offset) const override;

@@ -53,7 +53,7 @@ Dac::Dac(Context& context, Wire interrupt)
     : Device(context, "DAC", register_list), interrupt_(std::move(interrupt)) {}
 
 void Dac::connect_trigger(unsigned input, Timer& master) {
-  timers_.at(input) = master.add_follower([this, input](bool level) {
+  timers_.at(input) = master.add_trigger_slave([this, input](bool level) {
     if (level) trigger(input);
   });
 }
@@ -87,7 +87,7 @@ void Dac::write(u32 offset, u32 data, u32 lanes) {
         const Field& view = views[offset / 4][channel];
         if (view.width == 0) continue;
         channels_[channel].held = view.of(data) << (resolution - view.width);
-        if (CR["TEN1"].of(setup(channel)) == 0) show(channel);
+        if (CR["TEN1"].of(setup(channel)) == 0) update_output(channel);
       }
   }
 }
@@ -100,10 +100,10 @@ void Dac::apply_control() {
       channel.noise = noise_seed;
       channel.triangle_phase = 0;
     }
-    show(index);
+    update_output(index);
   }
   for (unsigned input = 0; input < timers_.size(); ++input) {
-    timers_[input].follow(listens_to(0, input) || listens_to(1, input));
+    timers_[input].subscribe(listens_to(0, input) || listens_to(1, input));
   }
   publish_interrupt();
 }
@@ -113,7 +113,7 @@ void Dac::trigger(unsigned input, u32 channels) {
     if (!bit(channels, index) || !listens_to(index, input)) continue;
     Channel& channel = channels_[index];
     value(DOR1, index) = (channel.held + next_wave(index)) & full_scale;
-    show(index);
+    update_output(index);
 
     const u32 underrun = SR["DMAUDR1"].mask() << (index * second_half);
     if (input == software || CR["DMAEN1"].of(setup(index)) == 0 || (value(SR) & underrun) != 0) continue;
@@ -142,12 +142,12 @@ u32 Dac::next_wave(unsigned index) {
   return std::min(phase, 2 * amplitude - phase);
 }
 
-void Dac::show(unsigned index) {
+void Dac::update_output(unsigned index) {
   Channel& channel = channels_[index];
   if (CR["TEN1"].of(setup(index)) == 0) value(DOR1, index) = channel.held;
   const u16 level = CR["EN1"].of(setup(index)) != 0 ? value(DOR1, index) : 0;
-  if (level == channel.shown) return;
-  channel.shown = level;
+  if (level == channel.output) return;
+  channel.output = level;
   for (AnalogListener* listener : listeners_) {
     listener->level_changed(index, now(), static_cast<float>(level) / full_scale);
   }
@@ -164,7 +164,7 @@ void Dac::reset() {
 void Dac::serialize(Archive& archive) {
   Device::serialize(archive);
   for (Channel& channel : channels_) {
-    archive(channel.request, channel.held, channel.shown, channel.noise, channel.triangle_phase);
+    archive(channel.request, channel.held, channel.output, channel.noise, channel.triangle_phase);
   }
 }
 

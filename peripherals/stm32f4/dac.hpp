@@ -5,7 +5,8 @@
 
 namespace beamsim::stm32f4 {
 
-/// The two-channel, 12-bit digital-to-analogue converter.
+/// The two-channel, 12-bit DAC (RM0090, "Digital-to-analog converter"). Settling time and the output buffer
+/// are left out.
 class Dac final : public Device {
  public:
   Dac(Context& context, Wire interrupt);
@@ -32,7 +33,7 @@ class Dac final : public Device {
   struct Channel {
     DmaRequest request;
     u16 held = 0;
-    u16 shown = 0;
+    u16 output = 0;
     u16 noise = noise_seed;
     u32 triangle_phase = 0;
   };
@@ -43,12 +44,12 @@ class Dac final : public Device {
   void trigger(unsigned input, u32 channels = ~0U);
   u32 next_wave(unsigned index);
   void apply_control();
-  void show(unsigned index);
+  void update_output(unsigned index);
   void publish_interrupt();
 
   Wire interrupt_;
   std::vector<AnalogListener*> listeners_;
-  std::array<Timer::Follower, external> timers_{};
+  std::array<Timer::TriggerSlave, external> timers_{};
   std::array<Channel, 2> channels_;
 };
 

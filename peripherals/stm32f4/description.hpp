@@ -8,7 +8,7 @@
 
 namespace beamsim::stm32f4 {
 
-/// That of any chip of the family, given the sizes of its memories.
+/// The outline of any chip of the family, given the sizes of its memories.
 constexpr ChipOutline outline_with(MemoryMap::Layout memory) {
   memory.flash_base = 0x08000000;
   memory.factory_area = {0x1FFF0000, 0x10000};
@@ -21,8 +21,8 @@ constexpr ChipOutline outline_with(MemoryMap::Layout memory) {
           .memory = MemoryMap(memory)};
 }
 
-/// What tells one chip of the family from another. Tables are text where the manuals' tables read best so.
-/// A mention of a device that the chip lacks is ignored, so that chips can share tables.
+/// What differs from one chip of the family to another. Some tables are text, so that they can be held
+/// against the manuals. A mention of a device that the chip lacks is ignored, so that chips can share tables.
 struct Description {
   struct TimerBlock {
     unsigned number;

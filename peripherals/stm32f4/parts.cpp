@@ -3,27 +3,17 @@
 
 #include <charconv>
 
+#include "base/text.hpp"
+
 namespace beamsim::stm32f4 {
-namespace {
-
-template <class Visit>
-void for_each_word(std::string_view text, Visit visit) {
-  while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find(' '));
-    visit(word);
-    text.remove_prefix(std::min(text.size(), word.size() + 1));
-  }
-}
-
-}  // namespace
 
 Parts::Parts(const Description& description, Context& context, InterruptLines& lines, SystemMemory& memory,
-             double crystal_hz, bool runs)
+             double crystal_hz, bool in_bulk)
     : context_(context),
       lines_(lines),
       bus(context),
-      dma2(context, 2, memory, bus, runs),
-      dma1(context, 1, memory, bus, runs),
+      dma2(context, 2, memory, bus, in_bulk),
+      dma1(context, 1, memory, bus, in_bulk),
       rcc(context, bus, crystal_hz, interrupt(5), reconfigure()),
       flash(context, memory, interrupt(4), reconfigure()),
       syscfg(context, memory, reconfigure()),
@@ -118,7 +108,7 @@ void Parts::add_ports(std::string_view letters) {
 void Parts::add_timer(const Description::TimerBlock& block) {
   Timer& timer = timer_devices_.emplace_back(context_, "TIM" + std::to_string(block.number), block.kind);
   const bool advanced = block.kind == Timer::Kind::advanced;
-  TimerSite& site =
+  TimerWiring& wiring =
       timers[block.number] = {&timer, &add_apb(timer, block.base), block.interrupts[advanced ? 1 : 0]};
 
   constexpr std::array<u32, 4> events{1U << Timer::brk, Counter::update, 1U << Timer::trig | 1U << Timer::com,
@@ -128,7 +118,7 @@ void Parts::add_timer(const Description::TimerBlock& block) {
   }
   for (unsigned output = 0; output < block.pins.size(); ++output) {
     for (const PinFunction& pin : pins(block.pins[output], block.function))
-      site.outputs.emplace_back(output, pin);
+      wiring.outputs.emplace_back(output, pin);
   }
   constexpr std::array names{"_UP", "_CH1", "_CH2", "_CH3", "_CH4", "_COM", "_TRIG"};
   for (unsigned event = 0; event < names.size(); ++event) {
@@ -151,8 +141,8 @@ void Parts::add_dac() {
 
 void Parts::add_serial(SerialPort& port, const Description::SerialBlock& block) {
   add_apb(port, block.base);
-  SerialSite& site = serial_sites.emplace_back(SerialSite{&port});
-  std::ranges::transform(block.pins, site.routes.begin(),
+  SerialWiring& wiring = serial_wiring.emplace_back(SerialWiring{&port});
+  std::ranges::transform(block.pins, wiring.routes.begin(),
                          [&](auto names) { return pins(names, block.function); });
   requests_[port.name() + "_RX"] = &port.request(SerialPort::receive_request);
   requests_[port.name() + "_TX"] = &port.request(SerialPort::transmit_request);
@@ -164,27 +154,29 @@ Block& Parts::add_apb(Device& device, u32 base) { return bus.add(device, base, b
 void Parts::connect_requests(Dma& dma, const Description::RequestMap& map) {
   for (unsigned channel = 0; channel < map.size(); ++channel) {
     for (unsigned stream = 0; stream < dma::stream_count; ++stream) {
-      for_each_word(map[channel][stream], [&](std::string_view name) {
+      for (const std::string_view name : split(map[channel][stream], ' ')) {
         const auto request = requests_.find(name);
         if (request != requests_.end()) dma.connect_request(*request->second, stream, channel);
-      });
+      }
     }
   }
 }
 
 std::vector<PinFunction> Parts::pins(std::string_view names, unsigned function) {
   std::vector<PinFunction> found;
-  for_each_word(names, [&](std::string_view name) {
+  for (const std::string_view name : split(names, ' ')) {
     u8 pin = 0;
     std::from_chars(name.data() + 1, name.data() + name.size(), pin);
     const auto port = ports.find(name[0] - 'A');
     if (port != ports.end()) found.push_back({&port->second, pin, static_cast<u8>(function)});
-  });
+  }
   return found;
 }
 
 Wire Parts::interrupt(unsigned irq) {
-  return [this, irq, source = 1U << sources_.at(irq)++](bool level) {
+  const u32 source = 1U << sources_.at(irq);
+  ++sources_[irq];
+  return [this, irq, source](bool level) {
     const bool before = raised[irq] != 0;
     raised[irq] = merge_bits(raised[irq], level ? source : 0, source);
     if (before != (raised[irq] != 0)) lines_.set_line(irq, !before);
@@ -202,8 +194,8 @@ Reconfigure Parts::reconfigure() {
 void Parts::rewire() {
   for (const auto& [dma, block] : dma_blocks_) dma->set_clocked(block->clocked);
   route_pins(false);
-  for (const auto& [number, site] : timers) {
-    site.timer->set_clock(site.block->clocked ? rcc.timer_divider(site.block->bus) : 0);
+  for (const auto& [number, wiring] : timers) {
+    wiring.timer->set_clock(wiring.block->clocked ? rcc.timer_divider(wiring.block->bus) : 0);
   }
   for (const auto& [dma, block] : dma_blocks_) dma->arbitrate();
 }
@@ -214,12 +206,12 @@ void Parts::route_pins(bool restored) {
     const auto port = bit(exti.armed(), line) ? ports.find(syscfg.exti_port(line)) : ports.end();
     if (port != ports.end()) port->second.sensed |= 1U << line;
   }
-  for (const auto& [number, site] : timers) {
+  for (const auto& [number, wiring] : timers) {
     std::vector<Timer::Pin> routed;
-    for (const auto& [output, pin] : site.outputs) {
+    for (const auto& [output, pin] : wiring.outputs) {
       if (pin.selected()) routed.push_back({pin.port, pin.pin, output, bit(pin.port->urgent(), pin.pin)});
     }
-    site.timer->route(std::move(routed), restored);
+    wiring.timer->route(std::move(routed), restored);
   }
   if (on_routed && !restored) on_routed();
 }

@@ -25,11 +25,11 @@ class Parts : NonCopyable {
   static constexpr AddressRange otg_hs_registers{0x40040000, 0x40000};
   static constexpr AddressRange otg_fs_registers{0x50000000, 0x40000};
 
-  struct SerialSite {
+  struct SerialWiring {
     SerialPort* port;
     SerialPins::Routes routes;
   };
-  struct TimerSite {
+  struct TimerWiring {
     Timer* timer;
     const Block* block;
     unsigned interrupt;  ///< That of the update.
@@ -37,7 +37,7 @@ class Parts : NonCopyable {
   };
 
   Parts(const Description& description, Context& context, InterruptLines& lines, SystemMemory& memory,
-        double crystal_hz, bool runs);
+        double crystal_hz, bool in_bulk);
 
   Context& context() { return context_; }
   /// Has every part plan again from the present clocks and pin functions.
@@ -48,8 +48,8 @@ class Parts : NonCopyable {
   PeripheralBus bus;
   /// For each interrupt line, a bit for each of the sources that hold it up.
   std::array<u8, 96> raised{};
-  // The port that carries pixels is DMA2's. It is made first, so that its items land before whatever else
-  // happens in the same cycle, as those of a run do.
+  // The port that carries pixels is DMA2's. It is made first, so that its items complete before whatever else
+  // happens in the same cycle, as those of a bulk transfer do.
   Dma dma2;
   Dma dma1;
   bool apb_blocks_dma = false;
@@ -65,9 +65,9 @@ class Parts : NonCopyable {
   std::optional<Dac> dac;
   std::optional<Rng> rng;
   std::map<unsigned, Gpio> ports;
-  std::map<unsigned, TimerSite> timers;
+  std::map<unsigned, TimerWiring> timers;
   std::map<unsigned, Usart> usarts;
-  std::vector<SerialSite> serial_sites;
+  std::vector<SerialWiring> serial_wiring;
   /// Called after pins were given to other functions, or to EXTI.
   std::function<void()> on_routed;
 

@@ -100,9 +100,10 @@ std::span<const unsigned> Stm32f4::sound_interrupts() const {
 std::optional<unsigned> Stm32f4::timer_interrupt_behind(unsigned port, unsigned pin) const {
   const auto gpio = parts_->ports.find(port);
   if (gpio == parts_->ports.end()) return {};
-  for (const auto& [number, site] : parts_->timers) {
-    for (const auto& [output, function] : site.outputs) {
-      if (function.port == &gpio->second && function.pin == pin && function.selected()) return site.interrupt;
+  for (const auto& [number, wiring] : parts_->timers) {
+    for (const auto& [output, function] : wiring.outputs) {
+      if (function.port == &gpio->second && function.pin == pin && function.selected())
+        return wiring.interrupt;
     }
   }
   return {};
@@ -133,14 +134,10 @@ void Stm32f4::reset() {
 }
 
 void Stm32f4::serialize(Archive& archive) {
-  // How far a run has been settled depends on who looked, and the state must not.
+  // How far a bulk transfer has been delivered depends on what has read the port. The state must not.
   if (!archive.loading()) parts_->dma2.settle();
-  archive.section("chip");
-  archive(parts_->raised, parts_->bus);
-  for (const Block& block : parts_->bus.blocks()) {
-    archive.section(block.device->name());
-    archive(*block.device);
-  }
+  archive.section("chip", parts_->raised, parts_->bus);
+  for (const Block& block : parts_->bus.blocks()) archive.section(block.device->name(), *block.device);
   if (archive.loading()) parts_->route_pins(true);
 }
 

@@ -4,6 +4,7 @@
 
 namespace beamsim::stm32f4 {
 
+/// The STM32F405xG, as its manual RM0090 describes it.
 const Description& stm32f405();
 
 class Stm32f405 final : public Stm32f4 {

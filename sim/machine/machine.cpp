@@ -148,16 +148,10 @@ bool Machine::locked_up() const {
 std::optional<int> Machine::exit_code() const { return parts_->core.exit_code(); }
 
 void Machine::serialize(Archive& archive) {
-  archive.section("board");
-  parts_->console.identify(archive);
-  archive.section("time");
-  archive(parts_->context);
-  archive.section("core_peripherals");
-  archive(parts_->core_peripherals);
-  archive.section("memory");
-  archive(parts_->bus);
-  archive.section("cpu");
-  archive(parts_->core, parts_->vector_table);
+  archive.section("time", parts_->context);
+  archive.section("core_peripherals", parts_->core_peripherals);
+  archive.section("memory", parts_->bus);
+  archive.section("cpu", parts_->core, parts_->vector_table);
   archive(parts_->console);
 }
 

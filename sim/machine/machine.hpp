@@ -35,9 +35,11 @@ class Machine : NonCopyable {
   /// Breakpoints and watchpoints do not stop it.
   void step(Cycle limit);
 
-  // What observers hear of. These may be called between runs only, and each counts its callers.
+  // These choose what observers are notified of. Call them between runs only. Those that take `wanted` count
+  // their callers.
   void observe(CpuObserver& observer);
-  /// While it is on, only observers that ask to hear replays do, and the serial port's listener does not.
+  /// During a replay, only observers that ask to hear replays are notified. The serial port's listener is
+  /// not.
   void set_replaying(bool replaying);
   void announce_time_jump();
   /// A record of every instruction. It about halves the speed.
@@ -55,7 +57,7 @@ class Machine : NonCopyable {
 
   /// r0 to r15; r15 is the address of the next instruction.
   u32 reg(unsigned index) const;
-  /// All of them. A debugger may change them between runs.
+  /// A debugger may change the registers between runs.
   Registers& registers();
   /// The exception being handled, or 0 in the main program.
   unsigned active_exception() const;
@@ -70,10 +72,10 @@ class Machine : NonCopyable {
   u32 peek_part(u32 address, unsigned size) const;
   /// The blocks of registers of the chip and the core.
   std::vector<PlacedDevice> devices() const;
-  /// Those bytes lie in one memory; or they are an aligned byte, halfword or word of a register.
+  /// Whether those bytes lie in one memory, or are an aligned byte, halfword or word of a register.
   bool can_poke(u32 address, u32 size) const;
-  /// Changes them between runs, as a debugger does. A register takes it as a privileged store by the core.
-  /// False if they cannot be written.
+  /// Changes memory or a register between runs, as a debugger does. A register takes it as a privileged store
+  /// by the core. False if they cannot be written.
   bool poke(u32 address, std::span<const u8> bytes);
 
   /// The firmware has erased or written some of its flash since power-on.

@@ -43,7 +43,7 @@ class States(ProgramTest):
         self.assertIn("state: the state was saved without an SD card",
                       self.refusal(firmware("burn.elf"), "--sd", make_card(self.folder)))
         good = self.state("state")
-        newer = good[:16] + b"\2" + good[17:]
+        newer = good[:16] + b"\77" + good[17:]
         for bad, cause in (b"", "not a state"), (good[:-1], "damaged"), (newer, "newer"):
             (self.folder / "state").write_bytes(bad)
             self.assertRegex(self.refusal(firmware("burn.elf")), f"state: .*{cause}")

@@ -33,7 +33,7 @@ class Memory final : public SystemMemory {
   }
   void reserve(unsigned id, u32 /*address*/, Slots slots) override {
     if (!keeps_bookings) return;
-    auto& mine = booked[id];
+    auto& mine = reserved[id];
     mine.erase(mine.upper_bound(context_.now()), mine.end());
     for (u32 i = 0; i < slots.count; ++i) mine[slots.first + Cycle{i} * slots.period] = slots.length;
   }
@@ -65,7 +65,7 @@ class Memory final : public SystemMemory {
   std::vector<u8> ram = std::vector<u8>(0x4000);
   std::vector<u8> rom;
   bool keeps_bookings = true;
-  std::array<std::map<Cycle, u32>, max_streams> booked;
+  std::array<std::map<Cycle, u32>, max_streams> reserved;
   BootMemory at_zero = BootMemory::external;
   FlashSettings settings;
   int instruction_clears = 0;

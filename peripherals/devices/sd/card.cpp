@@ -38,7 +38,7 @@ constexpr u32 powered_up = 1U << 31;
 constexpr u32 high_capacity = 1U << 30;
 constexpr u32 voltage_window = 0x00FF8000;  // 2.7 to 3.6 V
 
-constexpr u16 published_address = 0xB368;  // Any will do, but a driver that assumes 1 should not get by.
+constexpr u16 published_address = 0xB368;  // It is not 1, so that a driver which assumes 1 fails.
 
 Response long_response(const std::array<u8, 16>& bytes) {
   Response response{Response::Kind::long_form};
@@ -181,10 +181,8 @@ std::optional<Response> Card::transfer_command(unsigned index, u32 argument) {
     case write_block:
     case write_multiple_block:
       return begin_transfer(State::receiving, argument, index == write_multiple_block);
-    case erase_wr_blk_start:
-    case erase_wr_blk_end:
-      (index == erase_wr_blk_start ? erase_first_ : erase_last_) = byte_address(argument) / sector_size;
-      return status();
+    case erase_wr_blk_start: erase_first_ = byte_address(argument) / sector_size; return status();
+    case erase_wr_blk_end: erase_last_ = byte_address(argument) / sector_size; return status();
     case erase_blocks: return erase();
     default: return std::nullopt;
   }
@@ -203,12 +201,12 @@ std::optional<Response> Card::application_command(unsigned index, u32 argument) 
       return begin_register(count);
     }
     case set_wr_blk_erase_count:
-    case set_clr_card_detect: return status();  // A hint and a pull-up resistor: neither shows.
+    case set_clr_card_detect: return status();  // Neither has an effect that the host can see.
     default: return std::nullopt;
   }
 }
 
-/// It gives the state in which the command found the card, so call it before moving on.
+/// The status gives the state in which the command found the card, so call this before changing that state.
 Response Card::status() {
   u32 word = std::exchange(errors_, 0) | static_cast<u32>(state_) << current_state_shift;
   if (context_.seconds() >= busy_until_) word |= ready_for_data;

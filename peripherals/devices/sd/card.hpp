@@ -55,9 +55,11 @@ struct Response {
   }
 };
 
-/// An SD memory card of version 2.00, of standard capacity up to 2 GiB and high capacity above. It deals in
-/// whole commands and blocks, and knows its own delays; the time that bits take on the wires is the host's.
-/// Moments are in simulated seconds, since a card does not care how the CPU is clocked.
+/// An SD memory card, of standard capacity up to 2 GiB and high capacity above (SD Physical Layer
+/// Specification 2.00, chapter 4). Locking and write protection are left out.
+///
+/// It takes whole commands and blocks, and adds its own delays; the host adds the time that bits take on the
+/// wires. Times are in simulated seconds, since a card does not depend on the CPU's clock.
 class Card : NonCopyable {
  public:
   static constexpr double power_up_time = 50e-3;  ///< From the first ACMD41 until it reports ready.

@@ -66,7 +66,11 @@ std::array<u8, 16> card_specific_data(u32 sectors) {
   put(csd, 46, 46, 1);       // ERASE_BLK_EN
   put(csd, 45, 39, 127);     // SECTOR_SIZE
   put(csd, 28, 26, 2);       // R2W_FACTOR
-  (is_high_capacity(sectors) ? put_high_capacity : put_standard_capacity)(csd, sectors);
+  if (is_high_capacity(sectors)) {
+    put_high_capacity(csd, sectors);
+  } else {
+    put_standard_capacity(csd, sectors);
+  }
   return with_crc(csd);
 }
 

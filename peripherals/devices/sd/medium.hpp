@@ -15,7 +15,7 @@ class Medium : NonCopyable {
   virtual ~Medium() = default;
 
   virtual u32 sector_count() const = 0;
-  /// `index` is below `sector_count()`. False if the sector is no longer to be had as it was.
+  /// `index` is below `sector_count()`. False if the sector can no longer be read as it was.
   virtual bool read(u32 index, Sector& sector) = 0;
 };
 

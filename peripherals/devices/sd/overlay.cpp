@@ -2,8 +2,6 @@
 
 #include <xxhash.h>
 
-#include <cereal/types/map.hpp>
-
 #include "base/user_error.hpp"
 #include "peripherals/core/archive.hpp"
 

@@ -23,7 +23,7 @@ constexpr u8 block_write_error = 0xed;
 
 bool starts_command(u8 byte) { return bits(byte, 7, 6) == 1; }
 
-/// It is 0 over a block and its own CRC.
+/// The CRC of a block together with its own CRC is 0.
 u16 crc16(std::span<const u8> bytes) {
   constexpr u16 polynomial = 0x1021;
   u16 crc = 0;

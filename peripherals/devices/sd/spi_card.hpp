@@ -12,7 +12,7 @@ class SpiCard {
 
   /// Eight clocks with the card selected. Returns what it sent meanwhile.
   u8 exchange(u8 byte);
-  /// The card's own state is its owner's to save.
+  /// This leaves out the `Card`, which its owner saves.
   void serialize(Archive& archive);
 
  private:

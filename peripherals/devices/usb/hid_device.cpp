@@ -105,9 +105,11 @@ void HidDevice::bus_reset() {
 
 void HidDevice::transact(UsbTransaction& transaction, double seconds) {
   if (transaction.address != address_) return;
-  if (transaction.endpoint == 0) {
-    if (transaction.token == Token::setup) ++activity_.requests;
-    transaction.token == Token::setup ? begin_control(transaction) : continue_control(transaction);
+  if (transaction.endpoint == 0 && transaction.token == Token::setup) {
+    ++activity_.requests;
+    begin_control(transaction);
+  } else if (transaction.endpoint == 0) {
+    continue_control(transaction);
   } else if (transaction.endpoint == report_endpoint && transaction.token == Token::in && configured()) {
     ++activity_.polls;
     send_report(transaction, seconds);
@@ -121,14 +123,16 @@ void HidDevice::send_report(UsbTransaction& transaction, double seconds) {
   }
   apply_changes();
   const bool repeat = idle_rate_ != 0 && seconds - reported_at_ >= idle_rate_ * idle_unit_seconds;
-  if (!std::exchange(unreported_, false) && !repeat && !has_news()) {
+  if (!unreported_ && !repeat && !has_new_report()) {
     transaction.reply = Reply::nak;
     return;
   }
+  unreported_ = false;
   reported_at_ = seconds;
   transaction.data = activity_.last_report = take_report();
   ++activity_.reports;
-  transaction.data1 = std::exchange(report_data1_, !report_data1_);
+  transaction.data1 = report_data1_;
+  report_data1_ = !report_data1_;
   transaction.reply = Reply::ack;
 }
 
@@ -167,7 +171,8 @@ void HidDevice::continue_control(UsbTransaction& transaction) {
   } else if (in) {
     const auto end = answer_.begin() + std::min<std::ptrdiff_t>(std::ssize(answer_), control_packet_size);
     transaction.data.assign(answer_.begin(), end);
-    transaction.data1 = std::exchange(control_data1_, !control_data1_);
+    transaction.data1 = control_data1_;
+    control_data1_ = !control_data1_;
     answer_.erase(answer_.begin(), end);
     if (transaction.data.size() < control_packet_size) stage_ = Stage::sent;
   } else {

@@ -11,13 +11,15 @@ namespace beamsim {
 
 class Archive;
 
-/// Consoles' drivers are particular, so each is given devices of the sort that it was written for.
+/// A console's USB drivers accept only some devices, so each console is given devices of the sort that it was
+/// written for.
 enum class HidStyle : u8 {
   minimal,  ///< With no strings, which keeps enumeration short.
   generic,  ///< As shops sell them: with a name, which some drivers cannot do without.
 };
 
-/// A USB 1.1 input device with one HID interface: control requests on endpoint 0, reports on endpoint 1.
+/// A USB 1.1 input device with one HID interface: control requests on endpoint 0, reports on endpoint 1 (USB
+/// 2.0, chapter 9, and HID 1.11). Suspend and remote wake-up are left out, and output reports are ignored.
 class HidDevice : public UsbDevice {
  public:
   /// Since it was plugged in.
@@ -59,7 +61,7 @@ class HidDevice : public UsbDevice {
   HidStyle style() const { return style_; }
 
   /// Whether there is reason to report although no button has changed.
-  virtual bool has_news() const { return false; }
+  virtual bool has_new_report() const { return false; }
   /// The report to send now, at most `report_size` bytes.
   virtual std::vector<u8> take_report() = 0;
 

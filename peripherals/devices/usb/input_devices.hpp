@@ -28,7 +28,7 @@ class UsbGamepad : public HidDevice {
   void serialize(Archive& archive) override;
 
  private:
-  bool has_news() const override { return true; }
+  bool has_new_report() const override { return true; }
   std::vector<u8> take_report() override;
   std::vector<u8> generic_report(int across, int along) const;
 
@@ -65,7 +65,7 @@ class UsbMouse : public HidDevice {
   void serialize(Archive& archive) override;
 
  private:
-  bool has_news() const override { return dx_ != 0 || dy_ != 0; }
+  bool has_new_report() const override { return dx_ != 0 || dy_ != 0; }
   std::vector<u8> take_report() override;
 
   int dx_ = 0;

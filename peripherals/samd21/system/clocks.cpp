@@ -118,7 +118,7 @@ constexpr std::array register_list{
 Sysctrl::Sysctrl(Context& context, Wire interrupt, ClocksChanged changed)
     : Peripheral(context, "SYSCTRL", sysctrl::register_list, sysctrl::interrupts, std::move(interrupt)),
       changed_(std::move(changed)),
-      locked_(scheduler().add([this] {
+      locked_(add_event("locked", [this] {
         using namespace sysctrl;
         value(DPLLSTATUS) |= DPLLSTATUS["LOCK"].mask() | DPLLSTATUS["CLKRDY"].mask();
         update_status();
@@ -136,7 +136,7 @@ double Sysctrl::hz(Source source) const {
     case Source::dfll: {
       const bool follows = get(DFLLCTRL["MODE"]) != 0 && get(DFLLCTRL["USBCRM"]) == 0;
       const double asked = follows ? dfll_reference_ * get(DFLLMUL["MUL"]) : 0;
-      // It can be tuned only so far.
+      // The DFLL's tuning range is limited.
       return get(DFLLCTRL["ENABLE"]) * (asked != 0 ? std::clamp(asked, 24e6, 96e6) : 48e6);
     }
     default: return 0;
@@ -146,8 +146,7 @@ double Sysctrl::hz(Source source) const {
 double Sysctrl::dpll_target_hz() const {
   using namespace sysctrl;
   if (get(DPLLCTRLA["ENABLE"]) == 0 || get(DPLLCTRLB["REFCLK"]) != generic_reference) return 0;
-  constexpr double fastest =
-      200e6;  // Twice what is specified, and where its oscillator is taken to give out.
+  constexpr double fastest = 200e6;  // An assumed limit, at twice the specified frequency.
   return std::min(fastest, dpll_reference_ * (get(DPLLRATIO["LDR"]) + 1 + get(DPLLRATIO["LDRFRAC"]) / 16.0));
 }
 
@@ -224,7 +223,7 @@ double Gclk::generator_hz(unsigned generator) const {  // NOLINT(misc-no-recursi
   using namespace gclk;
   if (generator >= generator_count) return 0;
   const u32 control = controls_[generator];
-  // The CPU's cannot be turned off.
+  // Generator 0 clocks the CPU, and cannot be turned off.
   if (GENCTRL["GENEN"].of(control) == 0 && generator != 0) return 0;
   const auto source = static_cast<Sysctrl::Source>(GENCTRL["SRC"].of(control));
   double hz = sources_.hz(source);
@@ -330,7 +329,7 @@ bool Pm::clocked(unsigned bridge, unsigned gate) const {
   return bit(value(pm::AHBMASK), bridge) && bit(value(pm::MASK[bridge]), gate);
 }
 
-void Pm::blame_watchdog() { next_cause_ = pm::RCAUSE["WDT"].mask(); }
+void Pm::note_watchdog_reset() { next_cause_ = pm::RCAUSE["WDT"].mask(); }
 
 void Pm::write(u32 offset, u32 data, u32 lanes) {
   Peripheral::write(offset, data, lanes);

@@ -25,11 +25,11 @@ constexpr GenericClock operator+(GenericClock first, unsigned n) {
   return static_cast<GenericClock>(static_cast<u8>(first) + n);
 }
 
-/// Tells the chip that a frequency or a gate may have changed.
+/// Notifies the chip that a frequency or a gate may have changed.
 using ClocksChanged = std::function<void()>;
 
-/// The oscillators, the DFLL and the PLL. There is no crystal. All but the PLL are ready as soon as they are
-/// on.
+/// The oscillators, the DFLL and the PLL (SAM D21 data sheet, "System Controller"). Crystals, calibration,
+/// brown-out detection and write locks are left out. All but the PLL are ready as soon as they are on.
 class Sysctrl final : public Peripheral {
  public:
   /// By GCLK.GENCTRL's SRC.
@@ -56,7 +56,8 @@ class Sysctrl final : public Peripheral {
   double dpll_reference_ = 0;
 };
 
-/// The clock generators, and the switch from them to the peripherals.
+/// The clock generators, and the switch from them to the peripherals (SAM D21 data sheet, "Generic Clock
+/// Controller"). A running clock on an output pin is left out.
 class Gclk final : public Device {
  public:
   /// A clock that the board puts on a pin.
@@ -95,8 +96,8 @@ class Gclk final : public Device {
   std::array<u32, clock_count> clocks_{};
 };
 
-/// The power manager: the dividers and gates of the CPU's and the buses' clocks, and the cause of the last
-/// reset.
+/// The dividers and gates of the CPU's and the buses' clocks, and the cause of the last reset (SAM D21 data
+/// sheet, "Power Manager"). Sleep modes and clock failure detection are left out.
 class Pm final : public Peripheral {
  public:
   Pm(Context& context, Wire interrupt, ClocksChanged changed);
@@ -105,8 +106,8 @@ class Pm final : public Peripheral {
   /// CPU cycles in a clock of APBA (0), APBB or APBC.
   unsigned bridge_divider(unsigned bridge) const;
   bool clocked(unsigned bridge, unsigned gate) const;
-  /// The next reset is the watchdog's.
-  void blame_watchdog();
+  /// Makes RCAUSE name the watchdog after the next reset.
+  void note_watchdog_reset();
 
   void write(u32 offset, u32 data, u32 lanes) override;
   void reset() override;

@@ -28,20 +28,20 @@ Evsys::Evsys(Context& context, const Gclk& gclk, Wire interrupt, std::function<v
       gclk_(gclk),
       rerouted_(std::move(rerouted)) {
   for (unsigned number = 0; number < channel_count; ++number) {
-    channels_[number].arrival = scheduler().add([this, number] {
+    channels_[number].arrival = add_event("arrival", [this, number] {
       raise(detected(number));
       deliver(number);
     });
   }
 }
 
-Evsys::Audience Evsys::audience(unsigned generator) const {
-  Audience most = Audience::nobody;
+Evsys::Urgency Evsys::urgency(unsigned generator) const {
+  Urgency most = Urgency::unused;
   for (const unsigned number : SetBits{channels_of_generator_[generator]}) {
     const Channel& channel = channels_[number];
-    if (channel.delay != 0) return Audience::loud;
+    if (channel.delay != 0) return Urgency::ordinary;
     for (const unsigned user : SetBits{channel.users}) {
-      most = std::max(most, users_[user].is_loud() ? Audience::loud : Audience::quiet);
+      most = std::max(most, users_[user].stops_cpu() ? Urgency::ordinary : Urgency::quiet);
     }
   }
   return most;
@@ -54,7 +54,8 @@ void Evsys::fire(unsigned generator) {
 void Evsys::send(unsigned number) {
   Channel& channel = channels_[number];
   // One pulse a cycle, which also ends any that go round in a circle.
-  if (channel.delay == never || std::exchange(channel.last_event, now()) == now()) return;
+  if (channel.delay == never || channel.last_event == now()) return;
+  channel.last_event = now();
   if (channel.delay == 0) {
     deliver(number);
   } else if (scheduler().due(channel.arrival) == never) {

@@ -6,21 +6,23 @@
 
 namespace beamsim::samd21 {
 
-/// The event system. Events are pulses, and generators and users go by their numbers in CHANNEL and USER.
+/// Carries events from one peripheral to another (SAM D21 data sheet, "Event System"). The choice of edge is
+/// left out: every event is one short pulse. Generators and users go by their numbers in CHANNEL and USER.
 class Evsys final : public Peripheral {
  public:
   struct User {
     std::function<void()> take;
     /// Whether the CPU could notice, without a register access, what comes of an event.
-    std::function<bool()> is_loud;
+    std::function<bool()> stops_cpu;
   };
-  enum class Audience : u8 { nobody, quiet, loud };
+  /// What kind of scheduler event a generator needs, given where its events go.
+  enum class Urgency : u8 { unused, quiet, ordinary };
 
-  /// `rerouted` is called when a generator's audience may have changed.
+  /// `rerouted` is called when a generator's urgency may have changed.
   Evsys(Context& context, const Gclk& gclk, Wire interrupt, std::function<void()> rerouted);
 
   void connect(unsigned number, User user) { users_.at(number) = std::move(user); }
-  Audience audience(unsigned generator) const;
+  Urgency urgency(unsigned generator) const;
   void fire(unsigned generator);
   /// Works out its routes again from the registers and the clocks.
   void decode_setup();

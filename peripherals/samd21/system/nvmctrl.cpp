@@ -41,7 +41,7 @@ enum Command : u8 {
 Nvmctrl::Nvmctrl(Context& context, SystemMemory& memory, Wire interrupt)
     : Peripheral(context, "NVMCTRL", register_list, interrupts, std::move(interrupt)),
       memory_(memory),
-      finished_(scheduler().add([this] { raise(ready); })) {}
+      finished_(add_event("finished", [this] { raise(ready); })) {}
 
 void Nvmctrl::write(u32 offset, u32 data, u32 lanes) {
   Peripheral::write(offset, offset == interrupts.flags.offset ? data & ~ready : data, lanes);
@@ -83,9 +83,7 @@ void Nvmctrl::execute(u32 command) {
     case invalidate_cache: return memory_.clear_flash_caches(true, true);
     case erase_auxiliary_row:
     case write_auxiliary_page:
-    case set_security_bit:
-      return context().findings.note("unmodelled",
-                                     "NVMCTRL: changing the user row or the security bit is not modelled");
+    case set_security_bit: return note_unmodelled("changing the user row or the security bit");
     default: refuse(STATUS["PROGE"], "NVMCTRL was given a command that does not exist");
   }
 }
@@ -121,8 +119,8 @@ void Nvmctrl::clear_buffer() {
   set(STATUS["LOAD"], 0);
 }
 
-/// An automatic write during another operation follows it. The chip would hold the CPU up, so no more than
-/// two can be owed.
+/// An automatic write during another operation follows it. The chip would stall the CPU, so no more than two
+/// operations are ever outstanding.
 void Nvmctrl::operate(u32 offset, std::span<const u8> bytes, double seconds) {
   if (offset >= memory_.flash().size()) {
     return refuse(STATUS["PROGE"],

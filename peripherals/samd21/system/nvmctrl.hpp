@@ -7,7 +7,8 @@
 
 namespace beamsim::samd21 {
 
-/// The flash controller. Stores to flash fill a page buffer, which commands write.
+/// The flash controller (SAM D21 data sheet, "Non-Volatile Memory Controller"). Stores to flash fill a page
+/// buffer, which commands write. Changing the user row, the security bit and READMODE are left out.
 class Nvmctrl final : public Peripheral {
  public:
   Nvmctrl(Context& context, SystemMemory& memory, Wire interrupt);

@@ -70,7 +70,8 @@ void Dac::write(u32 offset, u32 data, u32 lanes) {
 void Dac::start_conversion() {
   using namespace dac;
   if (get(CTRLA["ENABLE"]) == 0 || get(EVCTRL["STARTEI"]) == 0 || !clocked_) return;
-  if (!std::exchange(buffer_full_, false)) return raise(flag(interrupts.flags["UNDERRUN"]));
+  if (!buffer_full_) return raise(flag(interrupts.flags["UNDERRUN"]));
+  buffer_full_ = false;
   value(DATA) = value(DATABUF);
   publish();
   raise(flag(interrupts.flags["EMPTY"]));
@@ -82,7 +83,9 @@ void Dac::publish() {
   const bool drives = get(CTRLA["ENABLE"]) != 0 && get(CTRLB["EOEN"]) != 0 && clocked_;
   const u32 code = value(DATA) >> (get(CTRLB["LEFTADJ"]) * (16 - resolution)) & low_bits(resolution);
   const u16 level = drives ? code : 0;
-  if (level == std::exchange(level_, level) || listener_ == nullptr) return;
+  if (level == level_) return;
+  level_ = level;
+  if (listener_ == nullptr) return;
   listener_->level_changed(0, now(), static_cast<float>(level) / static_cast<float>(low_bits(resolution)));
 }
 
@@ -101,9 +104,9 @@ Wdt::Wdt(Context& context, const Gclk& gclk, Wire interrupt, std::function<void(
     : Peripheral(context, "WDT", wdt::register_list, wdt::interrupts, std::move(interrupt)),
       gclk_(gclk),
       reset_system_(std::move(reset_system)),
-      next_(scheduler().add([this] {
+      next_(add_event("timeout", [this] {
         ticks_ += clock_.take(now());
-        if (ticks_ >= timeout_ticks()) return bite("it was not cleared in time");
+        if (ticks_ >= timeout_ticks()) return reset_chip("it was not cleared in time");
         raise(flag(wdt::interrupts.flags["EW"]));
         plan();
       })) {}
@@ -132,14 +135,14 @@ void Wdt::write(u32 offset, u32 data, u32 lanes) {
   }
   Peripheral::write(offset, data, lanes);
   if (offset == CLEAR.offset && running()) {
-    if (CLEAR.of(data) != clear_key) return bite("WDT.CLEAR was written with the wrong key");
-    if (ticks_ < closed_ticks()) return bite("it was cleared before its window opened");
+    if (CLEAR.of(data) != clear_key) return reset_chip("WDT.CLEAR was written with the wrong key");
+    if (ticks_ < closed_ticks()) return reset_chip("it was cleared before its window opened");
   }
   if (offset == CLEAR.offset || !running()) ticks_ = 0;
   plan();
 }
 
-void Wdt::bite(std::string_view why) {
+void Wdt::reset_chip(std::string_view why) {
   context().findings.note("watchdog", "the watchdog reset the chip, as " + std::string(why));
   reset_system_();
 }

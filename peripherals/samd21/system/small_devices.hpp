@@ -5,7 +5,8 @@
 
 namespace beamsim::samd21 {
 
-/// The 10-bit DAC on PA02. Full scale is its reference, whichever that is.
+/// The 10-bit DAC on PA02 (SAM D21 data sheet, "Digital-to-Analog Converter"). The choice of reference is
+/// left out: the highest code always gives full scale.
 class Dac final : public Peripheral {
  public:
   Dac(Context& context, const Gclk& gclk, Evsys& events, Wire interrupt, std::function<void()> rewire_timers);
@@ -30,11 +31,13 @@ class Dac final : public Peripheral {
   u16 level_ = 0;
 };
 
+/// The watchdog, in its normal, window and always-on modes (SAM D21 data sheet, "Watchdog Timer"). The
+/// synchronisation of its registers is left out.
 class Wdt final : public Peripheral {
  public:
   Wdt(Context& context, const Gclk& gclk, Wire interrupt, std::function<void()> reset_system);
 
-  /// The clock may have changed.
+  /// Sets the event again. Call it when the watchdog's clock may have changed.
   void plan();
 
   void write(u32 offset, u32 data, u32 lanes) override;
@@ -46,7 +49,7 @@ class Wdt final : public Peripheral {
   u64 closed_ticks() const;
   u64 warning_ticks() const;
   u64 timeout_ticks() const;
-  void bite(std::string_view why);
+  void reset_chip(std::string_view why);
 
   const Gclk& gclk_;
   std::function<void()> reset_system_;
@@ -55,7 +58,8 @@ class Wdt final : public Peripheral {
   u64 ticks_ = 0;  ///< Since it was cleared.
 };
 
-/// Start-up code sets priorities in these two. They hold them, and the CPU is the only master that waits.
+/// Start-up code sets priorities in the bus matrix and in DMAC. These registers hold them, but they have no
+/// effect.
 std::span<const Register> bus_matrix_registers();
 std::span<const Register> dmac_registers();
 

@@ -51,16 +51,16 @@ u32 Counter::turn() {
 }
 
 u32 Counter::advance(u64 ticks) {
-  // By then the buffers have been taken and the count is in range, and all that a period brings has been
-  // seen.
+  // After this many ramps the buffers have been taken, the count is in range, and every flag of a period has
+  // occurred. Whole periods can then be skipped.
   constexpr unsigned settled_ramps = 8;
-  u32 brought = 0;
+  u32 occurred = 0;
   for (unsigned ramp = 0; ticks != 0 && running; ++ramp) {
     if (ramp == settled_ramps) ticks %= 2 * (dual_slope ? 2 * std::max<u64>(top(), 1) : u64{top()} + 1);
     const u64 to_end = ticks_to_leave(ramp_end());
     for (unsigned channel = 0; channel < channels; ++channel) {
       if (ticks_to_leave(values[channel]) > ticks) continue;
-      brought |= match(channel);
+      occurred |= match(channel);
       toggled ^= 1U << channel;
     }
     if (ticks < to_end) {
@@ -68,9 +68,9 @@ u32 Counter::advance(u64 ticks) {
       break;
     }
     ticks -= to_end;
-    brought |= turn();
+    occurred |= turn();
   }
-  return brought;
+  return occurred;
 }
 
 u64 Counter::ticks_until(u32 wanted) const {

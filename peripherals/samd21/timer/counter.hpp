@@ -12,7 +12,7 @@ namespace beamsim::samd21 {
 /// A match, like an overflow, is reported by the tick that leaves the matching count.
 struct Counter {
   static constexpr unsigned max_channels = 4;
-  // What a tick can bring, laid out as in a TCC's INTFLAG.
+  // What can occur on a tick, laid out as in a TCC's INTFLAG.
   static constexpr u32 overflow = 1;
   static constexpr unsigned first_match_bit = 16;
   static constexpr u32 match(unsigned channel) { return 1U << (first_match_bit + channel); }
@@ -45,9 +45,9 @@ struct Counter {
   /// A bit for each channel.
   u32 waveforms() const;
 
-  /// Gives all that those ticks brought.
+  /// Returns the flags of all that occurred in those ticks.
   u32 advance(u64 ticks);
-  /// How many ticks bring the first of `wanted`, or `never`.
+  /// The ticks until the first of `wanted` occurs, or `never`.
   u64 ticks_until(u32 wanted) const;
   /// Takes the buffered values.
   void update();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "base/types.hpp"
 
@@ -33,7 +32,8 @@ class TickClock {
 
   /// The ticks since they were last taken.
   u64 take(Cycle now) {
-    const Cycle cycles = now - std::exchange(taken_at_, now);
+    const Cycle cycles = now - taken_at_;
+    taken_at_ = now;
     if (cycles_ == 1) return cycles * ticks_;
     const Wide progress = Wide{cycles} * ticks_ + phase_;
     phase_ = static_cast<u64>(progress % cycles_);

@@ -90,9 +90,9 @@ constexpr unsigned first_match_bit = interrupts.flags["MC0"].low - interrupts.fl
 }  // namespace tc
 }  // namespace
 
-Tcc::Tcc(const Site& site, const Surroundings& around, Wire line)
-    : Timer(site, around, site.channels == 4 ? tcc::four_channels : tcc::two_channels, tcc::interrupts,
-            std::move(line)) {
+Tcc::Tcc(const Instance& instance, const Connections& connections, Wire line)
+    : Timer(instance, connections, instance.channels == 4 ? tcc::four_channels : tcc::two_channels,
+            tcc::interrupts, std::move(line)) {
   connect_input(0);
   connect_input(1);
 }
@@ -108,7 +108,7 @@ Timer::Setup Tcc::decode_setup() const {
   using enum Action;
   constexpr std::array<Action, 8> first{none, retrigger, count, start, increment};
   constexpr std::array<Action, 8> second{none, retrigger, none, stop, decrement};
-  const u32 channels = low_bits(site().channels);
+  const u32 channels = low_bits(instance().channels);
   // Outputs take their channels in turn.
   const u32 polarity = (get(WAVE["POL"]) & channels) * (low_bits(max_outputs) / channels);
   return {.enabled = get(CTRLA["ENABLE"]) != 0,
@@ -201,35 +201,35 @@ void Tcc::configure_counter() {
   };
   if (unknown(0, get(EVCTRL["TCEI0"]), get(EVCTRL["EVACT0"])) ||
       unknown(1, get(EVCTRL["TCEI1"]), get(EVCTRL["EVACT1"])) || get(EVCTRL["CNTEO"]) != 0) {
-    report_unmodelled("that use of events");
+    note_unmodelled("that use of events");
   }
   if ((get(CTRLA["CPTEN"]) | value(FCTRLA) | value(FCTRLB)) != 0)
-    report_unmodelled("capture or fault handling");
+    note_unmodelled("capture or fault handling");
   if ((get(CTRLA["RESOLUTION"]) | get(CTRLA["ALOCK"]) | value(WEXCTRL) | value(PATT)) != 0 ||
       wave == dscritical || (value(WAVE) & ~(WAVE["WAVEGEN"].mask() | WAVE["POL"].mask())) != 0) {
-    report_unmodelled("that waveform extension");
+    note_unmodelled("that waveform extension");
   }
 }
 
 void Tcc::reset() {
   Timer::reset();
-  counter_.max = low_bits(site().width);
+  counter_.max = low_bits(instance().width);
   counter_.values[Counter::period] = counter_.buffers[Counter::period] = counter_.max;
   configure_counter();
 }
 
-Tc::Tc(const Site& site, const Surroundings& around, Wire line, const Tc* master)
-    : Timer(site, around, tc::register_list, tc::interrupts, std::move(line)), master_(master) {
+Tc::Tc(const Instance& instance, const Connections& connections, Wire line, const Tc* master)
+    : Timer(instance, connections, tc::register_list, tc::interrupts, std::move(line)), master_(master) {
   connect_input(0);
 }
 
 unsigned Tc::width() const {
   const u32 mode = get(tc::CTRLA["MODE"]);
-  return std::min<unsigned>(mode == tc::count8 ? 8 : mode == tc::count32 ? 32 : 16, site().width);
+  return std::min<unsigned>(mode == tc::count8 ? 8 : mode == tc::count32 ? 32 : 16, instance().width);
 }
 
-u32 Tc::to_intflag(u32 brought) const {
-  return (brought & Counter::overflow) | brought >> Counter::first_match_bit << tc::first_match_bit;
+u32 Tc::to_intflag(u32 occurred) const {
+  return (occurred & Counter::overflow) | occurred >> Counter::first_match_bit << tc::first_match_bit;
 }
 
 unsigned Tc::generator_of(unsigned flag_bit) const {
@@ -305,7 +305,7 @@ void Tc::configure_counter() {
   counter_.values[Counter::period] = width() == 8 ? get(PER) : counter_.max;
   counter_.values[0] = value(CC) & counter_.max;
   counter_.values[1] = width() == 32 ? value(CC, 1) : value(CC) >> width() & counter_.max;
-  if (get(CTRLA["ENABLE"]) != 0 && get(CTRLC["CPTEN"]) != 0) report_unmodelled("capture");
+  if (get(CTRLA["ENABLE"]) != 0 && get(CTRLC["CPTEN"]) != 0) note_unmodelled("capture");
 }
 
 void Tc::reset() {

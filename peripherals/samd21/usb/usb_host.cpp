@@ -28,10 +28,10 @@ UsbHost::UsbHost(Context& context, SystemMemory& memory, Wire interrupt, std::fu
       interrupt_(std::move(interrupt)),
       clock_hz_(std::move(clock_hz)),
       socket_([this] { change_device(); }),
-      plugged_in_(scheduler().add([this] { update(); })),
-      signal_ended_(scheduler().add([this] { end_signal(); })),
-      frame_began_(scheduler().add([this] { raise(flag(INTFLAG["HSOF"])); })),
-      bus_free_(scheduler().add([this] { use_bus(); })) {
+      plugged_in_(add_event("plugged_in", [this] { update(); })),
+      signal_ended_(add_event("signal_ended", [this] { end_signal(); })),
+      frame_began_(add_event("frame_began", [this] { raise(flag(INTFLAG["HSOF"])); })),
+      bus_free_(add_event("bus_free", [this] { use_bus(); })) {
   context.findings.add_check([this] {
     if (sends_frames()) check_clock();
   });
@@ -93,7 +93,7 @@ void UsbHost::write_pipe(unsigned pipe, u32 offset, u32 data, u32 lanes) {
 void UsbHost::clear_pipe(unsigned pipe) {
   for (const Register& reg : {PCFG, BINTERVAL, PINTFLAG, PINTENCLR, PINTENSET}) set(reg, 0, pipe);
   set(PSTATUS["PFREEZE"], 0, pipe);
-  turns_[pipe] = {};
+  schedules_[pipe] = {};
   if (pipe_on_bus_ == pipe) pipe_on_bus_.reset();
 }
 
@@ -114,7 +114,8 @@ void UsbHost::change_device() {
 }
 
 void UsbHost::detach() {
-  if (!std::exchange(attached_, false)) return;
+  if (!attached_) return;
+  attached_ = false;
   set(CTRLB["SOFE"], 0);
   pipe_on_bus_.reset();
   if (socket_.device() != nullptr) socket_.device()->bus_reset();
@@ -125,11 +126,12 @@ void UsbHost::update() {
   update_port();
   // Frames are counted in the CPU's cycles, so they start afresh if its clock has changed.
   const Cycle length = std::max<Cycle>(context().clock.cycles_in(frame_seconds), 1);
-  if (std::exchange(frame_length_, length) != length) first_frame_ = now();
+  if (frame_length_ != length) first_frame_ = now();
+  frame_length_ = length;
   // The flag stays set, so frames need an event only once firmware has cleared it.
   const bool awaits_frame = sends_frames() && get(INTFLAG["HSOF"]) == 0;
   scheduler().schedule(frame_began_, awaits_frame ? frame_at_or_after(now() + 1) : never);
-  plan_turns();
+  schedule_pipes();
   publish();
 }
 
@@ -140,7 +142,8 @@ void UsbHost::update_port() {
     detach();
     return set(STATUS, 0);
   }
-  if (!std::exchange(attached_, true)) raise(flag(INTFLAG["DCONN"]) | flag(INTFLAG["WAKEUP"]));
+  if (!attached_) raise(flag(INTFLAG["DCONN"]) | flag(INTFLAG["WAKEUP"]));
+  attached_ = true;
   const bool slow = device->speed() == UsbSpeed::low;
   set(STATUS["SPEED"], slow ? 1 : 0);
   set(STATUS["LINESTATE"],
@@ -178,7 +181,7 @@ Cycle UsbHost::frame_at_or_after(Cycle time) const {
 
 void UsbHost::reset() {
   detach();
-  turns_ = {};
+  schedules_ = {};
   for (const auto event : {signal_ended_, frame_began_, bus_free_}) scheduler().cancel(event);
   Peripheral::reset();
   publish();
@@ -186,7 +189,7 @@ void UsbHost::reset() {
 
 void UsbHost::serialize(Archive& archive) {
   Peripheral::serialize(archive);
-  archive(attached_, first_frame_, frame_length_, turns_, pipe_on_bus_, transaction_);
+  archive(attached_, first_frame_, frame_length_, schedules_, pipe_on_bus_, transaction_);
   archive.require(frame_length_ != 0 && pipe_on_bus_.value_or(0) < pipe_count, "the USB host's schedule");
 }
 

@@ -9,8 +9,10 @@
 
 namespace beamsim::samd21 {
 
-/// The USB controller as a host. Its eight pipes take turns on the bus, and find their addresses and data
-/// through descriptors in SRAM. usb_host.cpp has the port, and usb_pipes.cpp the transactions.
+/// The USB controller as a host (SAM D21 data sheet, "Universal Serial Bus"). Device mode is left out.
+///
+/// Its eight pipes take turns on the bus, and find their addresses and data through descriptors in SRAM.
+/// usb_host.cpp has the port, and usb_pipes.cpp the transactions.
 class UsbHost final : public Peripheral {
  public:
   /// `clock_hz` gives the rate of its generic clock.
@@ -26,7 +28,7 @@ class UsbHost final : public Peripheral {
 
  private:
   class Descriptor;
-  struct Turns {
+  struct PipeSchedule {
     Cycle next = never;  ///< Set while the pipe has something to do.
     Cycle not_before = 0;
 
@@ -53,7 +55,7 @@ class UsbHost final : public Peripheral {
   bool is_ready(unsigned pipe) const;
   unsigned bank_of(unsigned pipe) const;
   Cycle interval_of(unsigned pipe) const;
-  void plan_turns();
+  void schedule_pipes();
   void use_bus();
   void begin_transaction(unsigned pipe);
   void end_transaction(unsigned pipe);
@@ -76,7 +78,7 @@ class UsbHost final : public Peripheral {
   bool attached_ = false;
   Cycle first_frame_ = 0;
   Cycle frame_length_ = 1;
-  std::array<Turns, 8> turns_;
+  std::array<PipeSchedule, 8> schedules_;
   std::optional<u8> pipe_on_bus_;
   UsbTransaction transaction_;
 };

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "peripherals/samd21/usb/usb_host.hpp"
 #include "peripherals/samd21/usb/usb_registers.hpp"
@@ -64,31 +63,34 @@ Cycle UsbHost::interval_of(unsigned pipe) const {
   }
 }
 
-void UsbHost::plan_turns() {
+void UsbHost::schedule_pipes() {
   if (pipe_on_bus_) return;
   Cycle soonest = never;
   for (unsigned pipe = 0; pipe < pipe_count; ++pipe) {
-    Turns& turns = turns_[pipe];
+    PipeSchedule& schedule = schedules_[pipe];
     if (!sends_frames() || !is_ready(pipe)) {
-      turns.next = never;
-    } else if (turns.next == never) {
-      turns.next = interval_of(pipe) == 0 ? now() : frame_at_or_after(std::max(now(), turns.not_before));
+      schedule.next = never;
+    } else if (schedule.next == never) {
+      schedule.next =
+          interval_of(pipe) == 0 ? now() : frame_at_or_after(std::max(now(), schedule.not_before));
     }
-    soonest = std::min(soonest, turns.next);
+    soonest = std::min(soonest, schedule.next);
   }
   scheduler().schedule(bus_free_, soonest);
 }
 
 void UsbHost::use_bus() {
-  if (const std::optional<u8> pipe = std::exchange(pipe_on_bus_, {})) {
-    end_transaction(*pipe);
-  } else if (auto* first = std::ranges::min_element(turns_, {}, &Turns::next);
+  if (pipe_on_bus_) {
+    const unsigned pipe = *pipe_on_bus_;
+    pipe_on_bus_.reset();
+    end_transaction(pipe);
+  } else if (auto* first = std::ranges::min_element(schedules_, {}, &PipeSchedule::next);
              first->next <= now() && sends_frames()) {
-    const auto pipe_number = static_cast<unsigned>(first - turns_.data());
+    const auto pipe_number = static_cast<unsigned>(first - schedules_.data());
     *first = {.not_before = first->next + interval_of(pipe_number)};
     begin_transaction(pipe_number);
   }
-  plan_turns();
+  schedule_pipes();
   publish();
 }
 
@@ -126,7 +128,8 @@ void UsbHost::end_transaction(unsigned pipe) {
   Descriptor bank(*this, pipe, bank_of(pipe));
   switch (transaction_.reply) {
     case Reply::ack:
-      return transaction_.token == Token::in ? take_packet(pipe, bank) : count_packet(pipe, bank);
+      if (transaction_.token == Token::in) return take_packet(pipe, bank);
+      return count_packet(pipe, bank);
     case Reply::nak:
       bank.set(STATUS_BK["ERRORFLOW"], 1);
       if (interval_of(pipe) != 0) set(PINTFLAG["TRFAIL"], 1, pipe);
@@ -136,7 +139,8 @@ void UsbHost::end_transaction(unsigned pipe) {
   }
 }
 
-// Coming in, BYTE_COUNT counts towards MULTI_PACKET_SIZE. The last packet is stored whole, even beyond that.
+// For IN packets, BYTE_COUNT counts towards MULTI_PACKET_SIZE. The last packet is stored whole, even beyond
+// that.
 void UsbHost::take_packet(unsigned pipe, Descriptor& bank) {
   if (transaction_.data1 != (get(PSTATUS["DTGL"], pipe) != 0))
     return count_error(pipe, STATUS_PIPE["DTGLER"]);
@@ -151,7 +155,7 @@ void UsbHost::take_packet(unsigned pipe, Descriptor& bank) {
   if (size < bank.packet_size() || before + size >= bank.get(PCKSIZE["MULTI_PACKET_SIZE"])) complete(pipe);
 }
 
-// Going out, the two fields change places.
+// For OUT packets, MULTI_PACKET_SIZE counts towards BYTE_COUNT.
 void UsbHost::count_packet(unsigned pipe, Descriptor& bank) {
   const u32 size = transaction_.data.size();
   const u32 sent = bank.get(PCKSIZE["MULTI_PACKET_SIZE"]) + size;

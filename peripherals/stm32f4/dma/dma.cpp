@@ -1,4 +1,4 @@
-// The DMA controller's registers, and the life of a stream. dma_timing.cpp decides when items move.
+// The DMA controller's registers, and the life of a stream. dma_event.cpp decides when items move.
 #include "peripherals/stm32f4/dma/dma.hpp"
 
 #include <fmt/core.h>
@@ -16,7 +16,7 @@ namespace {
 constexpr u32 interrupt_enables =
     SxCR["DMEIE"].mask() | SxCR["TEIE"].mask() | SxCR["HTIE"].mask() | SxCR["TCIE"].mask();
 
-DmaTransfer::Side side(u32 address, u32 size_code, u32 increments, u32 burst_code) {
+DmaTransfer::PortSetup port_setup(u32 address, u32 size_code, u32 increments, u32 burst_code) {
   const u32 size = 1U << std::min(size_code, 2U);
   return {address & ~(size - 1), size, increments * size, burst_code == 0 ? 1 : 2U << burst_code};
 }
@@ -27,19 +27,18 @@ u32 fifo_status(u32 bytes) {
   return bytes == 0 ? empty : bytes >= DmaTransfer::fifo_size ? full : bytes / 4;
 }
 
-constexpr AddressRange ccm{0x10000000, 0x10000};
+constexpr NamedRange ccm = largest_memory_map.ccm;
 constexpr std::string_view buffer_in_ccm =
     "its buffer is in CCM, which DMA cannot reach; move it to SRAM (the stack may be in CCM)";
 
 }  // namespace
 
-Dma::Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus& bus, bool runs)
+Dma::Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus& bus, bool in_bulk)
     : Device(context, "DMA" + std::to_string(number), register_list),
-      ports_{memory, bus, number == 2},
-      first_stream_id_((number - 1) * stream_count),
-      runs_(runs),
-      landing_event_(scheduler().add([this] { land(); })) {
-  always_.demand() = {.next = 0, .period = 1};
+      ports_{memory, bus, number == 2, (number - 1) * stream_count},
+      in_bulk_(in_bulk),
+      completion_event_(add_event("completion", [this] { complete_grant(); })) {
+  for (unsigned index = 0; index < stream_count; ++index) streams_[index].control = &value(SxCR, index);
   context.findings.add_check([this] {
     for (unsigned index = 0; index < stream_count; ++index) report_failure(index);
   });
@@ -49,7 +48,7 @@ void Dma::connect_request(DmaRequest& request, unsigned stream, unsigned channel
   streams_.at(stream).channels.at(channel).push_back(&request);
   request.before_change = [this] { settle(); };
   request.on_change = [this] {
-    if (enabled_ != 0) arbitrate();
+    if (arbiter_.enabled != 0) arbitrate();
   };
 }
 
@@ -57,17 +56,18 @@ void Dma::observe(DmaObserver* observer) {
   settle();
   observer_ = observer;
   for (unsigned index = 0; observer != nullptr && index < stream_count; ++index) {
-    observer->stream_switched(first_stream_id_ + index, now(), bit(enabled_, index));
+    observer->stream_switched(ports_.stream_id(index), now(), is_enabled(index));
   }
 }
 
 u32 Dma::peek(u32 offset) const {
-  if (run_.port != nullptr) run_.port->settle();
+  if (bulk_.port != nullptr) bulk_.port->settle();
   if (offset < SxFCR.offset || (offset - SxFCR.offset) % stream_stride != 0) return Device::peek(offset);
   const unsigned index = (offset - SxFCR.offset) / stream_stride;
   const DmaTransfer& transfer = streams_[index].transfer;
-  const u32 held = std::max(transfer.done, transfer.far_done) - std::min(transfer.done, transfer.far_done);
-  return merge_bits(value(SxFCR, index), fifo_status(bit(enabled_, index) ? held : 0) << SxFCR["FS"].low,
+  const u32 held =
+      std::max(transfer.done, transfer.memory_done) - std::min(transfer.done, transfer.memory_done);
+  return merge_bits(value(SxFCR, index), fifo_status(is_enabled(index) ? held : 0) << SxFCR["FS"].low,
                     SxFCR["FS"].mask());
 }
 
@@ -76,16 +76,17 @@ void Dma::write(u32 offset, u32 data, u32 lanes) {
   settle();
   busy_ = true;
   apply({offset, data, lanes});
-  conclude();
+  end_busy();
 }
 
-/// Ends a spell of being busy. Only items already in a FIFO can add to the deferred writes, so they run out.
-void Dma::conclude() {
+/// Applies the writes that came while items were moving. Only items already in a FIFO can add more, so
+/// the loop ends.
+void Dma::end_busy() {
   while (!deferred_.empty()) {
     for (const Write& write : std::exchange(deferred_, {})) apply(write);
   }
   busy_ = false;
-  if (enabled_ != 0 || scheduled_) arbitrate();
+  if (arbiter_.enabled != 0 || arbiter_.scheduled) arbitrate();
 }
 
 void Dma::apply(Write write) {
@@ -99,25 +100,25 @@ void Dma::apply(Write write) {
 }
 
 void Dma::write_stream(unsigned index, Write write) {
-  const bool running = bit(enabled_, index);
-  const auto keep = [&](u32 while_running) {
+  const bool running = is_enabled(index);
+  const auto store_bits = [&](u32 while_running) {
     store(write.offset, write.data, write.lanes & (running ? while_running : ~0U));
   };
   switch (const u32 offset = write.offset - index * stream_stride) {
     case SxCR.offset:
-      keep(interrupt_enables | SxCR["EN"].mask());
+      store_bits(interrupt_enables | SxCR["EN"].mask());
       if (running && get(SxCR["EN"], index) == 0) disable(index);
       if (!running && get(SxCR["EN"], index) != 0) enable(index);
       return publish_interrupt(index);
-    case SxFCR.offset: keep(SxFCR["FEIE"].mask()); return publish_interrupt(index);
+    case SxFCR.offset: store_bits(SxFCR["FEIE"].mask()); return publish_interrupt(index);
     case SxNDTR.offset:
-      keep(0);
+      store_bits(0);
       if (!running) streams_[index].programmed_count = value(SxNDTR, index);
       return;
-    case SxPAR.offset: return keep(0);
+    case SxPAR.offset: return store_bits(0);
     default:
-      if (!running || get(SxCR["DBM"], index) == 0) return keep(0);
-      if (offset != SxM0AR.offset + 4 * get(SxCR["CT"], index)) return keep(~0U);
+      if (!running || get(SxCR["DBM"], index) == 0) return store_bits(0);
+      if (offset != SxM0AR.offset + 4 * get(SxCR["CT"], index)) return store_bits(~0U);
       streams_[index].origin = context().findings.here();
       fail(index, transfer_error, "the address of the buffer in use was written; write the other one");
   }
@@ -125,7 +126,7 @@ void Dma::write_stream(unsigned index, Write write) {
 
 /// Some settings rule out others, which the hardware then overwrites.
 void Dma::force_settings(unsigned index) {
-  if (copies(index)) {
+  if (streams_[index].copies()) {
     set(SxFCR["DMDIS"], 1, index);
     value(SxCR, index) &= ~(SxCR["PFCTRL"].mask() | SxCR["DBM"].mask() | SxCR["CIRC"].mask());
   }
@@ -143,7 +144,7 @@ void Dma::force_settings(unsigned index) {
 }
 
 void Dma::enable(unsigned index) {
-  if (((value(LISR, index / 4) >> flags_shift[index]) & (complete | transfer_error)) != 0) {
+  if ((flags_of(index) & (transfer_complete | transfer_error)) != 0) {
     set(SxCR["EN"], 0, index);
     return context().findings.note(
         "dma-not-started",
@@ -154,34 +155,34 @@ void Dma::enable(unsigned index) {
   streams_[index].origin = context().findings.here();
   streams_[index].failure.reset();
   force_settings(index);
-  enabled_ |= 1U << index;
-  if (observer_ != nullptr) observer_->stream_switched(first_stream_id_ + index, now(), true);
+  arbiter_.enabled |= 1U << index;
+  if (observer_ != nullptr) observer_->stream_switched(ports_.stream_id(index), now(), true);
   begin_buffer(index, true);
-  watch_until_paced(index);
+  watch_armed_pixels(index);
 }
 
-/// EN stays set, and the registers locked, until an item on its way has landed.
+/// EN stays set, and the registers locked, until an item on its way has completed.
 void Dma::disable(unsigned index) {
-  if (grant_.stream != index || !under_way()) return finish(index);
+  if (arbiter_.grant.stream != index || !arbiter_.under_way(now())) return finish(index);
   set(SxCR["EN"], 1, index);
   streams_[index].stopping = true;
 }
 
 void Dma::begin_buffer(unsigned index, bool first) {
-  streams_[index].underran = streams_[index].outpaced = false;
+  streams_[index].reported_underrun = streams_[index].reported_pace = false;
   if (value(SxNDTR, index) == 0) value(SxNDTR, index) = streams_[index].programmed_count;
   const u32 control = value(SxCR, index);
   const unsigned buffer = SxCR["DBM"].of(control) & SxCR["CT"].of(control);
-  DmaTransfer::Side peripheral = side(value(SxPAR, index), SxCR["PSIZE"].of(control),
-                                      SxCR["PINC"].of(control), SxCR["PBURST"].of(control));
-  const DmaTransfer::Side memory =
-      side(buffer == 0 ? value(SxM0AR, index) : value(SxM1AR, index), SxCR["MSIZE"].of(control),
-           SxCR["MINC"].of(control), SxCR["MBURST"].of(control));
+  DmaTransfer::PortSetup peripheral = port_setup(value(SxPAR, index), SxCR["PSIZE"].of(control),
+                                                 SxCR["PINC"].of(control), SxCR["PBURST"].of(control));
+  const DmaTransfer::PortSetup memory =
+      port_setup(buffer == 0 ? value(SxM0AR, index) : value(SxM1AR, index), SxCR["MSIZE"].of(control),
+                 SxCR["MINC"].of(control), SxCR["MBURST"].of(control));
   if (peripheral.step != 0 && SxCR["PINCOS"].of(control) != 0) peripheral.step = 4;
 
   DmaTransfer& transfer = streams_[index].transfer;
-  transfer.paced = copies(index) ? memory : peripheral;
-  transfer.far = copies(index) ? peripheral : memory;
+  transfer.peripheral = streams_[index].copies() ? memory : peripheral;
+  transfer.memory = streams_[index].copies() ? peripheral : memory;
   transfer.outbound = SxCR["DIR"].of(control) != to_memory;
   transfer.total = value(SxNDTR, index) * peripheral.size;
   transfer.capacity = transfer.chunk = peripheral.size;
@@ -191,19 +192,20 @@ void Dma::begin_buffer(unsigned index, bool first) {
       return fail(index, fifo_error, "the FIFO threshold is not a whole number of memory bursts");
     }
     // Reading fills the FIFO up whenever it is down to the threshold; writing empties it from there.
-    const u32 least = std::min(DmaTransfer::fifo_size, transfer.far.size * transfer.far.beats);
+    const u32 least = std::min(DmaTransfer::fifo_size, transfer.memory.size * transfer.memory.beats);
     transfer.capacity = DmaTransfer::fifo_size;
-    transfer.chunk =
-        transfer.outbound ? std::max({transfer.capacity - threshold, least, transfer.paced.size}) : threshold;
+    transfer.chunk = transfer.outbound
+                         ? std::max({transfer.capacity - threshold, least, transfer.peripheral.size})
+                         : threshold;
   }
-  check(index, transfer.begin(ports_));
-  if (transfer.far_done != 0) book_first_fill(index);
+  fail_on(index, transfer.begin(ports_));
+  if (transfer.memory_done != 0) memory_port_.reserve_first_fill(index, now());
 
-  const Block* block = ports_.bus.find(transfer.paced.address);
-  if (bit(enabled_, index) && ports_.unrestricted && SxCR["DIR"].of(control) == to_peripheral &&
-      transfer.paced.beats == 1 && block != nullptr && block->role == Block::Role::port) {
+  const Block* block = ports_.bus.find(transfer.peripheral.address);
+  if (is_enabled(index) && ports_.unrestricted && SxCR["DIR"].of(control) == to_peripheral &&
+      transfer.peripheral.beats == 1 && block != nullptr && block->role == Block::Role::port) {
     streams_[index].refill.begin(transfer, now(), !first && transfer.capacity == DmaTransfer::fifo_size);
-    watch_locks(index);
+    memory_port_.watch_locks(index);
   }
 }
 
@@ -211,17 +213,17 @@ void Dma::begin_buffer(unsigned index, bool first) {
 void Dma::move_items(unsigned index, u32 count, bool last) {
   DmaTransfer& transfer = streams_[index].transfer;
   const u32 done_before = transfer.done;
-  const u32 far_before = transfer.far_done;
-  while (count-- != 0 && bit(enabled_, index)) check(index, transfer.move_item(ports_));
+  const u32 memory_before = transfer.memory_done;
+  for (u32 item = 0; item < count && is_enabled(index); ++item) fail_on(index, transfer.move_item(ports_));
   count_items(index, done_before);
-  if (!bit(enabled_, index)) return;
+  if (!is_enabled(index)) return;
   if (streams_[index].stopping) {
     finish(index);
   } else if (transfer.done < transfer.total) {
-    follow_refill(index, far_before, now(), 0);
+    memory_port_.time_refill(index, memory_before, now(), 0);
     if (last && get(SxCR["PFCTRL"], index) != 0) finish(index);
   } else if (get(SxCR["CIRC"], index) != 0) {
-    flag(index, complete);
+    set_flags(index, transfer_complete);
     value(SxCR, index) ^= get(SxCR["DBM"], index) << SxCR["CT"].low;
     begin_buffer(index, false);
   } else {
@@ -233,27 +235,28 @@ void Dma::count_items(unsigned index, u32 done_before) {
   const DmaTransfer& transfer = streams_[index].transfer;
   const u32 left = transfer.total - std::min(transfer.total, transfer.done);
   value(SxNDTR, index) = left >> std::min(get(SxCR["PSIZE"], index), 2U);
-  if (2 * done_before < transfer.total && 2 * transfer.done >= transfer.total) flag(index, half_done);
+  if (2 * done_before < transfer.total && 2 * transfer.done >= transfer.total)
+    set_flags(index, half_transfer);
 }
 
 /// Software that clears EN ends the transfer in the same way as its last item does.
 void Dma::finish(unsigned index) {
-  check(index, streams_[index].transfer.flush(ports_));
-  if (bit(enabled_, index)) stop(index, complete);
+  fail_on(index, streams_[index].transfer.flush(ports_));
+  if (is_enabled(index)) stop(index, transfer_complete);
 }
 
 void Dma::stop(unsigned index, u32 flags) {
-  enabled_ &= ~(1U << index);
+  arbiter_.enabled &= ~(1U << index);
   set(SxCR["EN"], 0, index);
-  if (grant_.stream == index) grant_.stream = nobody;
-  Stream& stream = streams_[index];
+  if (arbiter_.grant.stream == index) arbiter_.grant.stream = no_stream;
+  DmaStream& stream = streams_[index];
   stream.stopping = false;
   if (stream.refill.timed()) {
     stream.refill.end();
-    watch_locks(index);
+    memory_port_.watch_locks(index);
   }
-  if (observer_ != nullptr) observer_->stream_switched(first_stream_id_ + index, now(), false);
-  flag(index, flags);
+  if (observer_ != nullptr) observer_->stream_switched(ports_.stream_id(index), now(), false);
+  set_flags(index, flags);
 }
 
 void Dma::fail(unsigned index, u32 flags, std::string_view cause, std::optional<u32> address) {
@@ -263,7 +266,7 @@ void Dma::fail(unsigned index, u32 flags, std::string_view cause, std::optional<
 }
 
 void Dma::report_failure(unsigned index) {
-  const Stream& stream = streams_[index];
+  const DmaStream& stream = streams_[index];
   if (!stream.failure) return;
   context().findings.hazard_from(
       stream.origin, "dma-error",
@@ -272,29 +275,31 @@ void Dma::report_failure(unsigned index) {
 }
 
 /// A state does not say why a stream has stopped, but its registers show whether an error did it.
-void Dma::recall_failure(unsigned index) {
-  Stream& stream = streams_[index];
-  const bool flagged = ((value(LISR, index / 4) >> flags_shift[index]) & transfer_error) != 0;
+void Dma::infer_failure(unsigned index) {
+  DmaStream& stream = streams_[index];
+  const bool flagged = (flags_of(index) & transfer_error) != 0;
   const u32 buffer = ccm.holds(value(SxPAR, index)) ? value(SxPAR, index) : value(SxM0AR, index);
   const bool tried_ccm = ccm.holds(buffer) && stream.transfer.total != 0;
-  if (bit(enabled_, index) || !(flagged || tried_ccm)) return stream.failure.reset();
+  if (is_enabled(index) || !(flagged || tried_ccm)) return stream.failure.reset();
   if (stream.failure) return;
   stream.failure = tried_ccm ? Finding{.message = std::string(buffer_in_ccm), .address = buffer}
                              : Finding{.message = "it met a transfer error before the state was saved"};
 }
 
-/// The stream goes on, and no data is lost.
+/// After a FIFO underrun the stream goes on, and no data is lost.
 void Dma::underrun(unsigned index) {
-  flag(index, fifo_error);
-  if (streams_[index].transfer.done == 0 || std::exchange(streams_[index].underran, true)) return;
+  set_flags(index, fifo_error);
+  DmaStream& stream = streams_[index];
+  if (stream.transfer.done == 0 || stream.reported_underrun) return;
+  stream.reported_underrun = true;
   context().findings.hazard_from(
-      streams_[index].origin, "dma-underrun",
+      stream.origin, "dma-underrun",
       fmt::format("{} stream {} had to wait for memory, so a pixel was late: turn its FIFO on, with "
                   "a threshold of a half and bursts of 8 bytes",
                   name(), index));
 }
 
-void Dma::check(unsigned index, DmaTransfer::Error error) {
+void Dma::fail_on(unsigned index, DmaTransfer::Error error) {
   if (!error) return;
   constexpr u32 region_size = 0x10000;
   const u32 region = error.address - error.address % region_size;
@@ -306,7 +311,7 @@ void Dma::check(unsigned index, DmaTransfer::Error error) {
        error.address);
 }
 
-void Dma::flag(unsigned index, u32 flags) {
+void Dma::set_flags(unsigned index, u32 flags) {
   value(LISR, index / 4) |= flags << flags_shift[index];
   publish_interrupt(index);
 }
@@ -314,9 +319,11 @@ void Dma::flag(unsigned index, u32 flags) {
 void Dma::publish_interrupt(unsigned index) {
   // Each enable bit in SxCR is one place below its flag.
   const u32 enables = (value(SxCR, index) & interrupt_enables) << 1 | get(SxFCR["FEIE"], index) * fifo_error;
-  const bool level = ((value(LISR, index / 4) >> flags_shift[index]) & enables) != 0;
-  Stream& stream = streams_[index];
-  if (std::exchange(stream.interrupting, level) != level) stream.interrupt(level);
+  const bool level = (flags_of(index) & enables) != 0;
+  DmaStream& stream = streams_[index];
+  if (stream.interrupting == level) return;
+  stream.interrupting = level;
+  stream.interrupt(level);
 }
 
 void Dma::reset() {
@@ -332,45 +339,26 @@ void Dma::reset() {
 
 void Dma::serialize(Archive& archive) {
   Device::serialize(archive);
-  for (Stream& stream : streams_) {
+  for (DmaStream& stream : streams_) {
     archive(stream.transfer, stream.refill, stream.programmed_count, stream.ready, stream.interrupting,
             stream.stopping);
   }
-  archive(always_, enabled_, clocked_, scheduled_, grant_.stream, grant_.request, grant_.start,
-          grant_.landing, grant_.latency, grant_.rest, grant_.uses_ahb1, run_.items, run_.period, ahb1_used_,
-          ahb1_free_, booked_stream_, last_booked_, watching_stream_);
-  archive.require(
-      std::max({grant_.stream, booked_stream_, watching_stream_}) <= nobody && enabled_ >> nobody == 0,
-      "a DMA stream");
+  archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from,
+          memory_port_);
   if (!archive.loading()) return;
   require_no_reserved_bits(archive);
   for (unsigned index = 0; index < stream_count; ++index) {
-    const Stream& stream = streams_[index];
+    const DmaStream& stream = streams_[index];
     archive.require(stream.programmed_count <= SxNDTR["NDT"].mask() && archive.is_near(stream.ready) &&
-                        (!bit(enabled_, index) || stream.transfer.is_possible()),
+                        (!is_enabled(index) || stream.transfer.is_possible()),
                     "a DMA transfer");
-    recall_failure(index);
+    infer_failure(index);
   }
-  archive.require(archive.is_near(ahb1_free_) && always_.demand().period == 1 &&
-                      (last_booked_ == 0 || booked_stream_ != nobody) && is_possible_grant(),
+  archive.require(archive.is_near(arbiter_.ahb1.free_from) &&
+                      arbiter_.has_grant() == (scheduler().due(completion_event_) != never) &&
+                      (!arbiter_.has_grant() || arbiter_.is_possible_grant()) && bulk_.is_possible(),
                   "a DMA grant");
-  attach_run();
-}
-
-bool Dma::is_possible_grant() const {
-  const bool granted = grant_.stream != nobody;
-  if (granted != scheduled_ || granted != (scheduler().due(landing_event_) != never)) return false;
-  if (!granted) return run_.items == 0;
-  const DmaTransfer& transfer = streams_[grant_.stream].transfer;
-  if (!bit(enabled_, grant_.stream) || transfer.total == 0 ||
-      grant_.request >= requests(grant_.stream).size() || grant_.latency - 1 >= UINT16_MAX ||
-      grant_.rest > UINT16_MAX) {
-    return false;
-  }
-  const Block* block = ports_.bus.find(transfer.paced.address);
-  return run_.items == 0 || (block != nullptr && block->role == Block::Role::port && is_plain(transfer) &&
-                             Gpio::is_output_register(transfer.paced.address - block->base) &&
-                             run_.items < transfer.items_left());
+  bulk_.attach(*this);
 }
 
 }  // namespace beamsim::stm32f4

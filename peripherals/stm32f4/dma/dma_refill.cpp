@@ -6,11 +6,12 @@ namespace beamsim::stm32f4 {
 
 bool DmaRefill::keeps_up(const DmaTransfer& transfer, u32 period, u32 delay) {
   // Every size is a power of two, though a chunk may not be.
-  const int beat_shift = std::countr_zero(transfer.far.size);
-  const int item_shift = std::countr_zero(transfer.paced.size);
+  const int beat_shift = std::countr_zero(transfer.memory.size);
+  const int item_shift = std::countr_zero(transfer.peripheral.size);
   const auto cycles_for = [&](u32 bytes) {
     const u32 beats = bytes >> beat_shift;
-    const u32 reads = (beats >> std::countr_zero(transfer.far.beats)) + (beats & (transfer.far.beats - 1));
+    const u32 reads =
+        (beats >> std::countr_zero(transfer.memory.beats)) + (beats & (transfer.memory.beats - 1));
     return reads * (setup_cycles + delay) + beats;
   };
   const u32 last_chunk = (transfer.total - std::min(transfer.total, transfer.capacity)) % transfer.chunk;
@@ -33,23 +34,24 @@ void DmaRefill::end() {
   unlocked_ = 0;
 }
 
-void DmaRefill::ask(const DmaTransfer& transfer, u32 from, Cycle time) {
+void DmaRefill::request(const DmaTransfer& transfer, u32 from, Cycle time) {
   std::erase_if(reads_, [&](const Read& read) { return read.last_beat() <= time; });
   if (tight_ || !reads_.empty()) queue(transfer, from, time);
 }
 
 void DmaRefill::queue(const DmaTransfer& transfer, u32 from, Cycle time) {
-  while (from < transfer.far_done) {
+  while (from < transfer.memory_done) {
     // What does not make a whole burst at the end of the buffer is read singly.
     const u32 beats =
-        transfer.total - from >= transfer.far.beats * transfer.far.size ? transfer.far.beats : 1;
-    from += beats * transfer.far.size;
+        transfer.total - from >= transfer.memory.beats * transfer.memory.size ? transfer.memory.beats : 1;
+    from += beats * transfer.memory.size;
     reads_.push_back({std::max(std::max(time, last_beat()) + access_cycles, unlocked_), beats, from});
   }
 }
 
 void DmaRefill::lock(Cycle now, u32 cycles) {
-  Cycle free = unlocked_ = now + cycles;
+  unlocked_ = now + cycles;
+  Cycle free = unlocked_;
   for (Read& read : reads_) {
     if (read.first_beat <= now) continue;
     read.first_beat = std::max(read.first_beat, free);
@@ -58,10 +60,10 @@ void DmaRefill::lock(Cycle now, u32 cycles) {
 }
 
 Cycle DmaRefill::arrival(const DmaTransfer& transfer) const {
-  const u32 needed = transfer.done + transfer.paced.size;
+  const u32 needed = transfer.done + transfer.peripheral.size;
   for (const Read& read : reads_) {
     if (read.end < needed) continue;
-    const u32 later_beats = (read.end - needed) >> std::countr_zero(transfer.far.size);
+    const u32 later_beats = (read.end - needed) >> std::countr_zero(transfer.memory.size);
     return later_beats < read.beats ? read.last_beat() - later_beats : 0;
   }
   return 0;

@@ -13,7 +13,7 @@ class DmaRefill {
   /// Arbitration, address and bus matrix, before the data cycles of either port (AN4031, tables 4 and 5).
   static constexpr u32 setup_cycles = 3;
   static constexpr u32 access_cycles = setup_cycles + 1;
-  /// From an item's landing to its stream's next grant.
+  /// From an item's completion to its stream's next grant.
   static constexpr u32 handshake_cycles = 1;
   static constexpr u32 fastest_period = access_cycles + handshake_cycles;
 
@@ -23,13 +23,13 @@ class DmaRefill {
   /// Starts on a buffer. If it `prefetched`, its first bytes were read while the last buffer was ending.
   void begin(const DmaTransfer& transfer, Cycle now, bool prefetched);
   void end();
-  /// At `time`, the stream asked for the bytes from position `from` to `transfer.far_done`.
-  void ask(const DmaTransfer& transfer, u32 from, Cycle time);
+  /// At `time`, the stream asked for the bytes from position `from` to `transfer.memory_done`.
+  void request(const DmaTransfer& transfer, u32 from, Cycle time);
   /// The CPU keeps the memory for `cycles` from now. Reads that have not begun wait for it.
   void lock(Cycle now, u32 cycles);
 
   bool timed() const { return timed_; }
-  /// The CPU could make this stream wait, so every read is followed. Otherwise only the first fill is.
+  /// The CPU could make this stream wait, so every read is timed. Otherwise only the first fill is.
   bool tight() const { return tight_; }
   /// When the next item is in the FIFO.
   Cycle arrival(const DmaTransfer& transfer) const;

@@ -7,6 +7,7 @@
 namespace beamsim::stm32f4::dma {
 
 constexpr unsigned stream_count = 8;
+constexpr u8 no_stream = stream_count;
 constexpr u32 stream_stride = 0x18;
 
 constexpr Register LISR{"LISR", 0x00, "(S0:6) (S1:6) -:4 (S2:6) (S3:6)"};
@@ -33,8 +34,8 @@ inline constexpr std::array register_list{LISR,   HISR,  LIFCR,  HIFCR,  SxCR,
 constexpr Register flags{"", 0, "FEIF - DMEIF TEIF HTIF TCIF"};
 constexpr u32 fifo_error = flags["FEIF"].mask();
 constexpr u32 transfer_error = flags["TEIF"].mask();
-constexpr u32 half_done = flags["HTIF"].mask();
-constexpr u32 complete = flags["TCIF"].mask();
+constexpr u32 half_transfer = flags["HTIF"].mask();
+constexpr u32 transfer_complete = flags["TCIF"].mask();
 inline constexpr std::array<u8, stream_count> flags_shift{0, 6, 16, 22, 0, 6, 16, 22};
 
 enum Direction : u8 { to_memory, to_peripheral, memory_to_memory };

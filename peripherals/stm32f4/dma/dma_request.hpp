@@ -7,7 +7,7 @@
 
 namespace beamsim::stm32f4 {
 
-/// When a request line wants serving. A timer's requests are known ahead, so they need no events.
+/// When a request line asks to be served. A timer's requests are known ahead, so they need no events.
 struct Demand {
   bool latched = false;
   Cycle latest_pulse = 0;  ///< One that comes after a request was granted counts as a new request.
@@ -81,10 +81,10 @@ class DmaRequest : NonCopyable {
     });
   }
 
-  /// Set by the peripheral, if it cares.
+  /// The peripheral may set this.
   std::function<void()> on_acknowledge;
 
-  // The controller's side. It looks at `size` and `last` just before it moves the items.
+  // The controller's side. It reads `size` and `last` just before it moves the items.
   bool raised() const { return demand_.latched; }
   Size size() const { return !raised() ? Size::none : single_ ? Size::single : Size::burst; }
   bool last() const { return last_; }
@@ -100,8 +100,9 @@ class DmaRequest : NonCopyable {
   template <class A>
   void serialize(A& archive) {
     archive(demand_, single_, last_);
-    constexpr Cycle far = Cycle{1} << 62;
-    archive.require((demand_.next == never || demand_.next < far) && demand_.period < far, "a DMA request");
+    constexpr Cycle limit = Cycle{1} << 62;
+    archive.require((demand_.next == never || demand_.next < limit) && demand_.period < limit,
+                    "a DMA request");
   }
 
  private:

@@ -14,13 +14,17 @@ struct DmaPorts {
   PeripheralBus& bus;
   /// DMA2 reaches everything with both ports. DMA1 has only APB1 on one and only memory on the other.
   bool unrestricted;
+  unsigned first_stream_id;
+
+  /// The memories and observers number the streams through both controllers.
+  unsigned stream_id(unsigned index) const { return first_stream_id + index; }
 };
 
-/// The data path of a stream through one buffer. The paced side moves an item at each request: it is the
-/// peripheral, or the destination of a copy. The far side keeps the FIFO filled or emptied, a chunk at a
-/// time.
+/// The data path of a stream through one buffer. The peripheral port moves an item at each request, and the
+/// memory port keeps the FIFO filled or emptied, a chunk at a time. In a memory-to-memory transfer the
+/// destination sets the pace, so here it takes the peripheral port's part, and the source the memory port's.
 struct DmaTransfer {
-  struct Side {
+  struct PortSetup {
     u32 address = 0;
     u32 size = 1;
     u32 step = 0;   ///< Added to the address after each item.
@@ -42,51 +46,51 @@ struct DmaTransfer {
 
   static constexpr u32 fifo_size = 16;
 
-  Side paced;
-  Side far;
-  bool outbound = false;  ///< From the far side to the paced side.
+  PortSetup peripheral;
+  PortSetup memory;
+  bool outbound = false;  ///< From the memory port to the peripheral port.
   // All the rest is in bytes.
   u32 capacity = 1;
   u32 chunk = 1;
   u32 total = 0;
-  u32 done = 0;  ///< On the paced side.
-  u32 far_done = 0;
+  u32 done = 0;  ///< On the peripheral port.
+  u32 memory_done = 0;
   std::array<u8, fifo_size> fifo{};  ///< A ring, indexed by position in the transfer.
 
-  u32 items_left() const { return (total - done + paced.size - 1) / paced.size; }
-  /// How far the far side is once the paced side has reached `position`.
-  u32 far_position(u32 position) const {
+  u32 items_left() const { return (total - done + peripheral.size - 1) / peripheral.size; }
+  /// How far the memory port is once the peripheral port has reached `position`.
+  u32 memory_position(u32 position) const {
     if (outbound) return std::min(total, capacity + position / chunk * chunk);
     return position >= total ? total : position / chunk * chunk;
   }
 
-  /// Whether the far side takes the bytes of its buffer in order, and no others.
-  bool reads_plainly() const { return far.step == far.size && (total & (far.size - 1)) == 0; }
+  /// Whether the memory port takes the bytes of its buffer in order, and no others.
+  bool reads_in_order() const { return memory.step == memory.size && (total & (memory.size - 1)) == 0; }
   /// The outbound item at a position not yet reached. `source` is as for `move_items`.
   u32 item_at(u32 position, std::span<const u8> source) const;
 
-  /// Whether a running stream can have come to this.
+  /// Whether a running stream can be in this state. It checks a loaded one.
   bool is_possible() const;
 
   Error begin(DmaPorts& ports);
   Error move_item(DmaPorts& ports);
   /// Writes what an inbound transfer still holds, when it ends early.
-  Error flush(DmaPorts& ports) { return outbound ? Error{} : move_far(ports, done); }
+  Error flush(DmaPorts& ports) { return outbound ? Error{} : move_memory(ports, done); }
 
   /// Moves outbound items in bulk, handing them to `deliver` in one or two spans. `source` is the whole
   /// buffer, unchanged since the FIFO was last filled.
   template <class Deliver>
   void move_items(u32 count, std::span<const u8> source, Deliver deliver) {
     const u32 first = done;
-    done += count * paced.size;
-    const u32 held_to = std::min(far_done, done);
+    done += count * peripheral.size;
+    const u32 held_to = std::min(memory_done, done);
     std::array<u8, fifo_size> held{};
     bool stale = false;
     for (u32 at = first; at < held_to; ++at) {
       held[at - first] = fifo[at % fifo_size];
       stale |= held[at - first] != source[at];
     }
-    fill(source, far_position(done));
+    fill(source, memory_position(done));
 
     if (stale) deliver(std::span<const u8>(held).first(held_to - first));
     const u32 from = stale ? held_to : first;
@@ -95,13 +99,13 @@ struct DmaTransfer {
 
   template <class A>
   void serialize(A& archive) {
-    archive(paced, far, outbound, capacity, chunk, total, done, far_done, fifo);
+    archive(peripheral, memory, outbound, capacity, chunk, total, done, memory_done, fifo);
   }
 
  private:
   void fill(std::span<const u8> source, u32 position);
-  Error move_far(DmaPorts& ports, u32 position);
-  Error move(DmaPorts& ports, const Side& side, u32 position);
+  Error move_memory(DmaPorts& ports, u32 position);
+  Error move(DmaPorts& ports, const PortSetup& port, u32 position);
 };
 
 }  // namespace beamsim::stm32f4

@@ -61,11 +61,12 @@ void Gpio::change_driver(Driver& driver, Driver to) {
   publish(now());
 }
 
-u16 Gpio::levels() const { return feeder != nullptr ? resolve(present_output()) : levels_; }
+u16 Gpio::levels() const { return bulk_writer != nullptr ? resolve(present_output()) : levels_; }
 
-/// Games poll a button that shares its port with the pixels, so this avoids cutting their run into pieces.
+/// Games poll a button that shares its port with the pixels, so this avoids cutting their bulk transfer into
+/// pieces.
 u16 Gpio::present_output() const {
-  const Item item = feeder != nullptr ? feeder->latest_item() : Item{};
+  const Item item = bulk_writer != nullptr ? bulk_writer->latest_item() : Item{};
   if (item.size == 0) return value(ODR);
   if ((item.offset & ~3U) != ODR.offset) {
     catch_up();
@@ -123,17 +124,18 @@ void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::sp
     return;
   }
 
-  const u16 heard = outputs_ & lanes;
+  const u16 notified = outputs_ & lanes;
   const u16 plain = outputs_ & ~value(OTYPER);
   const bool as_in_memory = size == 2 && shift == 0 && reinterpret_cast<uintptr_t>(items.data()) % 2 == 0 &&
                             std::ranges::all_of(listeners_, [&](const Listening& listening) {
-                              return (listening.pins & heard) == 0 || (listening.pins & ~plain) == 0;
+                              return (listening.pins & notified) == 0 || (listening.pins & ~plain) == 0;
                             });
   const u16 kept = value(ODR) & ~lanes;
   value(ODR) = static_cast<u16>(kept | little_endian(items.last(size)) << shift);
   levels_ = resolve(value(ODR));
   if (as_in_memory) {
-    return publish_run(first, period, {reinterpret_cast<const u16*>(items.data()), items.size() / 2}, heard);
+    return publish_run(first, period, {reinterpret_cast<const u16*>(items.data()), items.size() / 2},
+                       notified);
   }
 
   // Each pin's level depends on its own output bit alone.
@@ -145,7 +147,7 @@ void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::sp
     for (size_t i = 0; i < count; ++i) {
       run[i] = merge_bits(when_low, when_high, little_endian(items.subspan(i * size, size)) << shift);
     }
-    publish_run(first, period, {run.data(), count}, heard);
+    publish_run(first, period, {run.data(), count}, notified);
     first += count * period;
     items = items.subspan(count * size);
   }
@@ -182,19 +184,19 @@ Gpio::Driver Gpio::chip_driver(u16 output_bits) const {
 
 u16 Gpio::resolve(u16 output_bits) const { return chip_driver(output_bits).over(board_.over(pulled_up_)); }
 
-/// `written` pins are heard even if their level stays.
+/// The listeners of `written` pins are notified even if the level stays the same.
 void Gpio::publish(Cycle time, u16 written) {
   const u16 levels = resolve(value(ODR));
   const u16 changed = levels ^ levels_;
   levels_ = levels;
   publish_run(time, 1, {&levels, 1}, changed | written);
   if ((changed & sensed) != 0) on_edge(changed & sensed, levels);
-  if (plugged != 0) tell_plug();
+  if (plugged != 0) notify_plug();
 }
 
-void Gpio::publish_run(Cycle first, u32 period, std::span<const u16> levels, u16 heard) {
+void Gpio::publish_run(Cycle first, u32 period, std::span<const u16> levels, u16 notified) {
   for (const auto& [pins, listener] : listeners_) {
-    if ((pins & heard) != 0) listener->port_written(first, period, levels);
+    if ((pins & notified) != 0) listener->port_written(first, period, levels);
   }
 }
 

@@ -8,8 +8,11 @@
 
 namespace beamsim::stm32f4 {
 
-/// One port. A pin's level comes from its output or alternate function, else from the board, else from its
-/// pull resistor. A floating pin is low.
+/// One port (RM0090, "General-purpose I/Os"). Locking and slew rates are left out. Of the alternate
+/// functions, only timer outputs reach the pins, and serial ports where an extension is plugged in.
+///
+/// A pin's level comes from its output or alternate function, else from the board, else from its pull
+/// resistor. A floating pin is low.
 class Gpio final : public Device, public Port {
  public:
   /// Port A is 0.
@@ -20,18 +23,18 @@ class Gpio final : public Device, public Port {
   /// The pins that ODR drives.
   u16 outputs() const { return outputs_; }
   std::optional<unsigned> alternate_function(unsigned pin) const;
-  /// No level lets go of the pin.
+  /// Drives the pin to `level`, or releases it if there is none.
   void drive_alternate(unsigned pin, std::optional<bool> level);
 
   /// Called with the new levels when one of the `sensed` pins changes.
   std::function<void(u16 changed, u16 levels)> on_edge;
   u16 sensed = 0;
   /// Called whenever what the chip does to a pin may have changed, if any are `plugged`.
-  std::function<void()> tell_plug;
+  std::function<void()> notify_plug;
   u16 plugged = 0;
   /// The pins that the chip holds high or low.
   u16 driven() const { return chip_driver(present_output()).driven; }
-  /// Those whose edges must come on time, as they may lead to an interrupt.
+  /// The pins whose edges must come on time, as they may lead to an interrupt.
   u16 urgent() const { return sensed | plugged; }
 
   struct Item {
@@ -39,8 +42,8 @@ class Gpio final : public Device, public Port {
     u16 size = 0;  ///< 0 where there is no item.
     u32 data = 0;
   };
-  /// A DMA run whose writes reach this port late.
-  class Feeder {
+  /// A DMA controller whose writes reach this port late.
+  class BulkWriter {
    public:
     /// Makes the writes that are due by now.
     virtual void settle() = 0;
@@ -48,11 +51,11 @@ class Gpio final : public Device, public Port {
     virtual Item latest_item() = 0;
 
    protected:
-    ~Feeder() = default;
+    ~BulkWriter() = default;
   };
-  Feeder* feeder = nullptr;
-  /// Whether DMA may write there late and in bulk, which nothing that raises interrupts must depend on.
-  bool takes_runs(u32 offset) const { return urgent() == 0 && is_output_register(offset); }
+  BulkWriter* bulk_writer = nullptr;
+  /// Whether DMA may write to that register late and in bulk. It may not if an edge could raise an interrupt.
+  bool accepts_bulk_writes(u32 offset) const { return urgent() == 0 && is_output_register(offset); }
   static bool is_output_register(u32 offset);
   /// Writes of `size` bytes each, `period` cycles apart.
   void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items);
@@ -77,7 +80,7 @@ class Gpio final : public Device, public Port {
   };
 
   void catch_up() const {
-    if (feeder != nullptr) feeder->settle();
+    if (bulk_writer != nullptr) bulk_writer->settle();
   }
   u16 present_output() const;
   void write_output(u32 offset, u32 data, u32 lanes, Cycle time);
@@ -86,7 +89,7 @@ class Gpio final : public Device, public Port {
   Driver chip_driver(u16 output) const;
   u16 resolve(u16 output) const;
   void publish(Cycle time, u16 written = 0);
-  void publish_run(Cycle first, u32 period, std::span<const u16> levels, u16 heard);
+  void publish_run(Cycle first, u32 period, std::span<const u16> levels, u16 notified);
 
   std::vector<Listening> listeners_;
   u16 outputs_ = 0;

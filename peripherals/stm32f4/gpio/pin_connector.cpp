@@ -19,20 +19,20 @@ PinConnector::PinConnector(Parts& parts, Plug& plug) : plug_(plug) {
   for (const auto& [port, pin] : plug.pins()) {
     Gpio& gpio = parts.ports.at(port);
     gpio.plugged |= 1U << pin;
-    gpio.tell_plug = [this] { tell(); };
+    gpio.notify_plug = [this] { notify(); };
     pins_.push_back({&gpio, pin});
   }
   connect_serial_ports(parts);
   parts.on_routed = [this] {
     for (const auto& serial : serial_) serial->drive();
-    tell();
+    notify();
   };
 }
 
 void PinConnector::connect_serial_ports(Parts& parts) {
   Context& context = parts.context();
   const auto configured = [this] { plug_.pins_changed(); };
-  for (auto [port, routes] : parts.serial_sites) {
+  for (auto [port, routes] : parts.serial_wiring) {
     for (std::vector<PinFunction>& pins : routes)
       std::erase_if(pins, [](const PinFunction& pin) { return !bit(pin.port->plugged, pin.pin); });
     if (std::ranges::all_of(routes, &std::vector<PinFunction>::empty)) continue;
@@ -46,7 +46,7 @@ void PinConnector::connect_serial_ports(Parts& parts) {
   }
 }
 
-void PinConnector::tell() {
+void PinConnector::notify() {
   for (const auto& serial : serial_) serial->pins_changed();
   plug_.pins_changed();
 }

@@ -28,7 +28,7 @@ class PinConnector final : public Connector {
   template <class Test>
   u32 pins_where(Test test) const;
   void connect_serial_ports(Parts& parts);
-  void tell();
+  void notify();
 
   Plug& plug_;
   std::vector<Pin> pins_;

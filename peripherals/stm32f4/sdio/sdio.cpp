@@ -30,11 +30,12 @@ Sdio::Sdio(Context& context, Wire interrupt, std::function<double()> kernel_hz)
     : Device(context, "SDIO", sdio::registers),
       interrupt_(std::move(interrupt)),
       kernel_hz_(std::move(kernel_hz)),
-      command_timer_{scheduler().add([this] {
-        step_command();
-        update_interrupt();
-      })},
-      data_timer_{scheduler().add([this] {
+      command_timer_{add_event("command",
+                               [this] {
+                                 step_command();
+                                 update_interrupt();
+                               })},
+      data_timer_{add_event("data", [this] {
         step_data();
         update_dma_request();
         update_interrupt();
@@ -156,7 +157,9 @@ void Sdio::check_clock() {
 }
 
 void Sdio::step_command() {
-  if (std::exchange(command_phase_, CommandPhase::idle) == CommandPhase::receive) return take_response();
+  const bool was_receiving = command_phase_ == CommandPhase::receive;
+  command_phase_ = CommandPhase::idle;
+  if (was_receiving) return take_response();
 
   if (!card_) {
     context().findings.note("no-card",

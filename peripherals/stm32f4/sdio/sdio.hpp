@@ -6,8 +6,11 @@
 
 namespace beamsim::stm32f4 {
 
-/// The SD card interface (RM0090, chapter 31). Its command path is in sdio.cpp and its data path in
-/// sdio_data.cpp. Each is a state machine with one event, which ends the phase that it is in.
+/// The SD card interface (RM0090, chapter 31, "Secure digital input/output interface"). The modes for MMC,
+/// CE-ATA and I/O cards are left out, and the set-up of its pins is not checked.
+///
+/// Its command path is in sdio.cpp and its data path in sdio_data.cpp. Each is a state machine with one
+/// event, which ends the phase that it is in.
 class Sdio : public Device {
  public:
   /// `kernel_hz` gives SDIOCLK, which is the PLL's Q output, or 0 while that is off.
@@ -34,8 +37,8 @@ class Sdio : public Device {
     wait_to_receive,
     receive,
     receive_crc,
-    linger,  ///< See `end_received_block`.
-    drain,   ///< All has arrived, and some is still in the FIFO.
+    hold_end,  ///< See `end_received_block`.
+    drain,     ///< All has arrived, and some is still in the FIFO.
     wait_to_send,
     send,
     send_crc,
@@ -62,7 +65,7 @@ class Sdio : public Device {
   bool sending() const { return data_phase_ >= DataPhase::wait_to_send; }
   unsigned bus_width() const;
   u32 block_size() const;
-  bool garbled() const;
+  bool has_wrong_bus_width() const;
   Cycle cycle_at(double seconds) const;
   void control_data();
   void step_data();

@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "peripherals/stm32f4/sdio/sdio.hpp"
 #include "peripherals/stm32f4/sdio/sdio_registers.hpp"
@@ -18,8 +17,8 @@ constexpr u32 burst_words = 4;
 /// Firmware that polls sees every word arrive. With DMA, words move in groups to save events.
 constexpr u32 dma_step_words = 8;
 
-constexpr u32 linger_bytes = 8;
-constexpr double linger_time = 1e-3;
+constexpr u32 held_end_bytes = 8;
+constexpr double held_end_time = 1e-3;
 
 constexpr u32 words_in(u32 bytes) { return (bytes + 3) / 4; }
 
@@ -30,7 +29,7 @@ unsigned Sdio::bus_width() const { return std::max(1U, 4 * get(CLKCR["WIDBUS"]))
 u32 Sdio::block_size() const { return 1U << get(DCTRL["DBLOCKSIZE"]); }
 
 /// True if the two ends disagree on the number of data lines, so that no CRC can match.
-bool Sdio::garbled() const { return card_ && card_->bus_width() != bus_width(); }
+bool Sdio::has_wrong_bus_width() const { return card_ && card_->bus_width() != bus_width(); }
 
 Cycle Sdio::cycle_at(double seconds) const {
   return now() + context().clock.cycles_in(std::max(0.0, seconds - context().seconds()));
@@ -68,7 +67,7 @@ void Sdio::step_data() {
     case DataPhase::wait_to_receive: return begin_received_block();
     case DataPhase::receive: return receive_words();
     case DataPhase::receive_crc:
-    case DataPhase::linger: return end_received_block();
+    case DataPhase::hold_end: return end_received_block();
     case DataPhase::wait_to_send:
     case DataPhase::busy: return begin_sent_block();
     case DataPhase::send: return send_words();
@@ -115,7 +114,7 @@ void Sdio::begin_received_block() {
   if (now() >= deadline_) return fail_data(STA["DTIMEOUT"]);
   block_ = card_ ? card_->send_block() : std::vector<u8>{};
   if (block_.empty()) return plan_card_wait();
-  if (garbled() || block_.size() != block_size()) return fail_data(STA["DCRCFAIL"]);
+  if (has_wrong_bus_width() || block_.size() != block_size()) return fail_data(STA["DCRCFAIL"]);
   data_phase_ = DataPhase::receive;
   block_done_ = 0;
   move_bytes(fifo_depth);
@@ -144,11 +143,11 @@ void Sdio::receive_words() {
 
 /// ST's driver stops reading the card's 8-byte configuration as soon as it sees DBCKEND, so on the chip a
 /// long interrupt at that moment fails the mount. A run would repeat such bad luck for ever. We depart from
-/// the chip here: the end of so short a transfer lingers until it has been read, or for a millisecond.
+/// the chip here: the end of so short a transfer is held back until it has been read, or for a millisecond.
 void Sdio::end_received_block() {
-  if (data_phase_ == DataPhase::receive_crc && value(DLEN) <= linger_bytes && !fifo_.empty()) {
-    data_phase_ = DataPhase::linger;
-    return scheduler().schedule(data_timer_.event, now() + context().clock.cycles_in(linger_time));
+  if (data_phase_ == DataPhase::receive_crc && value(DLEN) <= held_end_bytes && !fifo_.empty()) {
+    data_phase_ = DataPhase::hold_end;
+    return scheduler().schedule(data_timer_.event, now() + context().clock.cycles_in(held_end_time));
   }
   if (block_done_ < block_.size()) return fail_data(STA["DCRCFAIL"]);  // DLEN ended inside a block.
   set(STA["DBCKEND"], 1);
@@ -193,15 +192,16 @@ void Sdio::send_words() {
 }
 
 void Sdio::end_sent_block() {
-  if (garbled()) block_.clear();
+  if (has_wrong_bus_width()) block_.clear();
   if (!card_ || !card_->receive_block(block_)) return fail_data(STA["DCRCFAIL"]);
   set(STA["DBCKEND"], 1);
   wait_for_card(DataPhase::busy);
 }
 
 void Sdio::fifo_accessed() {
-  if (std::exchange(paused_, false)) wait(data_timer_, 1);
-  if (fifo_.empty() && data_phase_ == DataPhase::linger) end_received_block();
+  if (paused_) wait(data_timer_, 1);
+  paused_ = false;
+  if (fifo_.empty() && data_phase_ == DataPhase::hold_end) end_received_block();
   if (fifo_.empty() && data_phase_ == DataPhase::drain) end_data();
   if (!dma_request_.raised()) update_dma_request();  // A raised request is renewed when it is acknowledged.
   update_interrupt();

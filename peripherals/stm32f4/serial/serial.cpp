@@ -35,7 +35,7 @@ SerialPort::SerialPort(Context& context, std::string name, std::span<const Regis
     : Device(context, std::move(name), registers),
       interrupt_(std::move(interrupt)),
       divider_(std::move(divider)),
-      sent_(scheduler().add([this] {
+      sent_(add_event("sent", [this] {
         frame_sent(std::exchange(shifting_frame, {}).value_or(0));
         update();
       })) {
@@ -200,7 +200,7 @@ Spi::Format Spi::format() const {
 
 unsigned Spi::frame_bits() const { return get(spi::CR1["DFF"]) != 0 ? 16 : 8; }
 
-/// The clock then runs by itself.
+/// In a receive-only mode the clock runs without any write to DR.
 bool Spi::receives_only() const {
   using spi::CR1;
   return get(CR1["BIDIMODE"]) != 0 ? get(CR1["BIDIOE"]) == 0 : get(CR1["RXONLY"]) != 0;

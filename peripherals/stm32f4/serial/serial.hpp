@@ -21,7 +21,8 @@ class SerialPort : public Device {
     /// A control register was written.
     virtual void configured() = 0;
     virtual void frame_began(u16 frame, Cycle length) = 0;
-    /// On time, or cut short by a reset. An SPI's gives what came in meanwhile.
+    /// Called when a frame ends, on time or cut short by a reset. For an SPI it returns the frame that came
+    /// in.
     virtual u16 frame_ends() = 0;
   };
   Wiring* wiring = nullptr;
@@ -55,7 +56,8 @@ class SerialPort : public Device {
   std::array<DmaRequest, 2> requests_;
 };
 
-/// A USART or UART in asynchronous mode.
+/// A USART or UART in asynchronous mode (RM0090, "Universal synchronous asynchronous receiver transmitter").
+/// Idle detection, flow control, LIN, IrDA, and the smart card and synchronous modes are left out.
 class Usart final : public SerialPort {
  public:
   Usart(Context& context, std::string name, Wire interrupt, std::function<unsigned()> divider);
@@ -85,7 +87,7 @@ class Usart final : public SerialPort {
   void publish() override;
 };
 
-/// An SPI as master.
+/// An SPI as master (RM0090, "Serial peripheral interface"). Slave mode, CRC and I2S are left out.
 class Spi final : public SerialPort {
  public:
   /// `miso` gives the level of the input pin.

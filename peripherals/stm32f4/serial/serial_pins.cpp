@@ -10,9 +10,12 @@ namespace beamsim::stm32f4 {
 
 using Signal = SerialPort::Signal;
 
+/// Which serial ports have pins depends on the extension, and a state opens only with its own.
+constexpr const char* event_name = "extension.serial_pins";
+
 SerialPins::SerialPins(Context& context, Routes routes, std::function<void()> on_configured)
     : scheduler(context.scheduler),
-      step_event(scheduler.add([this] { next_step(); })),
+      step_event(scheduler.add(event_name, [this] { next_step(); })),
       routes_(std::move(routes)),
       on_configured_(std::move(on_configured)) {}
 
@@ -90,7 +93,7 @@ void SpiPins::serialize(Archive& archive) { archive(sending_, received_, half_pe
 UsartPins::UsartPins(Context& context, Usart& usart, Routes routes, std::function<void()> on_configured)
     : SerialPins(context, std::move(routes), std::move(on_configured)),
       usart_(usart),
-      sample_event_(scheduler.add([this] { sample(); })) {}
+      sample_event_(scheduler.add(event_name, [this] { sample(); })) {}
 
 std::optional<bool> UsartPins::level(Signal /*signal*/) const {
   return usart_.format().sends ? std::optional(bit(sending_, 0)) : std::nullopt;
@@ -130,7 +133,9 @@ bool UsartPins::listens_to(const Gpio& port, unsigned pin) const {
 }
 
 void UsartPins::pins_changed() {
-  const bool fell = std::exchange(last_rx_, rx()) && !last_rx_;
+  const bool level = rx();
+  const bool fell = last_rx_ && !level;
+  last_rx_ = level;
   if (!fell || scheduler.due(sample_event_) != never || !usart_.format().receives) return;
   received_ = samples_ = 0;
   scheduler.schedule(sample_event_, scheduler.now() + usart_.format().bit_cycles / 2);

@@ -15,7 +15,7 @@ class SerialPins : public SerialPort::Wiring {
   /// Drives the pins that firmware has given to the port.
   void drive() const;
   virtual void pins_changed() {}
-  /// It would act on an edge there.
+  /// Whether the serial port would act on an edge of that pin.
   virtual bool listens_to(const Gpio& /*port*/, unsigned /*pin*/) const { return false; }
   virtual void serialize(Archive& archive) = 0;
 
@@ -23,11 +23,11 @@ class SerialPins : public SerialPort::Wiring {
   /// `on_configured` is called when `listens_to` may have changed.
   SerialPins(Context& context, Routes routes, std::function<void()> on_configured);
 
-  /// No level lets go of the pin.
+  /// The level to drive the signal to, or none to release its pin.
   virtual std::optional<bool> level(SerialPort::Signal signal) const = 0;
   virtual void next_step() = 0;
   void drive(SerialPort::Signal signal) const;
-  /// Null while firmware has given it none.
+  /// The input pin, or null while firmware has given the port none.
   const PinFunction* input() const;
   void configured() override;
 

@@ -29,7 +29,6 @@ struct Sector {
 };
 
 constexpr Sector sector(u32 number) {
-  constexpr u32 kib = 1024;
   if (number < 4) return {number * 16 * kib, 16 * kib, {0.4, 0.3, 0.25}};
   if (number == 4) return {64 * kib, 64 * kib, {1.2, 0.7, 0.55}};
   return {(number - 4) * 128 * kib, 128 * kib, {2, 1.3, 1}};
@@ -43,7 +42,7 @@ FlashInterface::FlashInterface(Context& context, SystemMemory& memory, Wire inte
       memory_(memory),
       interrupt_(std::move(interrupt)),
       reconfigure_(std::move(reconfigure)),
-      finished_(scheduler().add([this] {
+      finished_(add_event("finished", [this] {
         set(SR["BSY"], 0);
         set(CR["STRT"], 0);
         if (get(CR["EOPIE"]) != 0) set(SR["EOP"], 1);
@@ -60,7 +59,7 @@ void FlashInterface::write(u32 offset, u32 data, u32 lanes) {
       store(offset, data, lanes);
       if (CR["STRT"].of(data) != 0) erase();
       break;
-    default: context().findings.note("unmodelled", "FLASH: changing the option bytes is not modelled");
+    default: note_unmodelled("changing the option bytes");
   }
   publish_interrupt();
 }
@@ -124,8 +123,8 @@ void FlashInterface::erase() {
   operate(erased.offset, std::vector<u8>(erased.size, 0xFF), erased.seconds[std::min(get(CR["PSIZE"]), 2U)]);
 }
 
-/// An operation that is asked for during another one follows it. The chip would hold the CPU up, so no more
-/// than two can be owed.
+/// An operation that is asked for during another one follows it. The chip would stall the CPU, so no more
+/// than two operations are ever outstanding.
 void FlashInterface::operate(u32 offset, std::span<const u8> bytes, double seconds) {
   const Clock& clock = context().clock;
   const Cycle latest_start = now() + clock.cycles_in(mass_erase_seconds[0]);

@@ -5,8 +5,11 @@
 
 namespace beamsim::stm32f4 {
 
-/// Sets up the flash accelerator, and erases and programs the flash. The contents change when an operation
-/// begins, which nobody can tell, since every read waits for its end.
+/// Sets up the flash accelerator, and erases and programs the flash (RM0090, "Embedded Flash memory
+/// interface"). Changing the option bytes, write protection and OTP are left out.
+///
+/// The contents change as an operation begins. Firmware cannot notice that, since every read waits for its
+/// end.
 class FlashInterface final : public Device {
  public:
   FlashInterface(Context& context, SystemMemory& memory, Wire interrupt, Reconfigure reconfigure);

@@ -28,7 +28,8 @@ struct Block : GatedDevice {
   u8 bridge_cycles = 0;    ///< What a CPU access takes beyond one to an AHB.
 };
 
-/// Finds the device behind an address, and applies what all register accesses have in common.
+/// The AHB and APB buses (RM0090, "Memory and bus architecture"). It finds the device behind an address, and
+/// applies what all register accesses have in common.
 class PeripheralBus : NonCopyable {
  public:
   explicit PeripheralBus(Context& context);
@@ -58,11 +59,11 @@ class PeripheralBus : NonCopyable {
 
   /// `block` is what `find` gave for the address. The address must be on a bus, and aligned.
   u32 read(const Block* block, u32 address, unsigned size) {
-    if (!watch_.answers(block, address)) return 0;
+    if (!watch_.reaches_register(block, address)) return 0;
     return (block->device->read((address - block->base) & ~3U) >> (address % 4 * 8)) & low_bits(8 * size);
   }
   void write(const Block* block, u32 address, unsigned size, u32 value) {
-    if (!watch_.answers(block, address)) return;
+    if (!watch_.reaches_register(block, address)) return;
     const u32 offset = (address - block->base) & ~3U;
     value &= low_bits(8 * size);
     if (block->bus >= Bus::apb1) {

@@ -80,10 +80,11 @@ Rcc::Rcc(Context& context, PeripheralBus& bus, double crystal_hz, Wire interrupt
       interrupt_(std::move(interrupt)),
       reconfigure_(std::move(reconfigure)) {
   for (unsigned source = 0; source < source_count; ++source) {
-    started_[source] = scheduler().add([this, source] { become_ready(static_cast<Source>(source)); });
+    started_[source] = add_event(oscillators[source].ready.name,
+                                 [this, source] { become_ready(static_cast<Source>(source)); });
   }
   context.findings.add_check([this] {
-    if (on(pll)) can_start(pll);  // It reports a PLL that cannot.
+    if (on(pll)) can_start(pll);  // This reports a PLL that cannot lock.
   });
 }
 

@@ -4,11 +4,13 @@
 
 namespace beamsim::stm32f4 {
 
-/// Lets a part change something that DMA runs and timers depend on: the chip brings them up to date, makes
-/// the change, and has them plan again.
+/// Lets a part change something that DMA transfers and timers depend on: the chip brings them up to date,
+/// makes the change, and has them plan again.
 using Reconfigure = std::function<void(const std::function<void()>& change)>;
 
-/// Reset and clock control: oscillators, the PLL, prescalers, and each block's clock gate and reset.
+/// The oscillators, the PLL, the prescalers, and each block's clock gate and reset (RM0090, "Reset and clock
+/// control"). LSE, the clock outputs, the clock security system, spread spectrum and clock gating in sleep
+/// are left out.
 class Rcc final : public Device {
  public:
   Rcc(Context& context, PeripheralBus& bus, double crystal_hz, Wire interrupt, Reconfigure reconfigure);

@@ -111,8 +111,7 @@ void Exti::write(u32 offset, u32 data, u32 lanes) {
       value(SWIER) &= ~data;
       break;
     case EMR.offset:
-      if (data != 0)
-        context().findings.note("unmodelled", "EXTI: waking the CPU by an event is not modelled");
+      if (data != 0) note_unmodelled("waking the CPU by an event");
       [[fallthrough]];
     default: reconfigure_([&] { store(offset, data, lanes); });
   }
@@ -144,7 +143,7 @@ Rng::Rng(Context& context, const Rcc& rcc, Wire interrupt)
     : Device(context, "RNG", rng::registers),
       rcc_(rcc),
       interrupt_(std::move(interrupt)),
-      generated_(scheduler().add([this] { generate(); })) {}
+      generated_(add_event("generated", [this] { generate(); })) {}
 
 u32 Rng::read(u32 offset) {
   const u32 word = peek(offset);

@@ -6,14 +6,16 @@
 /// The blocks that are too small for a file each.
 namespace beamsim::stm32f4 {
 
-/// Power control. The supply is always good, and the low-power modes are not modelled.
+/// Power control (RM0090, "Power controller"). The supply is always good, and the low-power modes are left
+/// out.
 class Pwr final : public Device {
  public:
   explicit Pwr(Context& context);
   u32 peek(u32 offset) const override;
 };
 
-/// Chooses the memory at address 0, and the port behind each EXTI line.
+/// Chooses the memory at address 0, and the port behind each EXTI line (RM0090, "System configuration
+/// controller"). The I/O compensation cell is ready at once and does nothing.
 class Syscfg final : public Device {
  public:
   Syscfg(Context& context, SystemMemory& memory, Reconfigure reconfigure);
@@ -30,14 +32,15 @@ class Syscfg final : public Device {
   Reconfigure reconfigure_;
 };
 
-/// External interrupts. Lines 0 to 15 come from pins; the others can only be raised by software.
+/// External interrupts (RM0090, "Interrupts and events"). Lines 0 to 15 come from pins, and the others can
+/// only be raised by software. Wake-up events are left out.
 class Exti final : public Device {
  public:
   static constexpr unsigned pin_lines = 16;
 
   Exti(Context& context, Reconfigure reconfigure);
   void connect_interrupt(u32 lines, Wire wire) { interrupts_.emplace_back(lines, std::move(wire)); }
-  /// The pins that are worth hearing about.
+  /// The lines on which a rising or falling edge is selected.
   u16 armed() const;
   void edges(u16 changed, u16 levels);
   /// Called with the lines that had an edge of the selected kind, masked or not.
@@ -53,14 +56,16 @@ class Exti final : public Device {
   std::vector<std::pair<u32, Wire>> interrupts_;
 };
 
-/// CRC-32 with the Ethernet polynomial, a word at a time, most significant bit first.
+/// CRC-32 with the Ethernet polynomial, a word at a time, most significant bit first (RM0090, "CRC
+/// calculation unit"). The four cycles that a word takes are left out.
 class Crc final : public Device {
  public:
   explicit Crc(Context& context);
   void write(u32 offset, u32 data, u32 lanes) override;
 };
 
-/// The random number generator. It gives the same numbers after every power-on, so that runs repeat.
+/// The RNG (RM0090, "Random number generator"). It gives the same numbers after every power-on, so that runs
+/// repeat. Seed errors are left out.
 class Rng final : public Device {
  public:
   Rng(Context& context, const Rcc& rcc, Wire interrupt);

@@ -27,7 +27,7 @@ u32 Counter::advance(u64 clocks, u32 known) {
     if (clocks == 0) break;
     events |= skip_periods(clocks, compared);
   }
-  follow_count();
+  update_references();
   return events;
 }
 
@@ -49,7 +49,7 @@ u32 Counter::restart() {
 
 void Counter::apply_settings() {
   if (centred() && (count == 0 || count == active.reload)) down = count != 0;
-  follow_count();
+  update_references();
 }
 
 bool Counter::is_possible() const {
@@ -67,7 +67,7 @@ u64 Counter::clocks_to_next(u32 events) const {
   return clocks_in(before + 1) - prescaled;
 }
 
-Counter::Rhythm Counter::rhythm(u32 event) const {
+Counter::Recurrence Counter::recurrence(u32 event) const {
   if (!counts() || centred() || one_pulse || updates_disabled || active != preload || count > active.reload) {
     return {};
   }
@@ -103,7 +103,9 @@ u32 Counter::turn(u32 compared) {
   u32 events = 0;
   // The reload value is compared for equality, so a counter beyond it wraps round unnoticed.
   const bool overshot = !down && count > active.reload;
-  if (!overshot && repetitions_left-- == 0) {
+  if (!overshot && repetitions_left != 0) {
+    --repetitions_left;
+  } else if (!overshot) {
     repetitions_left = repetitions;
     events = load();
     if (one_pulse && events != 0) enabled = false;
@@ -158,7 +160,7 @@ u32 Counter::skip_periods(u64& clocks, u32 compared) {
 }
 
 /// Sets the references that depend on the present count alone.
-void Counter::follow_count() {
+void Counter::update_references() {
   for (const unsigned channel : SetBits{set_by_count}) {
     const Mode mode = modes[channel];
     const bool below = down ? count <= active.compare[channel] : count < active.compare[channel];

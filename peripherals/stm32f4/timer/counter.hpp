@@ -32,7 +32,7 @@ struct Counter {
   };
 
   /// Something that happens every `period` clocks, first after `delay`. A period of 0 means that it does not.
-  struct Rhythm {
+  struct Recurrence {
     u64 delay = 0;
     u64 period = 0;
   };
@@ -66,13 +66,13 @@ struct Counter {
   /// Call after changing a member.
   void apply_settings();
 
-  /// Whether registers can have brought it here.
+  /// Whether register writes can have led to this state. It checks a loaded one.
   bool is_possible() const;
 
   /// Clocks until the counter turns over or one of the matches in `events` happens. It must be counting.
   u64 clocks_to_next(u32 events) const;
-  /// For one event, once nothing is waiting to be loaded.
-  Rhythm rhythm(u32 event) const;
+  /// How one event recurs. It has no period while a preloaded value is waiting.
+  Recurrence recurrence(u32 event) const;
 
   template <class A>
   void serialize(A& archive) {
@@ -91,7 +91,7 @@ struct Counter {
   u32 load();
   u32 hit(unsigned channel);
   u32 skip_periods(u64& clocks, u32 compared);
-  void follow_count();
+  void update_references();
 };
 
 }  // namespace beamsim::stm32f4

@@ -33,8 +33,8 @@ Timer::Timer(Context& context, std::string name, Kind kind)
     catch_up();
     publish();
   };
-  ordinary_event_ = scheduler().add(wake);
-  quiet_event_ = scheduler().add(wake);
+  ordinary_event_ = add_event("ordinary", wake);
+  quiet_event_ = add_event("quiet", wake);
   std::ranges::find(registers(), EGR.offset, &Register::offset)->for_each_field([&](const Field& field) {
     generated_events_ |= field.mask();
   });
@@ -45,7 +45,7 @@ Timer::Timer(Context& context, std::string name, Kind kind)
 }
 
 void Timer::connect_trigger(unsigned input, Timer& master) {
-  masters_.at(input) = master.add_follower([this](bool level) { on_trigger(level); });
+  masters_.at(input) = master.add_trigger_slave([this](bool level) { on_trigger(level); });
 }
 
 void Timer::set_clock(unsigned cycles) {
@@ -121,12 +121,12 @@ void Timer::reset() {
 void Timer::serialize(Archive& archive) {
   Device::serialize(archive);
   for (DmaRequest& request : requests_) archive(request);
-  archive(counter_, synced_, powered_, clocked_, shift_, following_, trigger_input_, trigger_output_, raised_,
-          enabled_requests_, irregular_sources_, trigger_sources_, due_sources_, trigger_pulse_due_);
+  archive(counter_, synced_, powered_, clocked_, shift_, subscribed_, trigger_input_, trigger_output_,
+          raised_, enabled_requests_, irregular_sources_, trigger_sources_, due_sources_, trigger_pulse_due_);
   require_no_reserved_bits(archive);
   constexpr u8 slowest_shift = 4;
   archive.require(counter_.is_possible() && synced_ <= now() && shift_ <= slowest_shift &&
-                      following_ >> followers_.size() == 0 && enabled_requests_ >> requests_.size() == 0,
+                      subscribed_ >> slaves_.size() == 0 && enabled_requests_ >> requests_.size() == 0,
                   "a timer");
 }
 
@@ -194,7 +194,7 @@ void Timer::write_slave_mode() {
   if (get(SMCR["ECE"]) != 0 || (slave ? input >= masters_.size() : slave_mode() != Slave::off)) {
     note_unmodelled("counting or triggering from a pin");
   }
-  for (unsigned i = 0; i < masters_.size(); ++i) masters_[i].follow(slave && i == input);
+  for (unsigned i = 0; i < masters_.size(); ++i) masters_[i].subscribe(slave && i == input);
   trigger_input_ = slave && input < masters_.size() && masters_[input].level();
 }
 
@@ -227,10 +227,6 @@ void Timer::check_pending_reload() {
       fmt::format("{} takes its preloaded ARR only when its counter wraps, which from 0 takes {:.0f} s, and "
                   "its outputs stand still until then: set UG in EGR after writing ARR",
                   name(), seconds_to_top(0)));
-}
-
-void Timer::note_unmodelled(std::string_view what) {
-  context().findings.note("unmodelled", name() + ": " + std::string(what) + " is not modelled");
 }
 
 }  // namespace beamsim::stm32f4

@@ -9,8 +9,11 @@ namespace beamsim::stm32f4 {
 
 class Gpio;
 
-/// Any of TIM1 to TIM14. The count is worked out when somebody asks, and events are set only for what an
-/// interrupt, a pin, a follower of the trigger output or an irregular DMA request will notice.
+/// Any of TIM1 to TIM14 (RM0090, "Advanced-control timers", "General-purpose timers" and "Basic timers"). All
+/// input from pins (capture, encoder, ETR, break), dead time, commutation and DMA bursts are left out.
+///
+/// The count is worked out when it is read. Events are set only for what an interrupt, a pin, a slave of the
+/// trigger output or an irregular DMA request will notice.
 class Timer final : public Device {
  public:
   enum class Kind : u8 { advanced, general, general_wide, two_channels, one_channel, basic };
@@ -19,13 +22,14 @@ class Timer final : public Device {
   /// Outputs 0 to 3 are the channels, and these follow for their complements.
   static constexpr unsigned first_complement = 4;
 
-  /// A place at a timer's trigger output. Only while it follows does the timer spend events on it.
-  struct Follower {
+  /// A device's connection to a timer's trigger output. The timer sets events for it only while it is
+  /// subscribed.
+  struct TriggerSlave {
     Timer* master = nullptr;
-    unsigned place = 0;
+    unsigned index = 0;
 
-    void follow(bool on) const;
-    /// Only while following.
+    void subscribe(bool on) const;
+    /// The trigger output's level, which is valid only while subscribed.
     bool level() const { return master != nullptr && master->trigger_output_; }
   };
 
@@ -33,7 +37,7 @@ class Timer final : public Device {
 
   /// `events` is a mask of the status flags that raise this line.
   void connect_interrupt(u32 events, Wire line);
-  Follower add_follower(Wire wire);
+  TriggerSlave add_trigger_slave(Wire wire);
   /// Makes `master` this timer's internal trigger number `input`.
   void connect_trigger(unsigned input, Timer& master);
   DmaRequest& request(Event event) { return requests_[event]; }
@@ -85,7 +89,6 @@ class Timer final : public Device {
   void write_slave_mode();
   void write_channels();
   void check_pending_reload();
-  void note_unmodelled(std::string_view what);
 
   void publish();
   void publish_interrupts();
@@ -100,8 +103,8 @@ class Timer final : public Device {
   Scheduler::EventId ordinary_event_;
   Scheduler::EventId quiet_event_;
   std::vector<Interrupt> interrupts_;
-  std::vector<Wire> followers_;
-  std::array<Follower, 4> masters_{};
+  std::vector<Wire> slaves_;
+  std::array<TriggerSlave, 4> masters_{};
   std::vector<Pin> pins_;
   u32 pin_events_ = 0;
   u32 interrupting_pin_events_ = 0;
@@ -113,10 +116,10 @@ class Timer final : public Device {
   bool powered_ = false;
   bool clocked_ = false;  ///< Powered, and counting the internal clock through an open gate.
   u8 shift_ = 0;
-  u32 following_ = 0;
+  u32 subscribed_ = 0;
   bool trigger_input_ = false;
   bool trigger_output_ = false;
-  u32 raised_ = 0;             ///< The enabled flags, as the interrupt lines last heard them.
+  u32 raised_ = 0;             ///< The enabled flags, as last passed to the interrupt lines.
   u32 enabled_requests_ = 0;   ///< Likewise for DMA.
   u32 irregular_sources_ = 0;  ///< The events that make DMA requests one at a time.
   u32 trigger_sources_ = 0;    ///< The events that pulse the trigger output.

@@ -11,17 +11,17 @@ using namespace tim;
 
 void Timer::connect_interrupt(u32 events, Wire line) { interrupts_.push_back({events, std::move(line)}); }
 
-Timer::Follower Timer::add_follower(Wire wire) {
-  followers_.push_back(std::move(wire));
-  return {this, static_cast<unsigned>(followers_.size() - 1)};
+Timer::TriggerSlave Timer::add_trigger_slave(Wire wire) {
+  slaves_.push_back(std::move(wire));
+  return {this, static_cast<unsigned>(slaves_.size() - 1)};
 }
 
-void Timer::Follower::follow(bool on) const {
-  if (master == nullptr || bit(master->following_, place) == on) return;
-  // What the master did before is not news to the follower.
+void Timer::TriggerSlave::subscribe(bool on) const {
+  if (master == nullptr || bit(master->subscribed_, index) == on) return;
+  // The master is brought up to date first, so that a new slave gets none of its earlier triggers.
   master->catch_up();
   if (on) master->publish_trigger();
-  master->following_ = merge_bits(master->following_, on ? ~0U : 0, 1U << place);
+  master->subscribed_ = merge_bits(master->subscribed_, on ? ~0U : 0, 1U << index);
   master->publish();
 }
 
@@ -31,8 +31,8 @@ void Timer::route(std::vector<Pin> pins, bool restored) {
   pins_ = std::move(pins);
   pin_events_ = interrupting_pin_events_ = 0;
   for (const Pin& pin : pins_) {
-    (pin.interrupts ? interrupting_pin_events_ : pin_events_) |=
-        Counter::match(pin.output % first_complement);
+    u32& events = pin.interrupts ? interrupting_pin_events_ : pin_events_;
+    events |= Counter::match(pin.output % first_complement);
   }
   if (!restored) publish();
 }
@@ -44,7 +44,7 @@ void Timer::publish() {
   if (!pins_.empty()) publish_pins();
   if (enabled_requests_ != 0 || value(DIER) >= DIER["UDE"].mask()) publish_requests();
   due_sources_ = 0;
-  if (following_ != 0) {
+  if (subscribed_ != 0) {
     publish_trigger();
   } else {
     trigger_sources_ = 0;
@@ -95,7 +95,9 @@ void Timer::publish_requests() {
   const u32 enabled = value(DIER) >> DIER["UDE"].low;
   const u32 due = due_sources_;
   irregular_sources_ = 0;
-  for (const unsigned index : SetBits{std::exchange(enabled_requests_, enabled) | enabled}) {
+  const u32 affected = enabled_requests_ | enabled;
+  enabled_requests_ = enabled;
+  for (const unsigned index : SetBits{affected}) {
     DmaRequest& request = requests_[index];
     if (!bit(enabled, index)) {
       request.lower();
@@ -103,10 +105,11 @@ void Timer::publish_requests() {
     }
     const u32 source = request_source(index);
     if ((due & source) != 0) request.pulse(now());
-    const Counter::Rhythm rhythm = clocked_ && index <= ch4 ? counter_.rhythm(source) : Counter::Rhythm{};
-    if (rhythm.period == 0) irregular_sources_ |= source;
-    request.pulse_regularly(now(), rhythm.period != 0 ? after_clocks(rhythm.delay) : never,
-                            rhythm.period << shift_);
+    const Counter::Recurrence recurrence =
+        clocked_ && index <= ch4 ? counter_.recurrence(source) : Counter::Recurrence{};
+    if (recurrence.period == 0) irregular_sources_ |= source;
+    request.pulse_regularly(now(), recurrence.period != 0 ? after_clocks(recurrence.delay) : never,
+                            recurrence.period << shift_);
   }
 }
 
@@ -127,8 +130,9 @@ void Timer::publish_trigger() {
   if (triggering_ || (!pulse && level == trigger_output_)) return;
   triggering_ = true;
   const auto send = [&](bool high) {
-    if (std::exchange(trigger_output_, high) == high) return;
-    for (const unsigned place : SetBits{following_}) followers_[place](high);
+    if (trigger_output_ == high) return;
+    trigger_output_ = high;
+    for (const unsigned index : SetBits{subscribed_}) slaves_[index](high);
   };
   if (pulse) send(true);
   send(level);
@@ -140,10 +144,10 @@ void Timer::schedule() {
   Cycle quiet = never;
   if (clocked_ && counter_.counts()) {
     u32 noticed = value(DIER) | irregular_sources_ | trigger_sources_ | interrupting_pin_events_;
-    if (following_ != 0 && master_mode() >= Master::first_reference) {
+    if (subscribed_ != 0 && master_mode() >= Master::first_reference) {
       noticed |= Counter::match(reference_channel());
     }
-    if (following_ != 0 && counter_.one_pulse) noticed |= Counter::update;
+    if (subscribed_ != 0 && counter_.one_pulse) noticed |= Counter::update;
     noticed &= Counter::update | Counter::any_match;
     if (noticed != 0) ordinary = after_clocks(counter_.clocks_to_next(noticed));
     if (pin_events_ != 0) quiet = after_clocks(counter_.clocks_to_next(pin_events_));

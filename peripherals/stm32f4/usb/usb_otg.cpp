@@ -57,13 +57,13 @@ UsbOtg::UsbOtg(Context& context, Variant variant, Wire interrupt)
         sense_device(plug_in_seconds);
         update();
       }),
-      connect_event_(add_event(&UsbOtg::connect)),
-      enable_event_(add_event(&UsbOtg::enable_port)),
-      transaction_event_(add_event(&UsbOtg::end_transaction)),
-      frame_event_(add_event(&UsbOtg::time_frames)) {}
+      connect_event_(add_core_event("connect", &UsbOtg::connect)),
+      enable_event_(add_core_event("enable", &UsbOtg::enable_port)),
+      transaction_event_(add_core_event("transaction", &UsbOtg::end_transaction)),
+      frame_event_(add_core_event("frame", &UsbOtg::time_frames)) {}
 
-Scheduler::EventId UsbOtg::add_event(void (UsbOtg::*action)()) {
-  return scheduler().add([this, action] {
+Scheduler::EventId UsbOtg::add_core_event(std::string_view name, void (UsbOtg::*action)()) {
+  return add_event(name, [this, action] {
     count_frames();
     (this->*action)();
     update();
@@ -158,7 +158,7 @@ u32 UsbOtg::interrupt_status() const {
          place(GINTSTS["HCINT"], (channel_interrupts() & value(HAINTMSK)) != 0);
 }
 
-// Each of these takes a few PHY clocks on the chip, and is over here before the CPU can look.
+// Each of these takes a few PHY clocks on the chip, and is over here before the CPU can read the register.
 void UsbOtg::write_reset_control(u32 data) {
   constexpr u32 all_fifos = 0x10;
   if (GRSTCTL["TXFFLSH"].of(data)) {
@@ -190,7 +190,9 @@ void UsbOtg::update() {
   scheduler().schedule(frame_event_, wake);
 
   const bool level = enabled && (interrupt_status() & value(GINTMSK)) != 0;
-  if (std::exchange(interrupt_level_, level) != level) interrupt_(level);
+  if (interrupt_level_ == level) return;
+  interrupt_level_ = level;
+  interrupt_(level);
 }
 
 // The port.

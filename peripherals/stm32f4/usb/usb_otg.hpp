@@ -10,9 +10,9 @@
 
 namespace beamsim::stm32f4 {
 
-/// OTG_FS (0x50000000, interrupt 67) or OTG_HS (0x40040000, interrupt 77) as a host, on the internal
-/// full-speed PHY and with the CPU serving the FIFOs. Device mode, ULPI, hubs and the HS core's DMA are not
-/// modelled.
+/// OTG_FS or OTG_HS as a host, on the internal full-speed PHY and with the CPU serving the FIFOs (RM0090,
+/// "USB on-the-go full-speed" and "USB on-the-go high-speed"). Device mode, ULPI, hubs and the HS core's DMA
+/// are left out.
 ///
 /// usb_otg.cpp has the registers, the port and the frame counter; usb_otg_channels.cpp has the transfers.
 class UsbOtg : public Device {
@@ -64,7 +64,7 @@ class UsbOtg : public Device {
   void soft_reset();
   /// Ends every change of state: starts what can start, plans the next event and sets the interrupt line.
   void update();
-  Scheduler::EventId add_event(void (UsbOtg::*action)());
+  Scheduler::EventId add_core_event(std::string_view name, void (UsbOtg::*action)());
 
   // The port.
   bool is_host() const;
@@ -78,7 +78,7 @@ class UsbOtg : public Device {
   UsbSpeed port_speed() const;
   UsbSpeed phy_speed() const;
 
-  // Frames. They are counted from `frame_start_` when somebody looks.
+  // Frames. They are counted from `frame_start_` when a register is accessed.
   bool frames_run() const;
   Cycle frames_passed() const;
   u32 frame_register() const;

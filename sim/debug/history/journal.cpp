@@ -64,7 +64,7 @@ void Journal::forget_before(Cycle time) {
 
 void Journal::drop_after(Cycle time) {
   for (Marks* marks : {&video_frames_, &misses_, &hazards_}) marks->keep(0, time);
-  session_.machine().context().findings.forget_after(time);
+  session_.machine().context().findings.discard_after(time);
   findings_seen_ = std::min(findings_seen_, session_.findings().size());
   if (frames_.empty() || frames_.back().end <= time) return;
 

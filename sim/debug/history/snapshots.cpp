@@ -19,21 +19,14 @@ size_t checked(size_t result) {
 
 }  // namespace
 
-// The streams borrow the string, since allocating megabytes would cost more than filling them.
+// The string is reused, since allocating its megabytes would cost more than filling them.
 void PlainState::save(Machine& machine) {
-  std::ostringstream out(std::move(bytes));
-  Archive{out}(machine);
-  const auto size = static_cast<size_t>(out.tellp());
-  bytes = std::move(out).str();
-  bytes.resize(size);
+  bytes.clear();
+  ArchiveWriter{bytes}(machine);
   at = Moment::of(machine);
 }
 
-void PlainState::load(Machine& machine) {
-  std::istringstream in(std::move(bytes));
-  Archive{in}(machine);
-  bytes = std::move(in).str();
-}
+void PlainState::load(Machine& machine) { load_state(bytes, machine); }
 
 Snapshots::Chunk Snapshots::compress(std::string_view bytes) {
   constexpr int fastest = 1;

@@ -86,7 +86,6 @@ extern const Board bitbox;
 extern const Board rev1;
 extern const Board micro;
 extern const Board usvc;
-/// A state names its board by its place here.
 inline constexpr std::array all{&bitbox, &rev1, &micro, &usvc};
 
 }  // namespace boards

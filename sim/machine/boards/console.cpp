@@ -115,37 +115,21 @@ bool Console::has_set_up_video_of(const Board& board) const {
   return are_outputs(board.colour) && chip_->timer_interrupt_behind(board.hsync.port, board.hsync.first);
 }
 
-void Console::identify(Archive& archive) const {
-  auto index = static_cast<u8>(std::ranges::find(boards::all, &board_) - boards::all.begin());
-  archive(index);
-  const Board& saved = *boards::all.at(index);
-  if (&saved != &board_) throw UserError(fmt::format("the state was saved with --board {}", saved.name));
-}
-
 void Console::serialize(Archive& archive) {
-  archive.section("card");
   bool has_card = card_.has_value();
-  archive(has_card);
+  archive.section("card", has_card);
   if (has_card != card_.has_value()) {
     throw UserError(has_card ? "the state was saved with an SD card: give it with --sd"
                              : "the state was saved without an SD card: leave out --sd");
   }
-  if (card_) archive(*card_);
+  if (card_) archive.section("card", *card_);
   archive(*chip_);
-  if (colour_buffer_) {
-    archive.section("colour_buffer");
-    archive(*colour_buffer_);
-  }
-  archive.section("monitor");
-  archive(monitor_);
-  archive.section("speaker");
-  archive(speaker_);
-  archive.section("controls");
-  archive(controls_, input_);
-  if (snes_pad_) archive(*snes_pad_);
-  if (!extension_) return;
-  archive.section("extension");
-  archive(*extension_);
+  if (colour_buffer_) archive.section("colour_buffer", *colour_buffer_);
+  archive.section("monitor", monitor_);
+  archive.section("speaker", speaker_);
+  archive.section("controls", controls_, input_);
+  if (snes_pad_) archive.section("controls", *snes_pad_);
+  if (extension_) archive.section("extension", *extension_);
 }
 
 }  // namespace beamsim

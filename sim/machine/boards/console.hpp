@@ -48,8 +48,6 @@ class Console : NonCopyable {
   /// Fills the extension port, before the run.
   void plug_in(std::unique_ptr<Extension> extension);
 
-  /// Opens a state with the board's name, and refuses to load that of another.
-  void identify(Archive& archive) const;
   void serialize(Archive& archive);
 
  private:

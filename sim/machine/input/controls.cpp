@@ -100,7 +100,10 @@ void Controls::apply(const InputEvent& event) {
   if (event.target == Target::pad1 && snes_pad_ != nullptr) return apply_to_snes_pad(event);
   HidDevice* device = device_for(event.target);
   if (taken) extension_->apply(event);
-  if (device == nullptr) return taken ? void() : note_missing(event.target);
+  if (device == nullptr) {
+    if (!taken) note_missing(event.target);
+    return;
+  }
   if (event.action == Action::press || event.action == Action::release) {
     device->set_button(event.code, event.action == Action::press);
   } else if (auto* pad = dynamic_cast<UsbGamepad*>(device)) {

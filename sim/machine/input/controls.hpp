@@ -29,7 +29,7 @@ class Controls : NonCopyable {
   };
 
   Controls(Context& context, Wiring wiring);
-  /// It gets the input for the pads that it takes, as well as any pad that is plugged in.
+  /// The extension gets the input for the pads that it takes. A USB pad that is plugged in gets it too.
   void connect(Extension& extension) { extension_ = &extension; }
 
   /// Socket 0 is usb1, player one's.
@@ -37,7 +37,7 @@ class Controls : NonCopyable {
   UsbKind plugged(unsigned socket) const { return slots_[socket].kind; }
   /// Null for an empty socket.
   const HidDevice* device(unsigned socket) const { return slots_[socket].device.get(); }
-  /// Those that this console's pads have.
+  /// The buttons that this console's pads have.
   std::span<const NameTable::Entry> pad_buttons() const;
   /// False for a pad, keyboard or mouse that is not plugged in.
   bool has(InputEvent::Target target) const;

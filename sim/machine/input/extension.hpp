@@ -10,7 +10,7 @@ class Extension : public Plug {
  public:
   /// Whether it has inputs for that pad.
   virtual bool takes(InputEvent::Target target) const = 0;
-  /// For a target that it takes.
+  /// Called only for a target that it takes.
   virtual void apply(const InputEvent& event) = 0;
   virtual void serialize(Archive& archive) = 0;
 };

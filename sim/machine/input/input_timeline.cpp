@@ -13,7 +13,7 @@ InputTimeline::InputTimeline(Context& context, Monitor& monitor, Controls& contr
     : context_(context),
       monitor_(monitor),
       controls_(controls),
-      moment_event_(context.scheduler.add([this] { reach_moment(); })) {
+      moment_event_(context.scheduler.add("input.moment", [this] { reach_moment(); })) {
   monitor.observe(*this);
   context.scheduler.schedule(moment_event_, context.now());
 }
@@ -52,7 +52,8 @@ bool InputTimeline::is_held(InputEvent::Target target, u8 code) const {
   return false;
 }
 
-// The monitor calls from inside a write to a port, which is no place to drive pins from.
+// The monitor calls this inside a write to a port, when pins must not be driven. So an event applies the
+// input.
 void InputTimeline::frame_began() { context_.scheduler.schedule(moment_event_, context_.now()); }
 
 void InputTimeline::reach_moment() {

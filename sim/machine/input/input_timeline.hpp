@@ -27,11 +27,11 @@ class InputTimeline : FrameObserver {
   /// press.
   void send(const InputEvent& event);
   /// Applies the event at once, as if it had come at the last moment. The history still repeats the run only
-  /// if the firmware has not looked at that device since.
+  /// if the firmware has not polled that device since.
   void send_late(const InputEvent& event);
   /// All that has been applied.
   std::span<const TimedInput> history() const;
-  /// That, and what is to come.
+  /// The history, followed by the events that are still to come.
   const InputScript& events() const { return events_; }
   /// What has been sent, and waits for the next moment.
   std::vector<InputEvent>& waiting() { return sent_; }

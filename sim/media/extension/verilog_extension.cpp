@@ -29,8 +29,8 @@ VerilogExtension::VerilogExtension(Context& context, Chip& chip,
       ports_(design_->ports()),
       module_(design_->instantiate()),
       connector_(*chip.connect(*this)),
-      power_event_(context.scheduler.add([this] { power_on(); })),
-      clock_event_(context.scheduler.add([this] { clock_due(); })) {
+      power_event_(context.scheduler.add("extension.power", [this] { power_on(); })),
+      clock_event_(context.scheduler.add("extension.clock", [this] { clock_due(); })) {
   context.scheduler.schedule(power_event_, context.now());
   context.findings.add_check([this] { report_shorts(shorted_); });
 }

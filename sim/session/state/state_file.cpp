@@ -1,20 +1,14 @@
 #include "sim/session/state/state_file.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cereal/types/map.hpp>
-#include <cstring>
+#include <iterator>
 
 #include "base/user_error.hpp"
-#include "peripherals/core/archive.hpp"
 #include "sim/host/input_file.hpp"
 #include "sim/host/output_file.hpp"
 #include "sim/host/paths.hpp"
-#include "sim/media/extension/design.hpp"
 #include "sim/media/scripts/input_script.hpp"
 #include "sim/session/state/state_identity.hpp"
 
@@ -22,49 +16,23 @@ namespace beamsim {
 namespace {
 
 using state_format::section;
-using state_format::shown;
 
-/// The checksum catches accidents, but a state may have been made by hand, and the parts cannot check all
-/// that they rely on. So it is first loaded and run for some frames in a process that may crash or hang.
-bool survives_trial(const state_format::Sections& sections, Machine& spare) {
-  constexpr Cycle trial_cycles = 7'000'000;
-  constexpr rlimit cpu_seconds{5, 5};
-  constexpr rlimit no_core_file{0, 0};
-  const pid_t child = fork();
-  if (child < 0) throw UserError(fmt::format("the state cannot be tried: {}", std::strerror(errno)));
-  if (child == 0) {
-    setrlimit(RLIMIT_CPU, &cpu_seconds);
-    setrlimit(RLIMIT_CORE, &no_core_file);
-    close(STDERR_FILENO);
-    bool loaded = false;
-    try {
-      state_format::load(sections, spare);
-      loaded = true;
-      spare.console().monitor().picture();
-      spare.run_until(spare.now() + trial_cycles);
-      spare.console().monitor().picture();
-    } catch (const std::exception&) {
-      _exit(loaded ? 1 : 0);  // The parent's own load will say what is wrong.
-    }
-    _exit(0);
+/// The sections that are not the machine's: what the run was given, and what it has been given since.
+state_format::Sections sections_about(Session& session) {
+  state_format::Sections sections = state_identity::sections_of(session);
+  sections.push_back({"input_history", state_format::version_of("input_history"),
+                      format_input_script(session.input().history())});
+  if (const card::ReadLog* log = session.card().reads()) {
+    sections.push_back(section("card_reads", log->sector_count(), log->hashes));
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  return status == 0;
+  return sections;
 }
 
 }  // namespace
 
 std::string encode_state(Session& session) {
   state_format::Sections sections = state_format::sections_of(session.machine());
-  state_identity::add_sections(sections, session);
-  sections.push_back({"input_history", state_format::version_of("input_history"),
-                      format_input_script(session.input().history())});
-  if (const extension::Design* design = session.extension())
-    sections.push_back(section("extension_design", design->name(), design->fingerprint()));
-  if (const card::ReadLog* log = session.card().reads()) {
-    sections.push_back(section("card_reads", log->sector_count(), log->hashes));
-  }
+  std::ranges::move(sections_about(session), std::back_inserter(sections));
   return state_format::encode(sections);
 }
 
@@ -80,14 +48,19 @@ StateFile::StateFile(const std::string& path, Session& session) : session_(sessi
   try {
     sections_ = state_format::decode(bytes);
     state_identity::check_image(sections_, session);
-    check_extension();
+    state_identity::check_extension(sections_, session);
     input_ = parse_input_script(state_format::find(sections_, "input_history").bytes, "its input");
     state_identity::check_options(sections_, session, input_);
-    const std::unique_ptr<Machine> spare = session.make_replay_machine();
-    if (!survives_trial(sections_, *spare)) throw std::runtime_error("it holds values that no run can reach");
-    state_format::load(sections_, *spare);
-    state_identity::check_flash(sections_, session, *spare);
-    check_card(spare->console().card_contents());
+    state_identity::check_board(sections_, session);
+
+    // A refusal must leave the session as it is, so the state is first loaded into a replay machine.
+    const std::unique_ptr<Machine> replay = session.make_replay_machine();
+    const state_format::Sections power_on = state_format::sections_of(*replay);
+    state_format::add_missing(sections_, power_on);
+    state_format::load(sections_, *replay);
+    state_identity::check_flash(sections_, session, *replay);
+    check_card(replay->console().card_contents());
+    check_all_known(power_on);
   } catch (const UserError& error) {
     file.refuse(error.what());
   } catch (const std::exception& error) {
@@ -95,21 +68,13 @@ StateFile::StateFile(const std::string& path, Session& session) : session_(sessi
   }
 }
 
-void StateFile::check_extension() const {
-  const extension::Design* design = session_.extension();
-  const state_format::Section* record = state_format::find_optional(sections_, "extension_design");
-  if (record == nullptr) {
-    if (design == nullptr) return;
-    throw UserError(fmt::format("the state was saved without {}: leave out --extension", design->name()));
+/// Going on without a part that the state holds would silently change the run.
+void StateFile::check_all_known(const state_format::Sections& machine) const {
+  const state_format::Sections others = sections_about(session_);
+  for (const state_format::Section& saved : sections_) {
+    if (find_optional(machine, saved.name) == nullptr && find_optional(others, saved.name) == nullptr)
+      state_format::refuse_as_newer();
   }
-  std::string name;
-  u64 saved = 0;
-  load_state(record->bytes, name, saved);
-  if (design != nullptr && design->fingerprint() == saved) return;
-  const std::string fault = design == nullptr        ? ": give it with --extension"
-                            : design->name() == name ? " as it was then, or as another Verilator built it"
-                                                     : ", not " + design->name();
-  throw UserError(fmt::format("the state was saved with the extension {}{}", shown(name), fault));
 }
 
 void StateFile::check_card(const sd::Overlay* contents) {
@@ -120,7 +85,7 @@ void StateFile::check_card(const sd::Overlay* contents) {
   const auto agrees = [&](const auto& read) {
     const auto [index, hash] = read;
     sd::Sector sector;
-    // What lies under the state's own writes has been judged as they were loaded.
+    // The sectors under the state's own writes were checked as those writes were loaded.
     return contents->written().contains(index) ||
            (index < sector_count && medium.read(index, sector) && sd::hash_of(sector) == hash);
   };

@@ -5,13 +5,13 @@
 
 namespace beamsim {
 
-/// The contents of a file from which the run can be resumed: the machine, the input so far, and what tells
-/// its image and card from others.
+/// The contents of a file from which the run can be resumed: the machine, the input so far, and what
+/// identifies its image and card.
 std::string encode_state(Session& session);
 /// The file appears whole or not at all. Throws `UserError`.
 void save_state_file(Session& session, const std::string& path);
 
-/// A state that has been read, and tried on a spare machine.
+/// A state that has been read, and checked against a session.
 class StateFile {
  public:
   /// Throws a `UserError` that names the file, if it is damaged or was saved with another image, card or
@@ -22,7 +22,7 @@ class StateFile {
   void load() const;
 
  private:
-  void check_extension() const;
+  void check_all_known(const state_format::Sections& machine) const;
   void check_card(const sd::Overlay* contents);
 
   Session& session_;

@@ -4,20 +4,29 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cereal/types/map.hpp>
-#include <cereal/types/vector.hpp>
+#include <cctype>
 #include <filesystem>
+#include <map>
 
 #include "base/user_error.hpp"
-#include "peripherals/core/archive.hpp"
 #include "sim/machine/input/input_names.hpp"
+#include "sim/media/extension/design.hpp"
 
 namespace beamsim::state_identity {
 namespace {
 
 using state_format::section;
 using state_format::Sections;
-using state_format::shown;
+
+/// Makes a name from the file fit for a terminal.
+std::string printable(std::string name) {
+  constexpr size_t max_length = 100;
+  name.resize(std::min(name.size(), max_length));
+  for (char& letter : name) {
+    if (std::isprint(static_cast<u8>(letter)) == 0) letter = '?';
+  }
+  return name;
+}
 
 /// Runs of bytes, by address.
 using Contents = std::map<u32, std::vector<u8>>;
@@ -43,7 +52,7 @@ Contents contents_of(const Image& image) {
   return contents;
 }
 
-/// They have the same byte wherever both have one.
+/// Whether they have the same byte wherever both have one.
 bool agree(const Contents& saved, const Contents& present) {
   for (const auto& [start, bytes] : present) {
     for (u32 offset = 0; offset < bytes.size(); ++offset) {
@@ -76,7 +85,7 @@ struct SavedImage {
 
   std::string name;
   u64 fingerprint = 0;
-  bool is_listed = false;  ///< Whether the rest is known.
+  bool is_listed = false;  ///< Whether the state has the next two, which 0.2.0 did not save.
   std::string boot_loader;
   Contents contents;
 };
@@ -87,9 +96,9 @@ struct SavedImage {
   if (saved.is_listed && saved.boot_loader.empty() && !loader.empty()) {
     fault = "without a boot loader: leave out --bootloader";
   } else if (saved.is_listed && !saved.boot_loader.empty() && saved.boot_loader != loader) {
-    fault = fmt::format("with the boot loader {}: give it with --bootloader", shown(saved.boot_loader));
+    fault = fmt::format("with the boot loader {}: give it with --bootloader", printable(saved.boot_loader));
   } else if (saved.name != session.name()) {
-    fault = fmt::format("with {}, not {}", shown(saved.name), session.name());
+    fault = fmt::format("with {}, not {}", printable(saved.name), session.name());
   } else {
     fault =
         fmt::format("with another build of {}{}", session.name(), loader.empty() ? "" : " or of " + loader);
@@ -99,10 +108,38 @@ struct SavedImage {
 
 }  // namespace
 
-void add_sections(Sections& sections, const Session& session) {
-  sections.push_back(section("image", session.name(), fingerprint(session.image())));
-  sections.push_back(section("image_contents", boot_loader_name(session), contents_of(session.image())));
-  sections.push_back(section("options", apb_blocks_dma(session)));
+Sections sections_of(const Session& session) {
+  Sections sections{section("board", std::string(session.image().board->name)),
+                    section("image", session.name(), fingerprint(session.image())),
+                    section("image_contents", boot_loader_name(session), contents_of(session.image())),
+                    section("options", apb_blocks_dma(session))};
+  if (const extension::Design* design = session.extension())
+    sections.push_back(section("extension_design", design->name(), design->fingerprint()));
+  return sections;
+}
+
+void check_board(const Sections& sections, const Session& session) {
+  std::string name;
+  load_state(state_format::find(sections, "board").bytes, name);
+  if (name != session.image().board->name)
+    throw UserError(fmt::format("the state was saved with --board {}", printable(name)));
+}
+
+void check_extension(const Sections& sections, const Session& session) {
+  const extension::Design* design = session.extension();
+  const state_format::Section* record = state_format::find_optional(sections, "extension_design");
+  if (record == nullptr) {
+    if (design == nullptr) return;
+    throw UserError(fmt::format("the state was saved without {}: leave out --extension", design->name()));
+  }
+  std::string name;
+  u64 saved = 0;
+  load_state(record->bytes, name, saved);
+  if (design != nullptr && design->fingerprint() == saved) return;
+  const std::string fault = design == nullptr        ? ": give it with --extension"
+                            : design->name() == name ? " as it was then, or as another Verilator built it"
+                                                     : ", not " + design->name();
+  throw UserError(fmt::format("the state was saved with the extension {}{}", printable(name), fault));
 }
 
 void check_image(const Sections& sections, const Session& session) {

@@ -3,14 +3,17 @@
 #include "sim/session/session.hpp"
 #include "sim/session/state/state_format.hpp"
 
-/// What ties a state to the image and the options that it was saved with. Each check throws `UserError`.
+/// What ties a state to the board, image, extension and options that it was saved with. Each check throws
+/// `UserError`.
 namespace beamsim::state_identity {
 
-void add_sections(state_format::Sections& sections, const Session& session);
+state_format::Sections sections_of(const Session& session);
 
+void check_board(const state_format::Sections& sections, const Session& session);
+void check_extension(const state_format::Sections& sections, const Session& session);
 void check_image(const state_format::Sections& sections, const Session& session);
-/// A state of 0.2.0 or before does not list its image's bytes, but its flash may give another build away.
-/// `loaded` holds the state.
+/// A state of 0.2.0 or before does not list its image's bytes, but its flash may show that it is of another
+/// build. `loaded` holds the state.
 void check_flash(const state_format::Sections& sections, const Session& session, const Machine& loaded);
 void check_options(const state_format::Sections& sections, const Session& session, const InputScript& input);
 

@@ -11,9 +11,9 @@ using ::testing::ElementsAre;
 TEST(Scheduler, RunsEventsAtTheirOwnTimeAndTiesInOrderOfMaking) {
   Scheduler scheduler;
   std::vector<std::pair<char, Cycle>> log;
-  const auto a = scheduler.add([&] { log.emplace_back('a', scheduler.now()); });
-  const auto b = scheduler.add([&] { log.emplace_back('b', scheduler.now()); });
-  const auto c = scheduler.add([&] { log.emplace_back('c', scheduler.now()); });
+  const auto a = scheduler.add("a", [&] { log.emplace_back('a', scheduler.now()); });
+  const auto b = scheduler.add("b", [&] { log.emplace_back('b', scheduler.now()); });
+  const auto c = scheduler.add("c", [&] { log.emplace_back('c', scheduler.now()); });
   scheduler.schedule(b, 20);
   scheduler.schedule(a, 5);
   scheduler.schedule(c, 10);
@@ -25,8 +25,8 @@ TEST(Scheduler, RunsEventsAtTheirOwnTimeAndTiesInOrderOfMaking) {
 
 TEST(Scheduler, OnlyOrdinaryEventsStopTheCpu) {
   Scheduler scheduler;
-  const auto quiet = scheduler.add([] {});
-  const auto ordinary = scheduler.add([] {});
+  const auto quiet = scheduler.add("quiet", [] {});
+  const auto ordinary = scheduler.add("ordinary", [] {});
   scheduler.schedule(quiet, 10, true);
   scheduler.open_horizon(100);
   EXPECT_EQ(scheduler.horizon(), 100);
@@ -37,7 +37,7 @@ TEST(Scheduler, OnlyOrdinaryEventsStopTheCpu) {
 TEST(Scheduler, LoadingRestoresDueTimes) {
   Scheduler scheduler;
   int runs = 0;
-  scheduler.schedule(scheduler.add([&] { ++runs; }), 10);
+  scheduler.schedule(scheduler.add("count", [&] { ++runs; }), 10);
   const std::string state = save_state(scheduler);
   scheduler.advance_to(30);
   load_state(state, scheduler);
@@ -80,11 +80,11 @@ TEST(Findings, TakesBackOccurrencesAndNeverCountsTooMany) {
   constexpr Cycle last = 100'000;
   for (Cycle time = 1; time <= last; ++time) findings.hazard_at({.time = time}, "kind", "often");
   findings.hazard_at({.time = last}, "kind", "once");
-  findings.forget_after(last - 1000);
+  findings.discard_after(last - 1000);
   ASSERT_EQ(findings.all().size(), 1);
   EXPECT_EQ(findings.all()[0].count, last - 1001);
   EXPECT_EQ(findings.hazards_since(last - 1000), 0);
-  findings.forget_after(500);
+  findings.discard_after(500);
   EXPECT_LE(findings.all().at(0).count, 499);
 }
 

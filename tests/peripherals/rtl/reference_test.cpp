@@ -1,7 +1,7 @@
 // The C++ video path against the RTL reference: the same pins must change in the same cycles.
 #include <random>
 
-#include "tests/peripherals/rtl/twins.hpp"
+#include "tests/peripherals/rtl/chip_and_reference.hpp"
 
 namespace beamsim::stm32f4::test {
 namespace {
@@ -20,8 +20,8 @@ u32 seeds() {
   return wanted != nullptr ? std::stoul(wanted) : 40;
 }
 
-struct Program : Twins {
-  explicit Program(u32 seed, bool apb_blocks_dma = false) : Twins(apb_blocks_dma), engine(seed) {
+struct Program : ChipAndReference {
+  explicit Program(u32 seed, bool apb_blocks_dma = false) : ChipAndReference(apb_blocks_dma), engine(seed) {
     for (u32 i = 0; i < 1024; ++i) rig.store(sram + 2 * i, i * 0x9E37 + 1, 2);
     write(gpioe + moder, 0x55555555);
     write(gpioa + moder, 0b10101001);

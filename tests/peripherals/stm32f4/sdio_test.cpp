@@ -167,7 +167,7 @@ struct Rig {
   sd::Card card{context, medium};
   bool interrupt = false;
   Sdio sdio{context, [this](bool level) { interrupt = level; }, [] { return 48e6; }};
-  Scheduler::EventId dma_event = context.scheduler.add([this] { serve_dma(); });
+  Scheduler::EventId dma_event = context.scheduler.add("dma", [this] { serve_dma(); });
   bool dma_running = false;
   std::vector<u32> incoming, outgoing;
   size_t sent = 0;

@@ -181,16 +181,16 @@ TEST(Counter, JumpsToWhereSingleClocksLead) {
     SCOPED_TRACE(round);
     Counter stepping = jumping;
     const u32 event = 1U << below(5);
-    const Counter::Rhythm rhythm = jumping.rhythm(event);
+    const Counter::Recurrence recurrence = jumping.recurrence(event);
     const u64 calm = jumping.clocks_to_next(event);
     const u32 clocks = below(400);
     u32 events = 0;
     for (u32 clock = 1; clock <= clocks; ++clock) {
       const u32 happened = stepping.advance(1);
       events |= happened;
-      const bool due =
-          rhythm.period != 0 && clock >= rhythm.delay && (clock - rhythm.delay) % rhythm.period == 0;
-      if (rhythm.period != 0 || clock < calm) {
+      const bool due = recurrence.period != 0 && clock >= recurrence.delay &&
+                       (clock - recurrence.delay) % recurrence.period == 0;
+      if (recurrence.period != 0 || clock < calm) {
         ASSERT_EQ((happened & event) != 0, due);
       }
     }

@@ -184,7 +184,7 @@ TEST(Video, MemoryIsBookedInBursts) {
   for (u32 sent = 4; sent + 4 < 641; sent += 4) {
     expected.emplace_back(console.line_start + gate_opens + 4 + 7 * sent, 4);
   }
-  EXPECT_EQ(Timed(console.memory.booked[13].begin(), console.memory.booked[13].end()), expected);
+  EXPECT_EQ(Timed(console.memory.reserved[13].begin(), console.memory.reserved[13].end()), expected);
 }
 
 TEST(Video, CpuAndDmaShareTheAhb1Port) {
@@ -290,7 +290,7 @@ u64 meddle(Console& console, u32 seed) {
     case 2: console.write(tim1, {{arr, 1 + below(20)}, {psc, below(4) / 3}, {rcr, below(4) / 3}}); break;
     case 3: console.write(tim1, {{dier, 0}, {egr, 1}, {dier, ude}, {cr1, arpe * below(2) | cen}}); break;
     case 4: console.write(tim1 + std::array{egr, cnt, smcr}[below(3)], std::array{0, 1, 5}[below(3)]); break;
-    case 5:  // A rival for the controller's port.
+    case 5:  // A competing request for the controller's port.
       console.write(dma2 + lifcr, ~0U);
       console.write(tim8, {{arr, 10 + below(300)}, {egr, 1}, {dier, ude * below(2)}, {cr1, cen}});
       console.write(stream(dma2, 1), {{ndtr, 1 + below(4)}, {par, tim1 + cnt}, {m0ar, sram + below(600)}});
@@ -341,10 +341,10 @@ TEST(DmaRuns, GiveWhatItemByItemGivesWhoeverLooksAndWhereverTheStateIsSaved) {
       ASSERT_EQ(console->analog, items.analog);
       ASSERT_TRUE(console->memory.ram == items.memory.ram);
       for (unsigned id = 0; id < SystemMemory::max_streams; ++id) {
-        const auto past = [&](const auto& booked) {
-          return Timed(booked.begin(), booked.upper_bound(items.now()));
+        const auto past = [&](const auto& reserved) {
+          return Timed(reserved.begin(), reserved.upper_bound(items.now()));
         };
-        ASSERT_EQ(past(console->memory.booked[id]), past(items.memory.booked[id]));
+        ASSERT_EQ(past(console->memory.reserved[id]), past(items.memory.reserved[id]));
       }
     }
     bulk_stops += bulk.stops;

@@ -55,11 +55,5 @@ INSTANTIATE_TEST_SUITE_P(Firmware, WholeMachine,
                                            "rev1", "micro", "pal", "check_starved_fifo"),
                          [](const auto& named) { return named.param; });
 
-TEST(WholeMachines, RefuseTheStateOfAnotherBoard) {
-  Machine rev1(firmware("rev1"));
-  Machine micro(firmware("micro"));
-  EXPECT_THROW(load_state(save_state(rev1), micro), UserError);
-}
-
 }  // namespace
 }  // namespace beamsim

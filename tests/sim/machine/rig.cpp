@@ -50,7 +50,7 @@ void Rig::put_word(u32 address, u32 word) { put(address, std::bit_cast<std::arra
 
 void Rig::repeat(Cycle period, std::function<void()> action) {
   const auto event = std::make_shared<Scheduler::EventId>();
-  *event = context.scheduler.add([this, period, event, action = std::move(action)] {
+  *event = context.scheduler.add("periodic", [this, period, event, action = std::move(action)] {
     action();
     context.scheduler.schedule(*event, context.now() + period);
   });

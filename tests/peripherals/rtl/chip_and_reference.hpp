@@ -9,9 +9,9 @@ namespace beamsim::stm32f4::test {
 /// The C++ chip and the RTL reference side by side, with one CPU in front of both. An access is made in the
 /// cycle in which the reference's bus matrix takes it. Only the reference is clocked: the chip gets its
 /// events and nothing else, so that it takes its shortcuts.
-class Twins {
+class ChipAndReference {
  public:
-  explicit Twins(bool apb_blocks_dma) {
+  explicit ChipAndReference(bool apb_blocks_dma) {
     rig.start_pll();
     rig.clock_everything();
     rig.write(gpioa + afrl, 0x2222);

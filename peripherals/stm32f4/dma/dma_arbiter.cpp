@@ -1,0 +1,94 @@
+#include "peripherals/stm32f4/dma/dma_arbiter.hpp"
+
+#include "base/set_bits.hpp"
+#include "peripherals/core/archive.hpp"
+
+namespace beamsim::stm32f4 {
+
+using namespace dma;
+
+DmaArbiter::DmaArbiter(DmaStreams& streams, const DmaPorts& ports) : streams_(streams), ports_(ports) {
+  always_.demand() = {.next = 0, .period = 1};
+}
+
+/// The request that can start first gets the port; among those, the higher priority, then the lower stream.
+void DmaArbiter::choose(Cycle earliest) {
+  grant = {.start = never};
+  for (const unsigned index : SetBits{clocked ? enabled : 0}) {
+    const DmaStream& stream = streams_[index];
+    if (stream.transfer.total == 0) continue;
+    const Cycle ready = std::max({earliest, stream.ready, stream.refill.arrival(stream.transfer)});
+    const std::span<DmaRequest* const> lines = requests(stream);
+    for (unsigned line = 0; line < lines.size(); ++line) {
+      const Cycle start = std::max(ready, lines[line]->demand().due());
+      if (start < grant.start || (start == grant.start && start != never &&
+                                  stream.setting(SxCR["PL"]) > granted_stream().setting(SxCR["PL"]))) {
+        grant = {static_cast<u8>(index), static_cast<u8>(line), start};
+      }
+    }
+  }
+  if (has_grant()) time_grant();
+}
+
+void DmaArbiter::time_grant() {
+  const DmaStream& stream = granted_stream();
+  const DmaTransfer& transfer = stream.transfer;
+  const std::optional<Bus> bus = PeripheralBus::bus_at(transfer.peripheral.address);
+  const bool bridged = bus >= Bus::apb1;
+  // Each controller has a path of its own to one bridge. The other bridge is behind the AHB1 port.
+  const bool own_bridge = bus == (ports_.unrestricted ? Bus::apb2 : Bus::apb1) && !stream.copies();
+  grant.uses_ahb1 = bus == Bus::ahb1 || (bridged && !own_bridge);
+  grant.latency = DmaRefill::setup_cycles + (bridged && !own_bridge ? 1 : 0) +
+                  granted_items() * (bridged ? 2 * ports_.bus.divider(*bus) : 1);
+  grant.completion = std::max(grant.start + grant.latency, grant.uses_ahb1 ? ahb1.free_from : 0);
+
+  if (stream.copies()) {
+    const u32 reads =
+        transfer.peripheral.size * transfer.peripheral.beats / (transfer.memory.size * transfer.memory.beats);
+    grant.recovery = std::max(reads * DmaRefill::access_cycles, grant.latency) - grant.latency;
+  } else {
+    // Without the FIFO, the two ports cannot overlap. A timed refill accounts for that by itself.
+    const bool overlaps = transfer.capacity == DmaTransfer::fifo_size || stream.refill.timed();
+    grant.recovery = overlaps ? DmaRefill::handshake_cycles : DmaRefill::access_cycles;
+  }
+}
+
+u32 DmaArbiter::granted_items() const {
+  const DmaTransfer& transfer = granted_stream().transfer;
+  const bool single = transfer.peripheral.beats == 1 || granted_request().size() == DmaRequest::Size::single;
+  return single ? 1 : std::min(transfer.peripheral.beats, transfer.items_left());
+}
+
+bool DmaArbiter::starved() const {
+  const DmaStream& stream = granted_stream();
+  if (stream.refill.arrival(stream.transfer) != grant.start) return false;
+  const Demand& demand = granted_request().demand();
+  return stream.ready < grant.start &&
+         (demand.latched ? demand.latest_pulse != grant.start : demand.next < grant.start);
+}
+
+Cycle DmaArbiter::next_competing_request() const {
+  Cycle due = never;
+  for (const unsigned index : SetBits{enabled}) {
+    for (DmaRequest* request : requests(streams_[index])) {
+      if (index != grant.stream || request != &granted_request())
+        due = std::min(due, request->demand().due());
+    }
+  }
+  return due;
+}
+
+bool DmaArbiter::is_possible_grant() const {
+  return bit(enabled, grant.stream) && granted_stream().transfer.total != 0 &&
+         grant.request < requests(granted_stream()).size() && grant.latency - 1 < UINT16_MAX &&
+         grant.recovery <= UINT16_MAX;
+}
+
+void DmaArbiter::serialize(Archive& archive) {
+  archive(always_, enabled, clocked, scheduled, grant.stream, grant.request, grant.start, grant.completion,
+          grant.latency, grant.recovery, grant.uses_ahb1);
+  archive.require(grant.stream <= no_stream && enabled >> stream_count == 0, "a DMA stream");
+  archive.require(always_.demand().period == 1 && has_grant() == scheduled, "a DMA grant");
+}
+
+}  // namespace beamsim::stm32f4

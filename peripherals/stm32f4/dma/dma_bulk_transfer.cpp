@@ -1,0 +1,132 @@
+#include "peripherals/stm32f4/dma/dma_bulk_transfer.hpp"
+
+#include "peripherals/stm32f4/dac.hpp"
+
+namespace beamsim::stm32f4 {
+namespace {
+
+constexpr Cycle max_period = 0xFFFF;  // So that the length of a bulk transfer fits in 32 bits.
+
+/// How many items come before the next one that makes the memory port move, counting from `items` ahead.
+u32 items_before_chunk(const DmaTransfer& transfer, u32 items) {
+  const u32 size = transfer.peripheral.size;
+  return (transfer.chunk - (transfer.done + items * size) % transfer.chunk) / size - 1;
+}
+
+}  // namespace
+
+bool DmaBulkTransfer::is_simple(const DmaTransfer& transfer) const {
+  return transfer.outbound && transfer.peripheral.step == 0 && transfer.peripheral.beats == 1 &&
+         transfer.reads_in_order() &&
+         ports_.memory.dma_view(transfer.memory.address).size() >= transfer.total;
+}
+
+u32 DmaBulkTransfer::unnoticed_items(const Block& block) const {
+  const DmaStream& stream = arbiter_.granted_stream();
+  const DmaTransfer& transfer = stream.transfer;
+  if (block.role == Block::Role::other || !block.clocked || stream.stopping ||
+      (block.bus != Bus::apb1 && !ports_.unrestricted) || !is_simple(transfer)) {
+    return 0;
+  }
+  const u32 offset = transfer.peripheral.address - block.base;
+  const bool can_be_late = block.role == Block::Role::port
+                               ? static_cast<const Gpio*>(block.device)->accepts_bulk_writes(offset)
+                               : Dac::holds_data(offset);
+  if (!can_be_late) return 0;
+  const bool stops_half_way = stream.setting(dma::SxCR["HTIE"]) != 0 && 2 * transfer.done < transfer.total;
+  const u32 end = stops_half_way ? (transfer.total + 1) / 2 : transfer.total;
+  return (end - transfer.done - 1) / transfer.peripheral.size;
+}
+
+void DmaBulkTransfer::plan(u32 limit, Cycle competing, DmaGrant& last, Slots& slots) {
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  Demand demand = arbiter_.granted_request().demand();
+  if (demand.period == 0 || demand.period > max_period) return;
+  // Memory must be in time for every item.
+  const DmaRefill& refill = arbiter_.granted_stream().refill;
+  if (!refill.idle_at(last.completion) || arbiter_.starved()) return;
+  if (refill.tight() && !DmaRefill::keeps_up(transfer, last.steady_period(demand), 0)) return;
+
+  // After a delay, the first few items catch up with the clock. Memory is reserved at even intervals only,
+  // so the transfer must end where one of those items would read it.
+  period = last.steady_period(demand);
+  u32 steady = period;
+  for (; steady == 0; steady = last.steady_period(demand)) {
+    DmaGrant next = last;
+    next.skip(1, 0, demand);
+    if (items == limit || items_before_chunk(transfer, items) == 0 || next.start >= competing) break;
+    last = next;
+    ++items;
+  }
+
+  const u32 before_chunk = items_before_chunk(transfer, items);
+  const u32 chunks_left = (transfer.total - transfer.memory_done + transfer.chunk - 1) / transfer.chunk;
+  slots.first = last.completion + Cycle{before_chunk} * steady;
+  if (steady == 0) {
+    slots.count = before_chunk == 0 ? std::min(chunks_left, 1U) : 0;
+    return;
+  }
+  slots.period = transfer.chunk / transfer.peripheral.size * steady;
+  slots.count = chunks_left;
+  u32 more = limit - items;
+  if (competing != never)
+    more = std::min<Cycle>(more, competing > last.start ? (competing - last.start - 1) / steady : 0);
+  last.completion += Cycle{more} * steady;
+  items += more;
+}
+
+void DmaBulkTransfer::attach(Gpio::BulkWriter& writer) {
+  if (port != nullptr) port->bulk_writer = nullptr;
+  port = nullptr;
+  if (items == 0) return;
+  const u32 address = arbiter_.granted_stream().transfer.peripheral.address;
+  const Block* block = ports_.bus.find(address);
+  port = static_cast<Gpio*>(block->device);
+  offset_ = address - block->base;
+  port->bulk_writer = &writer;
+}
+
+void DmaBulkTransfer::deliver(Cycle now, DmaObserver* observer) {
+  DmaGrant& grant = arbiter_.grant;
+  DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  Demand& demand = arbiter_.granted_request().demand();
+  const std::span<const u8> source = ports_.memory.dma_view(transfer.memory.address);
+  while (is_due(now)) {
+    const u32 spacing = std::max(period, 1U);
+    const u32 completed = period != 0 ? static_cast<u32>(now - grant.completion) / spacing + 1 : 1;
+    const u32 count = std::min(completed, items);
+    const u32 memory_before = transfer.memory_done;
+    Cycle time = grant.completion;
+    transfer.move_items(count, source, [&](std::span<const u8> bytes) {
+      port->write_run(offset_, transfer.peripheral.size, time, spacing, bytes);
+      time += static_cast<u32>(bytes.size()) / transfer.peripheral.size * Cycle{spacing};
+    });
+    arbiter_.release_port(time - spacing);
+    memory_port_.time_refill(grant.stream, memory_before, time - spacing, spacing);
+    if (observer != nullptr)
+      observer->requests_served(ports_.stream_id(grant.stream), grant.start, grant.completion, spacing,
+                                count);
+    grant.skip(count, spacing, demand);
+    items -= count;
+    period = grant.steady_period(demand);
+  }
+}
+
+Gpio::Item DmaBulkTransfer::latest_item(Cycle now) const {
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  const u32 size = transfer.peripheral.size;
+  const u32 passed = std::min(static_cast<u32>(now - arbiter_.grant.completion) / period, items - 1);
+  return {static_cast<u16>(offset_), static_cast<u16>(size),
+          transfer.item_at(transfer.done + passed * size, ports_.memory.dma_view(transfer.memory.address))};
+}
+
+bool DmaBulkTransfer::is_possible() const {
+  if (items == 0) return true;
+  if (!arbiter_.has_grant()) return false;
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  const Block* block = ports_.bus.find(transfer.peripheral.address);
+  return block != nullptr && block->role == Block::Role::port && is_simple(transfer) &&
+         Gpio::is_output_register(transfer.peripheral.address - block->base) && items < transfer.items_left();
+}
+
+}  // namespace beamsim::stm32f4

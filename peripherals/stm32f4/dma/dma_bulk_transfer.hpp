@@ -1,0 +1,49 @@
+#pragma once
+
+#include "peripherals/core/chip.hpp"
+#include "peripherals/stm32f4/dma/dma_arbiter.hpp"
+#include "peripherals/stm32f4/dma/dma_memory_port.hpp"
+#include "peripherals/stm32f4/gpio/gpio.hpp"
+
+namespace beamsim::stm32f4 {
+
+/// Items that the granted stream sends to a GPIO port without an event for each, such as a line's pixels.
+/// They are planned once, and delivered late and together, when something could tell the difference. The
+/// hardware has no such thing: it changes the speed of the simulation and nothing else.
+class DmaBulkTransfer : NonCopyable {
+ public:
+  DmaBulkTransfer(DmaArbiter& arbiter, DmaMemoryPort& memory_port, const DmaPorts& ports)
+      : arbiter_(arbiter), memory_port_(memory_port), ports_(ports) {}
+
+  /// How many items the granted stream can send to `block` before one that the CPU may notice.
+  u32 unnoticed_items(const Block& block) const;
+  /// Takes on up to `limit` items that start before the `competing` request. `last` is given as the grant
+  /// and becomes the one that follows them, and `slots` becomes the memory's reservation for them.
+  void plan(u32 limit, Cycle competing, DmaGrant& last, Slots& slots);
+  /// Tells the GPIO port whether it may be behind, and so must ask `writer` before it is read.
+  void attach(Gpio::BulkWriter& writer);
+
+  bool is_due(Cycle now) const { return items != 0 && arbiter_.grant.completion <= now; }
+  /// Moves the items that have completed by `now`, and advances the grant past them.
+  void deliver(Cycle now, DmaObserver* observer);
+  /// The last of those items, which are left undelivered. It needs a steady period.
+  Gpio::Item latest_item(Cycle now) const;
+
+  /// Whether `plan` can have given the granted stream its items. It checks a loaded state.
+  bool is_possible() const;
+
+  u32 items = 0;   ///< From the granted one on.
+  u32 period = 0;  ///< The grant's steady period.
+  Gpio* port = nullptr;
+
+ private:
+  /// Whether it sends a buffer that lies wholly in memory, in order and singly, to one register.
+  bool is_simple(const DmaTransfer& transfer) const;
+
+  DmaArbiter& arbiter_;
+  DmaMemoryPort& memory_port_;
+  const DmaPorts& ports_;
+  u32 offset_ = 0;  ///< Of the register in `port`.
+};
+
+}  // namespace beamsim::stm32f4

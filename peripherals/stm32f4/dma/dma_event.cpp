@@ -1,0 +1,147 @@
+// The DMA controller's event: when it is set for, what it does, and what the CPU can do to move it.
+#include <fmt/core.h>
+
+#include "peripherals/stm32f4/dma/dma.hpp"
+
+namespace beamsim::stm32f4 {
+
+void Dma::arbitrate() {
+  if (busy_) return;
+  settle();
+  if (!arbiter_.under_way(now())) arbiter_.choose(now());
+  plan();
+}
+
+/// Sets the event, and announces to the memory what the memory port will do until then.
+void Dma::plan() {
+  if (!arbiter_.has_grant() && !arbiter_.scheduled) return;
+  const DmaGrant& grant = arbiter_.grant;
+  bulk_.items = 0;
+  arbiter_.scheduled = arbiter_.has_grant();
+  DmaGrant last = grant;
+  Slots slots{.count = 0};
+  u32 watched = 0;
+  bool quiet = false;
+  if (arbiter_.scheduled) {
+    const DmaStream& stream = arbiter_.granted_stream();
+    const DmaTransfer& transfer = stream.transfer;
+    const Block* block = ports_.bus.find(transfer.peripheral.address);
+    const u32 limit = block != nullptr && in_bulk_ ? bulk_.unnoticed_items(*block) : 0;
+    const Cycle competing = limit != 0 ? arbiter_.next_competing_request() : 0;
+    const Demand& demand = arbiter_.granted_request().demand();
+    if (demand.period != 0 && demand.period < DmaRefill::fastest_period && checks_pace_ &&
+        stream.refill.timed()) {
+      report_pace(demand.period);
+    }
+    slots = {.first = grant.completion, .length = transfer.chunk / transfer.memory.size};
+    const u32 done_after = transfer.done + arbiter_.granted_items() * transfer.peripheral.size;
+    if (transfer.memory_position(done_after) <= transfer.memory_done) slots.count = 0;
+
+    if (limit != 0 && block->role == Block::Role::port) {
+      bulk_.plan(limit, competing, last, slots);
+      if (bulk_.items != 0) watched = transfer.total;
+    } else if (competing == never && demand.period == 0 && demand.latest_pulse <= grant.start) {
+      // The CPU cannot notice a single item for the DAC, as long as it is read before any later store.
+      quiet = true;
+      watched = transfer.chunk;
+    }
+  }
+  bulk_.attach(*this);
+  memory_port_.reserve(grant.stream, slots, now());
+  memory_port_.watch(grant.stream, watched);
+  scheduler().schedule(completion_event_, arbiter_.scheduled ? last.completion : never, quiet);
+}
+
+void Dma::complete_grant() {
+  settle();
+  bulk_.items = 0;  // Only a state that was made by hand has any left.
+  busy_ = true;
+  const DmaGrant grant = arbiter_.grant;
+  const u32 items = arbiter_.granted_items();
+  DmaRequest& request = arbiter_.granted_request();
+  if (arbiter_.starved()) underrun(grant.stream);
+  if (observer_ != nullptr)
+    observer_->requests_served(ports_.stream_id(grant.stream), grant.start, now(), 0, 1);
+  arbiter_.release_port(now());
+  arbiter_.grant.stream = dma::no_stream;
+  move_items(grant.stream, items, request.last());
+  request.acknowledge(grant.start);
+  // A stream that was waiting won the arbitration during this item's last cycle (AN4031, 2.2.3).
+  if ((arbiter_.enabled & ~(1U << grant.stream)) != 0) arbiter_.choose(now() - 1);
+  end_busy();
+}
+
+void Dma::deliver_bulk() {
+  if (busy_) return;  // A listener of the port has asked for the items that it is being given.
+  busy_ = true;
+  const u32 done_before = arbiter_.granted_stream().transfer.done;
+  bulk_.deliver(now(), observer_);
+  count_items(arbiter_.grant.stream, done_before);
+  busy_ = false;
+}
+
+Gpio::Item Dma::latest_item() {
+  if (bulk_.period == 0) settle();
+  if (!bulk_.is_due(now()) || busy_) return {};
+  return bulk_.latest_item(now());
+}
+
+unsigned Dma::contend_for_ahb1(unsigned extra) {
+  settle();
+  const unsigned wait = arbiter_.ahb1.take(now(), extra);
+  DmaGrant& grant = arbiter_.grant;
+  if (arbiter_.has_grant() && grant.uses_ahb1 && grant.completion < arbiter_.ahb1.free_from) {
+    grant.completion = arbiter_.ahb1.free_from;
+    plan();
+  }
+  return wait;
+}
+
+void Dma::memory_locked(unsigned index, unsigned cycles) {
+  settle();
+  streams_[index].refill.lock(now(), cycles);
+  memory_port_.watch_locks(index);
+  arbitrate();
+}
+
+bool Dma::feeds_port(unsigned index) const {
+  const DmaTransfer& transfer = streams_[index].transfer;
+  const Block* block = ports_.bus.find(transfer.peripheral.address);
+  return is_enabled(index) && transfer.outbound && transfer.memory.step != 0 && block != nullptr &&
+         block->role == Block::Role::port;
+}
+
+/// Firmware enables a line's stream well before the pixel clock starts. No item moves until then, but a store
+/// to the pixels is already a hazard.
+void Dma::watch_armed_pixels(unsigned index) {
+  if (in_bulk_ && memory_port_.watched_stream() == dma::no_stream && feeds_port(index))
+    memory_port_.watch(index, streams_[index].transfer.total);
+}
+
+void Dma::before_watched_store(u32 address) {
+  settle();
+  const unsigned index = memory_port_.watched_stream();
+  if (busy_ || index == dma::no_stream) return;
+  const DmaTransfer& transfer = streams_[index].transfer;
+  if (bulk_.port != nullptr) memory_port_.watch(index, transfer.total);
+  if (address - transfer.memory.address >= transfer.memory_done && feeds_port(index)) {
+    context().findings.hazard("pixel-race",
+                              "a store changed pixels that DMA had still to send: draw into the other line "
+                              "buffer, and stay within its width",
+                              address);
+  }
+}
+
+void Dma::report_pace(Cycle period) {
+  DmaStream& stream = arbiter_.granted_stream();
+  if (stream.reported_pace) return;
+  stream.reported_pace = true;
+  context().findings.hazard_from(
+      stream.origin, "dma-too-slow",
+      fmt::format(
+          "{} stream {} is asked for an item every {} cycles but needs {}, so requests are lost and the "
+          "pixels come out too wide: slow the timer down",
+          name(), arbiter_.grant.stream, period, DmaRefill::fastest_period));
+}
+
+}  // namespace beamsim::stm32f4

@@ -1,0 +1,65 @@
+#include "peripherals/stm32f4/dma/dma_memory_port.hpp"
+
+#include "peripherals/core/archive.hpp"
+
+namespace beamsim::stm32f4 {
+
+using dma::no_stream;
+
+void DmaMemoryPort::reserve(unsigned index, const Slots& slots, Cycle now) {
+  if (last_reserved_ > now && (reserved_stream_ != index || slots.count == 0)) {
+    ports_.memory.reserve(ports_.stream_id(reserved_stream_), 0, {.count = 0});
+    last_reserved_ = 0;
+  }
+  if (slots.count == 0) return;
+  const DmaTransfer& transfer = streams_[index].transfer;
+  reserved_stream_ = index;
+  last_reserved_ = slots.first + Cycle{slots.count - 1} * slots.period;
+  ports_.memory.reserve(ports_.stream_id(index), transfer.memory.address_at(transfer.memory_done), slots);
+}
+
+void DmaMemoryPort::reserve_first_fill(unsigned index, Cycle now) {
+  const DmaTransfer& transfer = streams_[index].transfer;
+  ports_.memory.reserve(ports_.stream_id(index), transfer.memory.address,
+                        {.first = now, .length = transfer.memory_done / transfer.memory.size});
+}
+
+void DmaMemoryPort::watch(unsigned index, u32 bytes) {
+  if (watched_stream_ != no_stream && (bytes == 0 || watched_stream_ != index)) {
+    ports_.memory.watch(ports_.stream_id(watched_stream_), 0, 0);
+  }
+  watched_stream_ = bytes != 0 ? index : no_stream;
+  if (bytes == 0) return;
+  const DmaTransfer& transfer = streams_[index].transfer;
+  ports_.memory.watch(ports_.stream_id(index), transfer.memory.address + transfer.memory_done,
+                      std::min(bytes, transfer.total - transfer.memory_done));
+}
+
+void DmaMemoryPort::watch_locks(unsigned index) {
+  const DmaStream& stream = streams_[index];
+  ports_.memory.watch_locks(ports_.stream_id(index), stream.transfer.memory.address,
+                            stream.refill.exposed_until());
+}
+
+void DmaMemoryPort::time_refill(unsigned index, u32 memory_before, Cycle completion, u32 period) {
+  DmaStream& stream = streams_[index];
+  const DmaTransfer& transfer = stream.transfer;
+  if (transfer.memory_done == memory_before || stream.refill.exposed_until() == 0) return;
+  const u32 skipped = (transfer.memory_done - memory_before - 1) / transfer.chunk * transfer.chunk;
+  const u32 from = memory_before + skipped;
+  const u32 items_since =
+      (transfer.done + transfer.capacity - transfer.chunk - from) / transfer.peripheral.size;
+  stream.refill.request(transfer, from, completion - Cycle{items_since} * period);
+  // A watch that has expired is left alone, so that the memory's state does not depend on when a bulk
+  // transfer was settled.
+  if (stream.refill.exposed_until() != 0) watch_locks(index);
+}
+
+void DmaMemoryPort::serialize(Archive& archive) {
+  archive(reserved_stream_, last_reserved_, watched_stream_);
+  archive.require(std::max(reserved_stream_, watched_stream_) <= no_stream &&
+                      (last_reserved_ == 0 || reserved_stream_ != no_stream),
+                  "a DMA stream");
+}
+
+}  // namespace beamsim::stm32f4

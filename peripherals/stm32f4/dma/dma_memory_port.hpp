@@ -1,0 +1,38 @@
+#pragma once
+
+#include "peripherals/stm32f4/dma/dma_stream.hpp"
+
+namespace beamsim::stm32f4 {
+
+/// Announces to the memories what a DMA controller's memory port will do: the cycles that it reserves, which
+/// the CPU must wait for, and the bytes that it will read late, which a store must not change unnoticed.
+class DmaMemoryPort : NonCopyable {
+ public:
+  DmaMemoryPort(DmaStreams& streams, const DmaPorts& ports) : streams_(streams), ports_(ports) {}
+
+  /// Replaces the reservation that has not yet begun. With a count of 0, `index` need not be a stream.
+  void reserve(unsigned index, const Slots& slots, Cycle now);
+  /// Reserves the reads that fill the FIFO as a buffer begins.
+  void reserve_first_fill(unsigned index, Cycle now);
+
+  /// Watches at most `bytes` of what the stream has yet to read, in place of any other stream's bytes.
+  void watch(unsigned index, u32 bytes);
+  unsigned watched_stream() const { return watched_stream_; }
+
+  /// Asks to hear of the CPU's locks on the stream's memory, for as long as one could delay a refill.
+  void watch_locks(unsigned index);
+  /// Times the latest refill that items have caused. They came `period` apart, the last at `completion`, and
+  /// the memory port stood at `memory_before` before them.
+  void time_refill(unsigned index, u32 memory_before, Cycle completion, u32 period);
+
+  void serialize(Archive& archive);
+
+ private:
+  DmaStreams& streams_;
+  const DmaPorts& ports_;
+  u8 reserved_stream_ = dma::no_stream;
+  Cycle last_reserved_ = 0;
+  u8 watched_stream_ = dma::no_stream;
+};
+
+}  // namespace beamsim::stm32f4

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "peripherals/stm32f4/dma/dma_refill.hpp"
+#include "peripherals/stm32f4/dma/dma_registers.hpp"
+#include "peripherals/stm32f4/dma/dma_request.hpp"
+
+namespace beamsim::stm32f4 {
+
+/// One of a DMA controller's eight streams, beyond its registers.
+struct DmaStream {
+  /// A field of the stream's SxCR.
+  u32 setting(const Field& field) const { return field.of(*control); }
+  bool copies() const { return setting(dma::SxCR["DIR"]) >= dma::memory_to_memory; }
+
+  const u32* control = nullptr;
+  Wire interrupt;
+  std::array<std::vector<DmaRequest*>, 8> channels;
+
+  DmaTransfer transfer;
+  DmaRefill refill;
+  u32 programmed_count = 0;
+  Cycle ready = 0;  ///< The earliest start of its next grant.
+  bool interrupting = false;
+  bool stopping = false;  ///< Software cleared EN while an item was on its way.
+
+  // The rest serves only findings, and so is not state.
+  Finding origin{};                ///< The store that enabled the stream.
+  std::optional<Finding> failure;  ///< The message and address of the error that has stopped it.
+  bool reported_underrun = false;  ///< Each of these two is reported once for each buffer.
+  bool reported_pace = false;
+};
+
+using DmaStreams = std::array<DmaStream, dma::stream_count>;
+
+}  // namespace beamsim::stm32f4
