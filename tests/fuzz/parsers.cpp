@@ -298,7 +298,7 @@ void gdb(Random& random) {
     stub.receive(random.one_in(20) ? "\x03" : packet);
     for (u32 slices = random.below(3); slices > 0; --slices) {
       debugger.advance();
-      stub.look();
+      stub.poll();
     }
     stub.output.clear();
   }

@@ -13,7 +13,8 @@ struct BeamPosition {
   bool operator==(const BeamPosition&) const = default;
 };
 
-/// Where the beam is at `now`, with lines numbered as in the last complete frame. Nothing without video.
+/// Where the beam is at `now`, with lines numbered as in the last complete frame. Returns nothing without
+/// video.
 std::optional<BeamPosition> beam_position(const Monitor& monitor, Cycle now);
 
 /// The times at which the beam is `cycle` cycles into `line`, or into any line. They are known for the last
@@ -23,7 +24,7 @@ struct BeamPasses {
   std::optional<unsigned> line;
   u32 cycle = 0;
 
-  /// The first after `time`, or `never`. One that is later than `now` may be a forecast.
+  /// The first pass after `time`, or `never`. A pass that is later than `now` may be a forecast.
   Cycle after(Cycle time, Cycle now) const;
   std::optional<Cycle> before(Cycle time) const;
 };

@@ -23,8 +23,8 @@ struct Breakpoint {
 
   Kind kind = Kind::address;
   u32 address = 0;
-  std::string name;   ///< Of the function, or of the file: its whole path or the end of it.
-  unsigned line = 0;  ///< In that file.
+  std::string name;   ///< A function's name, or the whole or the end of a file's path.
+  unsigned line = 0;  ///< A line of that file.
   Watchpoint memory;
   BeamPosition beam;
   bool enabled = true;
@@ -39,6 +39,8 @@ struct Breakpoint {
   static Breakpoint on_hazard() { return {.kind = Kind::hazard}; }
   static Breakpoint on_miss() { return {.kind = Kind::miss}; }
 
+  /// The beam, hazards and misses stop at a time, and not at an instruction or an access.
+  bool is_timed() const { return kind > Kind::memory; }
   /// The instructions that it stops before. Throws `UserError` if the function or line is not in the image.
   std::vector<u32> addresses(const Symbols& symbols) const;
   /// "graph_line", "game.c:42", "a store to score".

@@ -2,23 +2,21 @@
 
 #include <algorithm>
 
+#include "sim/session/session.hpp"
+
 namespace beamsim {
 namespace {
 
 using Kind = Breakpoint::Kind;
 
-/// Calls `change` for each key that one list of pairs has and the other lacks.
-template <class Pairs, class Change>
-void for_each_difference(const Pairs& before, const Pairs& after, Change change) {
-  const auto lacks = [](const Pairs& pairs, const auto& key) {
-    return std::ranges::none_of(pairs, [&](const auto& pair) { return pair.first == key; });
-  };
-  for (const auto& [key, id] : before) {
-    if (lacks(after, key)) change(key, false);
+/// The keys that the first list of pairs has and the second lacks.
+template <class Pairs>
+auto keys_only_in(const Pairs& first, const Pairs& second) {
+  std::vector<std::remove_const_t<typename Pairs::value_type::first_type>> keys;
+  for (const auto& pair : first) {
+    if (std::ranges::count(second, pair.first, &Pairs::value_type::first) == 0) keys.push_back(pair.first);
   }
-  for (const auto& [key, id] : after) {
-    if (lacks(before, key)) change(key, true);
-  }
+  return keys;
 }
 
 }  // namespace
@@ -36,7 +34,7 @@ BreakpointSet::~BreakpointSet() {
 }
 
 unsigned BreakpointSet::add(const Breakpoint& breakpoint) {
-  breakpoint.addresses(session_.image().symbols);
+  breakpoint.addresses(session_.image().symbols);  // This throws if the image has no such place.
   all_[++last_id_] = breakpoint;
   changed_ = true;
   return last_id_;
@@ -55,7 +53,8 @@ void BreakpointSet::set_goal(const std::optional<Breakpoint>& place) {
 }
 
 void BreakpointSet::arm() {
-  if (!std::exchange(changed_, false)) return;
+  if (!changed_) return;
+  changed_ = false;
   const auto old_addresses = std::exchange(addresses_, {});
   const auto old_watchpoints = std::exchange(watchpoints_, {});
   times_.clear();
@@ -64,20 +63,22 @@ void BreakpointSet::arm() {
     const bool watched =
         std::ranges::count(watchpoints_, breakpoint.memory, &std::pair<Watchpoint, unsigned>::first) != 0;
     if (breakpoint.kind == Kind::memory && !watched) watchpoints_.emplace_back(breakpoint.memory, id);
-    if (breakpoint.kind > Kind::memory) times_.emplace_back(breakpoint, id);
+    if (breakpoint.is_timed()) times_.emplace_back(breakpoint, id);
   };
   if (goal_) take(goal, *goal_);
   for (const auto& [id, breakpoint] : all_) {
     if (breakpoint.enabled) take(id, breakpoint);
   }
   Machine& machine = session_.machine();
-  for_each_difference(old_addresses, addresses_,
-                      [&](u32 address, bool on) { machine.set_breakpoint(address, on); });
-  for_each_difference(old_watchpoints, watchpoints_,
-                      [&](const Watchpoint& watchpoint, bool on) { machine.set_watchpoint(watchpoint, on); });
+  for (const u32 address : keys_only_in(old_addresses, addresses_)) machine.set_breakpoint(address, false);
+  for (const u32 address : keys_only_in(addresses_, old_addresses)) machine.set_breakpoint(address, true);
+  for (const Watchpoint& gone : keys_only_in(old_watchpoints, watchpoints_))
+    machine.set_watchpoint(gone, false);
+  for (const Watchpoint& added : keys_only_in(watchpoints_, old_watchpoints))
+    machine.set_watchpoint(added, true);
 }
 
-// Other observers have breakpoints and watchpoints too.
+// Other observers set breakpoints and watchpoints too, so not every call is a hit.
 void BreakpointSet::breakpoint_reached(u32 address) {
   const auto found = addresses_.find(address);
   if (on_hit && found != addresses_.end()) on_hit({found->second, Moment::of(session_.machine())});
@@ -91,18 +92,21 @@ void BreakpointSet::watchpoint_reached(u32 address, u32 size, bool is_store) {
   }
 }
 
+const Marks& BreakpointSet::marks(const Breakpoint& breakpoint) const {
+  return breakpoint.kind == Kind::miss ? journal_.misses() : journal_.hazards();
+}
+
 BeamPasses BreakpointSet::passes(const Breakpoint& breakpoint) const {
   // At cycle 0 the edge itself may be still to come.
   return {session_.monitor(), breakpoint.beam.line, std::max(breakpoint.beam.cycle, 1U)};
 }
 
-std::optional<BreakpointSet::Hit> BreakpointSet::time_after(Cycle time, Cycle dealt_with) const {
+std::optional<BreakpointSet::Hit> BreakpointSet::time_after(Cycle time, Cycle reported_until) const {
   Hit first{.at = {never}};
   for (const auto& [breakpoint, id] : times_) {
-    const Marks& marks = breakpoint.kind == Kind::miss ? journal_.misses() : journal_.hazards();
     const Cycle next = breakpoint.kind == Kind::beam
                            ? passes(breakpoint).after(time, session_.machine().now())
-                           : marks.after(dealt_with);
+                           : marks(breakpoint).after(reported_until);
     if (next < first.at.cycle) first = {id, {next}};
   }
   return first.at.cycle == never ? std::nullopt : std::optional(first);
@@ -111,9 +115,8 @@ std::optional<BreakpointSet::Hit> BreakpointSet::time_after(Cycle time, Cycle de
 std::optional<BreakpointSet::Hit> BreakpointSet::time_before(Cycle time) const {
   std::optional<Hit> last;
   for (const auto& [breakpoint, id] : times_) {
-    const Marks& marks = breakpoint.kind == Kind::miss ? journal_.misses() : journal_.hazards();
     const std::optional<Cycle> previous =
-        breakpoint.kind == Kind::beam ? passes(breakpoint).before(time) : marks.before(time);
+        breakpoint.kind == Kind::beam ? passes(breakpoint).before(time) : marks(breakpoint).before(time);
     if (previous && (!last || *previous > last->at.cycle)) last = Hit{id, {*previous}};
   }
   return last;

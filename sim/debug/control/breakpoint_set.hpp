@@ -1,13 +1,16 @@
 #pragma once
 
+#include <functional>
+#include <map>
+
 #include "sim/debug/control/breakpoint.hpp"
 #include "sim/debug/history/journal.hpp"
 #include "sim/debug/history/moment.hpp"
 
 namespace beamsim {
 
-/// The breakpoints of a session. Those on code and memory are heard of as the machine runs; the others are
-/// times, which the journal and the monitor know.
+/// The breakpoints of a session. The machine reports those on code and memory as it runs. The timed ones are
+/// looked up in the journal and the monitor.
 class BreakpointSet : CpuObserver {
  public:
   /// The id of the place that is being run to.
@@ -15,7 +18,7 @@ class BreakpointSet : CpuObserver {
 
   struct Hit {
     unsigned id = 0;
-    Moment at;  ///< For those that are times, only the cycle counts.
+    Moment at;  ///< For a timed breakpoint, only the cycle counts.
     u32 data_address = 0;
   };
 
@@ -29,22 +32,23 @@ class BreakpointSet : CpuObserver {
   const std::map<unsigned, Breakpoint>& all() const { return all_; }
   const Breakpoint& at(unsigned id) const { return id == goal ? *goal_ : all_.at(id); }
 
-  /// Tells the machine of changes. That costs its translated code, and GDB takes breakpoints out and puts
-  /// them back at every stop, so it is left until the machine is to run.
+  /// Applies the changes to the machine. That invalidates translated code, and GDB removes and adds all its
+  /// breakpoints at every stop, so it is left until the machine is about to run.
   void arm();
   bool any_armed() const { return !addresses_.empty() || !watchpoints_.empty(); }
-  /// Hears of each hit on code or memory, while it is set.
+  /// If it is set, it is called for each hit on code or memory.
   std::function<void(const Hit&)> on_hit;
 
-  /// The first hit that is a time after `time`; for misses and hazards, which come to light late, after
-  /// `dealt_with`. One that lies ahead of the machine may be a forecast.
-  std::optional<Hit> time_after(Cycle time, Cycle dealt_with) const;
+  /// The first hit of a timed breakpoint after `time`. Misses and hazards become known late, so for them it
+  /// is the first after `reported_until`. A hit that lies ahead of the machine may be a forecast.
+  std::optional<Hit> time_after(Cycle time, Cycle reported_until) const;
   std::optional<Hit> time_before(Cycle time) const;
 
  private:
   bool hears_replays() const override { return true; }
   void breakpoint_reached(u32 address) override;
   void watchpoint_reached(u32 address, u32 size, bool is_store) override;
+  const Marks& marks(const Breakpoint& breakpoint) const;
   BeamPasses passes(const Breakpoint& breakpoint) const;
 
   Session& session_;

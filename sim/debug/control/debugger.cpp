@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "sim/debug/control/game_frame_search.hpp"
+#include "sim/session/session.hpp"
 #include "sim/session/state/state_file.hpp"
 
 namespace beamsim {
@@ -19,27 +21,27 @@ Debugger::Debugger(Session& session, size_t max_snapshot_bytes)
       breakpoints_(session, timeline_.journal()),
       buttons_(session, timeline_),
       origin_(now()),
-      dealt_with_(origin_.cycle) {
+      reported_until_(origin_.cycle) {
   session_.machine().observe(*this);
 }
 
-void Debugger::begin(Work work, double max_seconds, bool heeds_breakpoints) {
+void Debugger::begin(Work work, double max_seconds, bool stops_at_breakpoints) {
   work_ = std::move(work);
   origin_ = now();
   origin_seconds_ = session_.seconds();
   max_seconds_ = max_seconds;
-  heeds_breakpoints_ = heeds_breakpoints;
-  playing_ = tends_buttons_ = stops_at_returns_ = false;
+  stops_at_breakpoints_ = stops_at_breakpoints;
+  playing_ = updates_buttons_ = stops_at_returns_ = false;
   breakpoints_.set_goal(std::nullopt);
-  // A run that has gone on from a breakpoint may yet learn of a miss before it.
-  if (max_seconds != no_limit) dealt_with_ = std::max(dealt_with_, origin_.cycle);
+  // A miss is known only when its frame ends. So `run`, which has no limit, must still report one that
+  // lies before the breakpoint that it resumes from.
+  if (max_seconds != no_limit) reported_until_ = std::max(reported_until_, origin_.cycle);
 }
 
 void Debugger::end(Stop stop) {
-  // The way to a past moment is not to be heard.
+  // Seeking replays from a snapshot, which makes the sound again. Discard it, or it would play twice.
   if (in_past()) session_.speaker().take();
-  if (now() < origin_ && !landed_on_) dealt_with_ = now().cycle;
-  if (stop.reason == Reason::arrived) dealt_with_ = now().cycle;
+  if (stop.reason == Reason::arrived || (now() < origin_ && !arrived_at_)) reported_until_ = now().cycle;
   work_ = nullptr;
   playing_ = stops_at_returns_ = false;
   stop_ = std::move(stop);
@@ -49,7 +51,7 @@ void Debugger::end(Stop stop) {
 void Debugger::run(Direction direction) {
   if (direction == Direction::backwards) return begin(run_backwards(), no_limit);
   begin([this] { return move_towards({never}); }, no_limit);
-  playing_ = tends_buttons_ = true;
+  playing_ = updates_buttons_ = true;
 }
 
 void Debugger::pause() {
@@ -88,12 +90,12 @@ void Debugger::step(Step step, Direction direction) {
     work = searching(std::make_shared<StepSearch>(timeline_, session_.image().symbols, step, direction));
   }
   begin(std::move(work), max_step_seconds, step != Step::instruction);
-  tends_buttons_ = forwards && step >= Step::video_frame;
+  updates_buttons_ = forwards && step >= Step::video_frame;
 }
 
 void Debugger::run_to(const Breakpoint& place) {
-  place.addresses(session_.image().symbols);
-  begin([this] { return travel({never}); }, max_run_to_seconds);
+  place.addresses(session_.image().symbols);  // This throws if the image has no such place.
+  begin([this] { return advance_to({never}); }, max_run_to_seconds);
   breakpoints_.set_goal(place);
 }
 
@@ -101,13 +103,13 @@ void Debugger::go_to(Cycle cycle) {
   const Moment target{cycle};
   begin(
       [this, target]() -> std::optional<Stop> {
-        if (target.cycle < oldest().cycle) return arrive_back(std::nullopt);
-        if (target <= present()) return arrive_back(target);
+        if (target.cycle < oldest().cycle) return seek_back(std::nullopt);
+        if (target <= present()) return seek_back(target);
         if (in_past()) {
           timeline_.return_to_present();
           origin_seconds_ = session_.seconds();
         }
-        return travel(target);
+        return advance_to(target);
       },
       max_run_to_seconds, false);
 }
@@ -115,15 +117,15 @@ void Debugger::go_to(Cycle cycle) {
 void Debugger::go_to_present() {
   begin(nullptr, 0);
   timeline_.return_to_present();
-  landed_on_.reset();
+  arrived_at_.reset();
   end({Reason::arrived});
 }
 
 void Debugger::advance() {
   if (!moving()) return;
-  if (tends_buttons_) {
+  if (updates_buttons_) {
     const std::optional<Cycle> edge = timeline_.journal().video_frames().before(now().cycle + 1);
-    buttons_.tend(edge && edge == landed_on_);
+    buttons_.update(edge && edge == arrived_at_);
   }
   breakpoints_.arm();
   ++revision_;
@@ -145,7 +147,7 @@ void Debugger::enable_breakpoint(unsigned id, bool enabled) {
   breakpoints_.enable(id, enabled);
   const auto found = breakpoints().find(id);
   if (found != breakpoints().end() && found->second.kind >= Breakpoint::Kind::hazard) {
-    dealt_with_ = std::max(dealt_with_, now().cycle);
+    reported_until_ = std::max(reported_until_, now().cycle);
   }
 }
 
@@ -158,11 +160,11 @@ void Debugger::edit(const std::function<void(Machine&)>& change) {
 void Debugger::load_state(const std::string& path) {
   const StateFile file(path, session_);
   if (!playing_) pause();
-  timeline_.begin_anew([&] { file.load(); });
+  timeline_.start_new_history([&] { file.load(); });
   game_frames_.reset();
-  landed_on_.reset();
+  arrived_at_.reset();
   origin_ = now();
-  dealt_with_ = origin_.cycle;
+  reported_until_ = origin_.cycle;
   stop_ = {};
   ++revision_;
 }
@@ -172,15 +174,18 @@ const FrameRecord* Debugger::frame(u64 number) const {
   return later != frames().begin() && std::prev(later)->number == number ? &*std::prev(later) : nullptr;
 }
 
-Playhead* Debugger::scout_before(Cycle cycle) {
-  return cycle < oldest().cycle || cycle > present().cycle ? nullptr : &timeline_.scout_before({cycle});
+std::optional<BeamPosition> Debugger::beam() const { return beam_position(session_.monitor(), now().cycle); }
+
+Playhead* Debugger::replay_machine_before(Cycle cycle) {
+  return cycle < oldest().cycle || cycle > present().cycle ? nullptr
+                                                           : &timeline_.replay_machine_before({cycle});
 }
 
 bool Debugger::replay(Cycle from, Cycle to, const Watch& watch) {
-  Playhead* const scout = scout_before(from);
-  if (scout == nullptr) return false;
-  scout->seek({from});
-  watch(scout->machine(), [&] { scout->run_to(to); });
+  Playhead* const playhead = replay_machine_before(from);
+  if (playhead == nullptr) return false;
+  playhead->seek({from});
+  watch(playhead->machine(), [&] { playhead->run_to(to); });
   return true;
 }
 

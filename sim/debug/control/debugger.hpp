@@ -1,16 +1,19 @@
 #pragma once
 
+#include "sim/analysis/profile/game_frames.hpp"
 #include "sim/debug/control/breakpoint_set.hpp"
-#include "sim/debug/control/game_frame_search.hpp"
 #include "sim/debug/control/held_buttons.hpp"
+#include "sim/debug/control/step.hpp"
 
 namespace beamsim {
 
-/// Why the machine is standing.
+class Search;
+
+/// Why the machine has halted.
 struct Stop {
   enum class Reason {
     paused,
-    arrived,  ///< The step or journey is complete.
+    arrived,  ///< The command has reached its goal.
     breakpoint,
     gave_up,           ///< What was asked for did not come in time.
     start_of_history,  ///< Going back has reached the oldest moment that is kept.
@@ -20,17 +23,17 @@ struct Stop {
 
   Reason reason = Reason::paused;
   std::string message;                  ///< For the user. Empty if there is nothing to say.
-  unsigned breakpoint = 0;              ///< Its id.
-  u32 data_address = 0;                 ///< For a breakpoint on memory.
-  std::optional<GameFrame> game_frame;  ///< The one that a step has crossed.
+  unsigned breakpoint = 0;              ///< The id of the breakpoint that was hit.
+  u32 data_address = 0;                 ///< The address that hit a breakpoint on memory.
+  std::optional<GameFrame> game_frame;  ///< The game frame that a step has crossed.
 };
 
 /// Run control for the panels, GDB and the tests. A command only sets a goal, replacing the last; `advance`
 /// works towards it, so that the caller stays responsive.
 ///
 /// Going back puts the session's own machine into the past. Until it is at the present again it replays: the
-/// recorded input is applied, the session's observers hear nothing, and nothing is printed or saved to the
-/// card. Pressing a button or editing the machine there makes that moment the present, and drops what
+/// recorded input is applied, the session's observers are not notified, and nothing is printed or saved to
+/// the card. Pressing a button or editing the machine there makes that moment the present, and drops what
 /// followed.
 class Debugger : CpuObserver {
  public:
@@ -38,23 +41,24 @@ class Debugger : CpuObserver {
   static constexpr double max_run_to_seconds = 10;
 
   /// Starts paused. From now on the session must be run through the debugger only, and must outlive it.
+  /// Destroying the debugger returns the session to the present.
   explicit Debugger(Session& session, size_t max_snapshot_bytes = size_t{160} << 20);
-  /// Leaves the session at the present.
 
   Session& session() { return session_; }
 
-  /// Until a breakpoint, a crash or an exit; backwards, until a breakpoint or the start of the history.
+  /// Runs until a breakpoint, a crash or an exit. Backwards, it runs to a breakpoint or the start of the
+  /// history.
   void run(Direction direction = Direction::forwards);
   void pause();
-  /// Breakpoints on the way end it, going forwards. It gives up after `max_step_seconds`.
+  /// A step forwards ends early at a breakpoint. It gives up after `max_step_seconds`.
   void step(Step step, Direction direction = Direction::forwards);
   /// Runs to a source line, or to whatever else could be a breakpoint, for at most `max_run_to_seconds`.
   /// Throws `UserError` if the image has no such place.
   void run_to(const Breakpoint& place);
-  /// To the first instruction that starts at or after `cycle`, passing all breakpoints. In the future it
+  /// Goes to the first instruction that starts at or after `cycle`, passing all breakpoints. In the future it
   /// gives up after `max_run_to_seconds`.
   void go_to(Cycle cycle);
-  /// Returns at once.
+  /// This is complete when it returns, and needs no `advance`.
   void go_to_present();
 
   /// Does a few milliseconds of work at most, and about a simulated millisecond while `playing`.
@@ -63,12 +67,12 @@ class Debugger : CpuObserver {
   const Stop& finish();
   /// A command is under way.
   bool moving() const { return work_ != nullptr; }
-  /// That command is `run` forwards: the only one to pace by the clock, and to play the sound of.
+  /// The command is `run` forwards, the only one that a window paces by the clock and plays with sound.
   bool playing() const { return playing_; }
   const Stop& last_stop() const { return stop_; }
-  /// From where the latest command started. Negative after going back.
+  /// Counts from where the latest command started, and is negative after going back.
   i64 cycles_since_stop() const { return static_cast<i64>(now().cycle - origin_.cycle); }
-  /// Changes whenever the machine or the history may have. For caches.
+  /// Changes whenever the machine or the history may have changed, so that callers can cache what they show.
   u64 revision() const { return revision_; }
 
   /// Returns an id, which is never 0. Throws `UserError` if the image has no such place.
@@ -97,23 +101,23 @@ class Debugger : CpuObserver {
   size_t history_bytes() const { return timeline_.bytes(); }
   /// The complete frames of the history, oldest first.
   const std::deque<FrameRecord>& frames() const { return timeline_.journal().frames(); }
-  /// The last of them with that number, or null.
+  /// The last frame of the history with that number, or null.
   const FrameRecord* frame(u64 number) const;
-  std::optional<BeamPosition> beam() const { return beam_position(session_.monitor(), now().cycle); }
+  std::optional<BeamPosition> beam() const;
 
-  /// Runs a stretch again on a second machine, which traces instructions. Nothing else is disturbed. `to` may
-  /// be in the future.
+  /// Runs a segment of the history again on the replay machine, which traces instructions. Nothing else is
+  /// disturbed. `to` may be in the future.
   ///
   /// `watch` is called with that machine at the first instruction at or after `from`. It attaches its
-  /// observers and watchpoints, calls `run` to play the stretch, and takes them off again. False, without a
-  /// call, if `from` is not in the history.
+  /// observers and watchpoints, calls `run` to play the segment, and takes them off again. Returns false,
+  /// without a call, if `from` is not in the history.
   using Watch = std::function<void(Machine& machine, const std::function<void()>& run)>;
   bool replay(Cycle from, Cycle to, const Watch& watch);
   /// The same for one observer.
   bool replay(Cycle from, Cycle to, CpuObserver& observer);
-  /// For a replay in slices: that machine at the snapshot before `cycle`, or null if the history has none.
-  /// Any other replay or step may move it.
-  Playhead* scout_before(Cycle cycle);
+  /// For a replay in slices, this gives the replay machine at the snapshot before `cycle`, or null if the
+  /// history has none. Any other replay or step may move it.
+  Playhead* replay_machine_before(Cycle cycle);
 
  private:
   using Reason = Stop::Reason;
@@ -124,10 +128,10 @@ class Debugger : CpuObserver {
   using NextTime = std::function<Cycle(Cycle)>;
   using PreviousTime = std::function<std::optional<Cycle>(Cycle)>;
 
-  void begin(Work work, double max_seconds, bool heeds_breakpoints = true);
+  void begin(Work work, double max_seconds, bool stops_at_breakpoints = true);
   void end(Stop stop);
 
-  // Slices of the commands.
+  // Each of these makes the work of one command.
   Work step_instruction();
   Work step_back_instruction();
   Work step_own_instruction();
@@ -136,16 +140,17 @@ class Debugger : CpuObserver {
   Work follow(std::shared_ptr<Search> search);
   Work follow_back(std::shared_ptr<Search> search);
   Work run_backwards();
-  std::optional<Stop> travel(Moment target);
-  /// Nothing stands for the start of the history.
-  Stop arrive_back(std::optional<Moment> target);
+  std::optional<Stop> advance_to(Moment target);
+  /// Without a target, it goes to the start of the history.
+  Stop seek_back(std::optional<Moment> target);
 
-  /// Makes one move forwards, and looks for anything that should end the command.
+  /// Makes one move forwards, and checks for anything that should end the command.
   std::optional<Stop> move_towards(Moment target, bool by_one_step = false);
-  std::optional<Stop> ending(bool was_crashed);
-  Stop land_on(const Hit& hit);
-  bool out_of_time() const { return session_.seconds() >= origin_seconds_ + max_seconds_; }
-  Stop give_up() const;
+  std::optional<Stop> check_for_end(bool was_crashed);
+  Stop stop_at(const Hit& hit);
+  /// Returns the stop once the command has used up its simulated time.
+  std::optional<Stop> check_timeout() const;
+  Stop timeout() const;
 
   bool hears_replays() const override { return true; }
   void exception_returned(unsigned number, Cycle time) override;
@@ -155,19 +160,20 @@ class Debugger : CpuObserver {
   Timeline timeline_;
   BreakpointSet breakpoints_;
   HeldButtons buttons_;
-  std::unique_ptr<GameFrames> game_frames_;  // On the scout.
+  std::unique_ptr<GameFrames> game_frames_;  // It observes the replay machine.
 
   Work work_;
   Moment origin_;
   double origin_seconds_ = 0;
   double max_seconds_ = 0;
-  bool heeds_breakpoints_ = true;
+  bool stops_at_breakpoints_ = true;
   bool playing_ = false;
-  bool tends_buttons_ = false;
+  bool updates_buttons_ = false;
   bool stops_at_returns_ = false;
   bool slept_ = false;
-  std::optional<Cycle> landed_on_;  // The machine stands where a journey to that time ends.
-  Cycle dealt_with_ = 0;            // Misses and hazards up to here do not stop it.
+  // Set while the machine is at the first instruction at or after this time, which the last command aimed at.
+  std::optional<Cycle> arrived_at_;
+  Cycle reported_until_ = 0;  // Misses and hazards up to this time stop no command.
   Stop stop_;
   u64 revision_ = 0;
 };

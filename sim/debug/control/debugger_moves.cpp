@@ -5,46 +5,50 @@
 #include <algorithm>
 
 #include "sim/debug/control/debugger.hpp"
+#include "sim/debug/control/step_search.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 namespace {
 
-using Gait = Playhead::Gait;
-
-/// Even a core that sleeps for ever leaves time to look up.
-constexpr Cycle longest_step = 150'000;
+/// Bounds one step of a sleeping core, so that `advance` returns even if nothing ever wakes it.
+constexpr Cycle max_step_cycles = 150'000;
 
 }  // namespace
 
 std::optional<Stop> Debugger::move_towards(Moment target, bool by_one_step) {
-  if (session_.machine().exit_code()) return ending(true);
-  if (timeline_.player_intervenes()) timeline_.take_over();
+  if (session_.machine().exit_code()) return check_for_end(true);
+  timeline_.take_over_on_input();
   const Moment before = now();
   const bool was_crashed = session_.watch().crash().has_value();
   const auto next_time = [&] {
-    return heeds_breakpoints_ ? breakpoints_.time_after(before.cycle, dealt_with_) : std::nullopt;
+    return stops_at_breakpoints_ ? breakpoints_.time_after(before.cycle, reported_until_) : std::nullopt;
   };
   std::optional<Hit> hit;
   breakpoints_.on_hit = [&](const Hit& found) {
-    // A step may have ended just before an access that is still to be told of.
+    // A hit where the command began is passed, unless a step had ended before an access without reporting it.
     const bool is_access = breakpoints_.at(found.id).kind == Breakpoint::Kind::memory;
     const bool resuming = found.at == origin_ && (!is_access || stop_.reason == Reason::breakpoint);
-    if (resuming || hit || !heeds_breakpoints_) return;
+    if (resuming || hit || !stops_at_breakpoints_) return;
     hit = found;
     session_.machine().request_stop();
   };
   if (const std::optional<Hit> expected = next_time()) target = std::min(target, expected->at);
-  by_one_step ? timeline_.move(Gait::step, before.cycle + longest_step) : timeline_.move_towards(target);
+  if (by_one_step) {
+    timeline_.move(StepMode::step, before.cycle + max_step_cycles);
+  } else {
+    timeline_.move_towards(target);
+  }
   breakpoints_.on_hit = nullptr;
-  landed_on_.reset();
+  arrived_at_.reset();
 
   if (hit && hit->at > now()) hit.reset();  // It lay beyond an edit, or beyond the present.
   const std::optional<Hit> passed = next_time();
   if (passed && passed->at <= now() && (!hit || passed->at < hit->at)) hit = passed;
-  return hit ? land_on(*hit) : ending(was_crashed);
+  return hit ? stop_at(*hit) : check_for_end(was_crashed);
 }
 
-Stop Debugger::land_on(const Hit& hit) {
+Stop Debugger::stop_at(const Hit& hit) {
   const Breakpoint& breakpoint = breakpoints_.at(hit.id);
   Stop stop{.reason = hit.id == BreakpointSet::goal ? Reason::arrived : Reason::breakpoint,
             .breakpoint = hit.id,
@@ -57,13 +61,13 @@ Stop Debugger::land_on(const Hit& hit) {
   } else {
     timeline_.seek(hit.at);
   }
-  const bool is_time = breakpoint.kind > Breakpoint::Kind::memory;
-  landed_on_ = is_time ? std::optional(hit.at.cycle) : std::nullopt;
-  if (is_time && (breakpoint.kind != Breakpoint::Kind::beam || now() < origin_)) dealt_with_ = hit.at.cycle;
+  arrived_at_ = breakpoint.is_timed() ? std::optional(hit.at.cycle) : std::nullopt;
+  if (breakpoint.is_timed() && (breakpoint.kind != Breakpoint::Kind::beam || now() < origin_))
+    reported_until_ = hit.at.cycle;
   return stop;
 }
 
-std::optional<Stop> Debugger::ending(bool was_crashed) {
+std::optional<Stop> Debugger::check_for_end(bool was_crashed) {
   if (const std::optional<int> code = session_.machine().exit_code()) {
     return Stop{Reason::exited, fmt::format("the firmware has exited with code {}", *code)};
   }
@@ -75,22 +79,26 @@ std::optional<Stop> Debugger::ending(bool was_crashed) {
   return stop;
 }
 
-Stop Debugger::give_up() const {
+std::optional<Stop> Debugger::check_timeout() const {
+  return session_.seconds() >= origin_seconds_ + max_seconds_ ? std::optional(timeout()) : std::nullopt;
+}
+
+Stop Debugger::timeout() const {
   return {Reason::gave_up, fmt::format("gave up after {:g} simulated seconds", max_seconds_)};
 }
 
-std::optional<Stop> Debugger::travel(Moment target) {
+std::optional<Stop> Debugger::advance_to(Moment target) {
   if (now() < target) {
-    if (out_of_time()) return give_up();
+    if (std::optional<Stop> stop = check_timeout()) return stop;
     if (std::optional<Stop> stop = move_towards(target); stop || now() < target) return stop;
   }
   timeline_.seek(target);
   return Stop{Reason::arrived};
 }
 
-Stop Debugger::arrive_back(std::optional<Moment> target) {
+Stop Debugger::seek_back(std::optional<Moment> target) {
   timeline_.seek(target.value_or(oldest()));
-  landed_on_.reset();
+  arrived_at_.reset();
   return target ? Stop{Reason::arrived} : Stop{Reason::start_of_history, "the history goes back no further"};
 }
 
@@ -98,15 +106,15 @@ Debugger::Work Debugger::step_instruction() {
   return [this]() -> std::optional<Stop> {
     if (std::optional<Stop> stop = move_towards({never}, true)) return stop;
     if (now() != origin_ && !is_idle(session_.machine())) return Stop{Reason::arrived};
-    return out_of_time() ? std::optional(give_up()) : std::nullopt;
+    return check_timeout();
   };
 }
 
 Debugger::Work Debugger::step_back_instruction() {
   return [this] {
-    if (origin_ <= oldest()) return arrive_back(std::nullopt);
+    if (origin_ <= oldest()) return seek_back(std::nullopt);
     timeline_.seek_before(origin_);
-    return arrive_back(now());
+    return seek_back(now());
   };
 }
 
@@ -114,51 +122,52 @@ void Debugger::exception_returned(unsigned /*number*/, Cycle /*time*/) {
   if (stops_at_returns_) session_.machine().request_stop();
 }
 
-// This is how GDB steps, thousands of times in a row, so it does without the scout.
+// This is how GDB steps, thousands of times in a row, so it does without the replay machine.
 Debugger::Work Debugger::step_own_instruction() {
   const unsigned own = session_.machine().active_exception();
   return [this, own, executed = false]() mutable -> std::optional<Stop> {
     const Machine& machine = session_.machine();
     const u64 instructions = machine.instructions();
-    const auto at_home = [&] { return machine.active_exception() == own; };
-    const bool stepping = at_home();
+    const auto in_own_handler = [&] { return machine.active_exception() == own; };
+    const bool stepping = in_own_handler();
     stops_at_returns_ = true;
     slept_ = false;
     if (std::optional<Stop> stop = move_towards({never}, stepping)) return stop;
     // An instruction may itself lead into a handler or out of one; but one that sleeps is over when it wakes.
     const bool just_executed = stepping && machine.instructions() != instructions;
     executed |= just_executed;
-    if (!is_idle(machine) && ((executed && at_home()) || (just_executed && !slept_)))
+    if (!is_idle(machine) && ((executed && in_own_handler()) || (just_executed && !slept_)))
       return Stop{Reason::arrived};
-    return out_of_time() ? std::optional(give_up()) : std::nullopt;
+    return check_timeout();
   };
 }
 
 Debugger::Work Debugger::step_to_next(NextTime next) {
   return [this, next = std::move(next)]() -> std::optional<Stop> {
-    if (out_of_time()) return give_up();
+    if (std::optional<Stop> stop = check_timeout()) return stop;
     if (std::optional<Stop> stop = move_towards({next(origin_.cycle)})) return stop;
     const Cycle time = next(origin_.cycle);
     if (time > now().cycle) return std::nullopt;
     timeline_.seek({time});
-    landed_on_ = time;
+    arrived_at_ = time;
     return Stop{Reason::arrived};
   };
 }
 
 Debugger::Work Debugger::step_to_previous(PreviousTime previous) {
   return [this, previous = std::move(previous)] {
-    // The last one may turn out to be where the machine stands.
-    for (Cycle time = landed_on_.value_or(origin_.cycle);;) {
+    // Seeking to the previous time may lead to the instruction that the step began at. Then it goes back once
+    // more.
+    for (Cycle time = arrived_at_.value_or(origin_.cycle);;) {
       const std::optional<Cycle> earlier = previous(time);
       if (!earlier && oldest().cycle < origin_.cycle && !session_.monitor().frame_in_progress()) {
         timeline_.seek(origin_);
         return Stop{Reason::gave_up, "there is no video to step back through"};
       }
-      if (!earlier || *earlier < oldest().cycle) return arrive_back(std::nullopt);
+      if (!earlier || *earlier < oldest().cycle) return seek_back(std::nullopt);
       time = *earlier;
-      Stop stop = arrive_back(Moment{time});
-      landed_on_ = time;
+      Stop stop = seek_back(Moment{time});
+      arrived_at_ = time;
       if (now() < origin_) return stop;
     }
   };
@@ -166,24 +175,25 @@ Debugger::Work Debugger::step_to_previous(PreviousTime previous) {
 
 Debugger::Work Debugger::follow(std::shared_ptr<Search> search) {
   return [this, search = std::move(search)]() -> std::optional<Stop> {
-    if (timeline_.player_intervenes()) timeline_.take_over();
-    search->read_on();
-    // The machine keeps up with the scout, so that both get the same input and breakpoints are met in time.
+    timeline_.take_over_on_input();
+    search->advance();
+    // The machine keeps up with the replay machine, so that both get the same input and breakpoints are met
+    // in time.
     const Moment target = search->found().value_or(search->reached());
-    if (session_.machine().exit_code()) return ending(true);
+    if (session_.machine().exit_code()) return check_for_end(true);
     std::optional<Stop> stop;
-    while (!stop) stop = travel(target);
+    while (!stop) stop = advance_to(target);
     return stop->reason == Reason::arrived && !search->found() ? std::nullopt : stop;
   };
 }
 
 Debugger::Work Debugger::follow_back(std::shared_ptr<Search> search) {
   return [this, search = std::move(search)]() -> std::optional<Stop> {
-    search->read_on();
-    if (search->found()) return arrive_back(search->found());
-    if (search->reached() <= oldest()) return arrive_back(std::nullopt);
+    search->advance();
+    if (search->found()) return seek_back(search->found());
+    if (search->reached() <= oldest()) return seek_back(std::nullopt);
     const Cycle max_cycles = session_.machine().context().clock.cycles_in(max_seconds_);
-    return origin_.cycle - search->reached().cycle < max_cycles ? std::nullopt : std::optional(give_up());
+    return origin_.cycle - search->reached().cycle < max_cycles ? std::nullopt : std::optional(timeout());
   };
 }
 
@@ -192,12 +202,12 @@ Debugger::Work Debugger::run_backwards() {
   // snapshot.
   return [this, time = std::optional<Hit>()]() mutable -> std::optional<Stop> {
     const Moment end = now();
-    if (end == origin_) time = breakpoints_.time_before(landed_on_.value_or(end.cycle));
+    if (end == origin_) time = breakpoints_.time_before(arrived_at_.value_or(end.cycle));
     const bool time_is_kept = time && time->at.cycle >= oldest().cycle;
     if (!breakpoints_.any_armed() || end <= oldest())
-      return time_is_kept ? land_on(*time) : arrive_back(std::nullopt);
+      return time_is_kept ? stop_at(*time) : seek_back(std::nullopt);
 
-    landed_on_.reset();
+    arrived_at_.reset();
     timeline_.restore({end.cycle - 1});
     const Moment start = now();
     std::optional<Hit> last;
@@ -207,7 +217,7 @@ Debugger::Work Debugger::run_backwards() {
     while (now() < end) timeline_.move_towards(end);
     breakpoints_.on_hit = nullptr;
     if (time_is_kept && time->at >= (last ? last->at : start)) last = time;
-    if (last) return land_on(*last);
+    if (last) return stop_at(*last);
     timeline_.seek(start);
     return std::nullopt;
   };

@@ -7,8 +7,8 @@ namespace {
 
 constexpr double usual_lead_seconds = 0.02;
 constexpr double learning_seconds = 0.15;
-/// Going backwards, how far beyond the origin it looks for the end of the frame.
-constexpr double longest_frame_seconds = 0.1;
+/// Going backwards, the search for the end of the frame stops this long after the origin.
+constexpr double max_frame_seconds = 0.1;
 
 }  // namespace
 
@@ -26,14 +26,15 @@ void GameFrameSearch::start_earlier() {
     lead_seconds_ = std::max(2 * lead_seconds_, exits.empty() ? learning_seconds : usual_lead_seconds);
   }
   const Cycle lead = timeline_.machine().context().clock.cycles_in(lead_seconds_);
-  scout_ = &timeline_.scout(lead == 0 ? origin_ : Moment{origin_.cycle - std::min(origin_.cycle, lead), 0});
-  start_ = scout_->now();
-  if (exits.empty()) finder_ = std::make_unique<GameFrames>(scout_->machine());
+  replay_ = &timeline_.replay_machine_at(
+      lead == 0 ? origin_ : Moment{origin_.cycle - std::min(origin_.cycle, lead), 0});
+  start_ = replay_->now();
+  if (exits.empty()) finder_ = std::make_unique<GameFrames>(replay_->machine());
   finder_->restart();
   next_leave_.reset();
 }
 
-void GameFrameSearch::run_scout(Moment target) {
+void GameFrameSearch::replay_towards(Moment target) {
   const Cycle first_after = origin_.cycle + (direction_ == Direction::forwards ? 1 : 0);
   finder_->on_frame = [&](const GameFrame& frame) {
     if (!next_leave_ && frame.end >= first_after) frame_ = frame;
@@ -42,39 +43,44 @@ void GameFrameSearch::run_scout(Moment target) {
     if (time < origin_.cycle) last_leave_ = time;
     if (time >= first_after && !next_leave_) next_leave_ = time;
   };
-  scout_->move_towards(target);
-  scout_at_ = scout_->now();
+  replay_->move_towards(target);
+  replay_at_ = replay_->now();
   finder_->on_frame = nullptr;
   finder_->on_leave = nullptr;
 }
 
-void GameFrameSearch::read_on() {
-  if (scout_ == nullptr) {
+void GameFrameSearch::advance() {
+  if (replay_ == nullptr) {
     start_earlier();
-  } else if (scout_->now() != scout_at_) {
-    timeline_.scout(scout_at_);  // Somebody else has used it since.
+  } else if (replay_->now() != replay_at_) {
+    timeline_.replay_machine_at(replay_at_);  // Another replay has moved it since.
     finder_->restart();
   }
-  if (scout_->now() < origin_) return run_scout(origin_);
-  direction_ == Direction::forwards ? read_forwards() : read_backwards();
+  if (replay_->now() < origin_) {
+    replay_towards(origin_);
+  } else if (direction_ == Direction::forwards) {
+    read_forwards();
+  } else {
+    read_backwards();
+  }
 }
 
 void GameFrameSearch::read_forwards() {
-  timeline_.brief_scout();
-  run_scout({never});
-  reached_ = scout_at_;
+  timeline_.update_replay_input();
+  replay_towards({never});
+  reached_ = replay_at_;
   if (next_leave_) found_ = Moment{*next_leave_};
 }
 
 void GameFrameSearch::read_backwards() {
   if (!last_leave_) {
     reached_ = start_;
-    scout_ = nullptr;
+    replay_ = nullptr;
     return;
   }
-  run_scout({never});
-  const Cycle patience = timeline_.machine().context().clock.cycles_in(longest_frame_seconds);
-  if (next_leave_ || scout_at_.cycle > origin_.cycle + patience || scout_->machine().exit_code()) {
+  replay_towards({never});
+  const Cycle timeout = timeline_.machine().context().clock.cycles_in(max_frame_seconds);
+  if (next_leave_ || replay_at_.cycle > origin_.cycle + timeout || replay_->machine().exit_code()) {
     found_ = Moment{*last_leave_};
   }
 }

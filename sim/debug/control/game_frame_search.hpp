@@ -11,12 +11,12 @@ class GameFrameSearch : public Search {
   /// `finder` is kept from one search to the next, since it takes some frames to learn the wait.
   GameFrameSearch(Timeline& timeline, std::unique_ptr<GameFrames>& finder, Direction direction);
 
-  void read_on() override;
+  void advance() override;
   const std::optional<GameFrame>& frame() const { return frame_; }
 
  private:
   void start_earlier();
-  void run_scout(Moment target);
+  void replay_towards(Moment target);
   void read_forwards();
   void read_backwards();
 
@@ -24,14 +24,14 @@ class GameFrameSearch : public Search {
   std::unique_ptr<GameFrames>& finder_;
   Direction direction_;
   Moment origin_;
-  double lead_seconds_ = 0;  // How long before the origin the scout set out.
-  Playhead* scout_ = nullptr;
+  double lead_seconds_ = 0;  // How long before the origin the replay began.
+  Playhead* replay_ = nullptr;
   Moment start_;
-  Moment scout_at_;
+  Moment replay_at_;
 
-  std::optional<Cycle> last_leave_;  // Before the origin.
-  std::optional<Cycle> next_leave_;  // After it; or at it, going backwards.
-  std::optional<GameFrame> frame_;   // That ends there.
+  std::optional<Cycle> last_leave_;  // The last exit from the wait before the origin.
+  std::optional<Cycle> next_leave_;  // The first after the origin. Going backwards, it may be at the origin.
+  std::optional<GameFrame> frame_;   // The game frame that ends at `next_leave_`.
 };
 
 }  // namespace beamsim

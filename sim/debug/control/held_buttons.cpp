@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "peripherals/devices/usb/input_devices.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 
@@ -23,13 +24,13 @@ std::vector<InputEvent> HeldButtons::take_changes(unsigned pad) {
   return changes;
 }
 
-void HeldButtons::tend(bool at_sync_edge) {
+void HeldButtons::update(bool at_sync_edge) {
   for (unsigned pad = 0; pad < wanted.size(); ++pad) {
     const std::vector<InputEvent> changes = take_changes(pad);
     if (changes.empty()) continue;
     timeline_.take_over();
     if (at_sync_edge) {
-      // Input for this frame was taken a few cycles ago.
+      // The frame's input was applied a few cycles ago, so adding to it is an edit of the history.
       timeline_.edit([&] {
         for (const InputEvent& event : changes) session_.input().send_late(event);
       });

@@ -15,7 +15,7 @@ class HeldButtons : NonCopyable {
   std::array<u16, 2> wanted{};
 
   /// Presses what is wanted, and lets go of what is no longer wanted and has been polled.
-  void tend(bool at_sync_edge);
+  void update(bool at_sync_edge);
 
  private:
   std::vector<InputEvent> take_changes(unsigned pad);

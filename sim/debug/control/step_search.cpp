@@ -1,16 +1,15 @@
 #include "sim/debug/control/step_search.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "sim/machine/cpu/decoder/decoder.hpp"
 
 namespace beamsim {
 namespace {
 
-// Most steps are short, so stretches start small and grow.
-constexpr Cycle first_stretch = 1024;
-constexpr Cycle longest_stretch = 512 * 1024;
+// Most steps are short, so segments start small and grow.
+constexpr Cycle first_segment_cycles = 1024;
+constexpr Cycle max_segment_cycles = 512 * 1024;
 
 bool is_return(const Instruction& in) {
   if (in.accesses_memory()) return in.may_branch() && in.rn == sp;
@@ -27,7 +26,7 @@ StepSearch::StepSearch(Timeline& timeline, const Symbols& symbols, Step step, Di
       symbols_(symbols),
       step_(step),
       direction_(direction),
-      stretch_(first_stretch),
+      segment_cycles_(first_segment_cycles),
       last_{reached_, timeline.machine().reg(pc), timeline.machine().reg(sp)} {
   line_ = code_at(last_.pc).line;
   by_line_ = line_ != 0 && (step == Step::source_line || step == Step::over);
@@ -48,32 +47,36 @@ const StepSearch::Code& StepSearch::code_at(u32 address) {
   return code;
 }
 
-void StepSearch::read_on() {
-  direction_ == Direction::forwards ? read_forwards() : read_backwards();
-  stretch_ = std::min(stretch_ * 4, longest_stretch);
+void StepSearch::advance() {
+  if (direction_ == Direction::forwards) {
+    read_forwards();
+  } else {
+    read_backwards();
+  }
+  segment_cycles_ = std::min(segment_cycles_ * 4, max_segment_cycles);
 }
 
 void StepSearch::read_forwards() {
-  // Somebody else may have used the scout since.
-  if (scout_ == nullptr || scout_->now() != reached_) scout_ = &timeline_.scout(reached_);
-  timeline_.brief_scout();
-  scout_->machine().observe(*this);
-  scout_->move(Playhead::Gait::run, reached_.cycle + stretch_);
+  // Another replay may have moved the replay machine since.
+  if (replay_ == nullptr || replay_->now() != reached_) replay_ = &timeline_.replay_machine_at(reached_);
+  timeline_.update_replay_input();
+  replay_->machine().observe(*this);
+  replay_->move(StepMode::run, reached_.cycle + segment_cycles_);
   CpuObserver::stop_observing();
-  reached_ = scout_->now();
+  reached_ = replay_->now();
 }
 
 void StepSearch::read_backwards() {
   const Moment end = reached_;
-  const Moment start{end.cycle - std::min(end.cycle, stretch_), 0};
-  // Getting to the start of a stretch costs as much as reading it, so where few items are kept, it begins
-  // with a snapshot.
-  const bool is_long = step_ == Step::out && stretch_ == longest_stretch;
-  scout_ = is_long ? &timeline_.scout_before(start) : &timeline_.scout(start);
-  reached_ = scout_->now();
+  const Moment start{end.cycle - std::min(end.cycle, segment_cycles_), 0};
+  // Getting to the start of a segment costs as much as reading it. A long step out keeps few items, so its
+  // segments begin at a snapshot.
+  const bool is_long = step_ == Step::out && segment_cycles_ == max_segment_cycles;
+  replay_ = is_long ? &timeline_.replay_machine_before(start) : &timeline_.replay_machine_at(start);
+  reached_ = replay_->now();
   items_.clear();
-  scout_->machine().observe(*this);
-  while (scout_->now() < end && !scout_->machine().exit_code()) scout_->move_towards(end);
+  replay_->machine().observe(*this);
+  while (replay_->now() < end && !replay_->machine().exit_code()) replay_->move_towards(end);
   CpuObserver::stop_observing();
   for (auto item = items_.rbegin(); item != items_.rend() && !found_; ++item) {
     if (item->kind >= Item::Kind::entered ? item->at.cycle <= end.cycle : item->at < end) consider(*item);
@@ -81,18 +84,19 @@ void StepSearch::read_backwards() {
 }
 
 void StepSearch::executed(Cycle start, std::span<const Executed> instructions) {
-  Moment at{start, scout_->machine().instructions() - instructions.size()};
+  Moment at{start, replay_->machine().instructions() - instructions.size()};
   const bool keeps_all = direction_ == Direction::forwards || step_ != Step::out;
-  // The way back out of a function shows in the calls, the returns and where those lead. The ends of a batch
-  // may be next to those of a handler.
+  // Stepping out backwards needs only the calls, the returns and the instructions that they return to. The
+  // first and last of a batch are kept too, as a handler may begin or end there.
   bool follows_return = true;
   for (const Executed& one : instructions) {
     Item item{at, one.pc, one.sp, one.kind == Executed::Kind::call ? Item::Kind::call : Item::Kind::plain};
     if (one.kind == Executed::Kind::branch) item.kind = Item::Kind::branch;
     const bool is_return = !keeps_all && returns(item);
-    if (keeps_all || std::exchange(follows_return, is_return) || is_return || item.kind == Item::Kind::call ||
+    if (keeps_all || follows_return || is_return || item.kind == Item::Kind::call ||
         &one == &instructions.back())
       take(item);
+    follows_return = is_return;
     at = {at.cycle + one.fetch_stall + one.data_stall + one.cycles, at.instructions + 1};
   }
 }
@@ -105,12 +109,12 @@ void StepSearch::exception_returned(unsigned /*number*/, Cycle time) {
   take({.at = {time}, .kind = Item::Kind::returned});
 }
 
-void StepSearch::system_reset() { take({.at = scout_->now(), .kind = Item::Kind::reset}); }
+void StepSearch::system_reset() { take({.at = replay_->now(), .kind = Item::Kind::reset}); }
 
 void StepSearch::take(const Item& item) {
   if (direction_ == Direction::backwards) return items_.push_back(item);
   if (!found_) consider(item);
-  if (found_) scout_->machine().request_stop();
+  if (found_) replay_->machine().request_stop();
 }
 
 void StepSearch::consider(const Item& item) {
@@ -121,8 +125,10 @@ void StepSearch::consider(const Item& item) {
     interruptions_ = -1;
   } else if (item.kind >= Item::Kind::entered) {
     interruptions_ += (item.kind == Item::Kind::entered) == forwards ? 1 : -1;
+  } else if (interruptions_ == 0 && forwards) {
+    consider_next(item);
   } else if (interruptions_ == 0) {
-    forwards ? consider_next(item) : consider_previous(item);
+    consider_previous(item);
   }
 }
 

@@ -1,32 +1,22 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
+#include "sim/debug/control/step.hpp"
 #include "sim/debug/history/timeline.hpp"
+#include "sim/media/image/symbols.hpp"
 
 namespace beamsim {
 
-enum class Direction { forwards, backwards };
-
-enum class Step {
-  instruction,      ///< Taking an exception is a step too.
-  own_instruction,  ///< This and the next three run through any interrupt that comes.
-  source_line,      ///< Into calls. Without line numbers, an instruction.
-  over,             ///< The same, through calls.
-  out,              ///< To the caller, or out of a handler.
-  scanline,         ///< To the first instruction after the leading edge of horizontal sync.
-  video_frame,      ///< The same for vertical sync.
-  game_frame,       ///< To where the main program leaves its wait.
-};
-
-/// Finds where a step ends, by reading the scout's trace.
+/// Finds where a step ends, by reading the replay machine's trace.
 class Search {
  public:
   explicit Search(Moment origin) : reached_(origin) {}
   virtual ~Search() = default;
 
-  /// Reads a further stretch of the run. Going forwards, the timeline must have caught up with the last.
-  virtual void read_on() = 0;
+  /// Reads the next segment of the run. Going forwards, the timeline must have caught up with the last one.
+  virtual void advance() = 0;
   const std::optional<Moment>& found() const { return found_; }
   /// How far it has read.
   Moment reached() const { return reached_; }
@@ -36,13 +26,13 @@ class Search {
   std::optional<Moment> found_;
 };
 
-/// For the steps through code, in either direction.
+/// Searches for the end of a step through code, in either direction.
 class StepSearch : public Search, CpuObserver {
  public:
   /// `step` is one of `own_instruction` to `out`. It starts where the timeline is.
   StepSearch(Timeline& timeline, const Symbols& symbols, Step step, Direction direction);
 
-  void read_on() override;
+  void advance() override;
 
  private:
   struct Item {
@@ -82,16 +72,17 @@ class StepSearch : public Search, CpuObserver {
   std::array<const Code*, 1024> recent_code_{};  // Quicker than the map, and mostly enough.
   std::map<std::pair<std::string, unsigned>, unsigned> lines_;
 
-  Playhead* scout_ = nullptr;
-  Cycle stretch_;
-  std::vector<Item> items_;  // Of a stretch that is to be read backwards.
+  Playhead* replay_ = nullptr;
+  Cycle segment_cycles_;
+  std::vector<Item> items_;  // Collects a segment, so that it can be read backwards.
 
   Item last_;          // The instruction of the stepped code that was read last.
-  unsigned line_ = 0;  // The one being stepped through.
+  unsigned line_ = 0;  // The source line that is being stepped through.
   bool by_line_ = false;
-  bool begun_ = false;     // Some of it has been read.
-  bool in_call_ = false;   // Reading through a call that `last_` makes, or returns from.
-  int interruptions_ = 0;  // Handlers being read through. Negative once the stepped one is left.
+  bool begun_ = false;    // An instruction of the stepped code has been read.
+  bool in_call_ = false;  // The search is inside a call that `last_` makes or returns from.
+  int interruptions_ =
+      0;  // Counts the handlers that it is inside. It is negative once the stepped code has returned.
 };
 
 }  // namespace beamsim

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/user_error.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 namespace {
@@ -26,12 +27,11 @@ monitor break line L [C]   stop when the beam is C cycles into line L
 monitor delete             remove those breakpoints
 monitor reset              press reset, and stand at the first instruction)";
 
-unsigned number(const std::string& word, unsigned least, unsigned most) {
+unsigned number(const std::string& word, unsigned min, unsigned max) {
   unsigned value = 0;
   const auto [last, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  if (error == std::errc() && last == word.data() + word.size() && value >= least && value <= most)
-    return value;
-  throw UserError(fmt::format("'{}' is not a number from {} to {}", word, least, most));
+  if (error == std::errc() && last == word.data() + word.size() && value >= min && value <= max) return value;
+  throw UserError(fmt::format("'{}' is not a number from {} to {}", word, min, max));
 }
 
 std::string shown(u64 number) { return with_separators(static_cast<i64>(number)); }
@@ -68,18 +68,18 @@ std::string GdbMonitor::perform(const std::string& command) {
 }
 
 std::string GdbMonitor::plan(Step step, const char* noun, const std::string& count) {
-  constexpr unsigned most = 1'000'000;
-  plan_ = {step, number(count, 1, most)};
+  constexpr unsigned max_count = 1'000'000;
+  plan_ = {step, number(count, 1, max_count)};
   return fmt::format("The next continue or reverse-continue goes {}.", counted(plan_->count, noun));
 }
 
 std::string GdbMonitor::add_breakpoint(const std::vector<std::string>& words) {
   constexpr size_t max_breakpoints = 100;
-  constexpr unsigned longest_line = 1'000'000;
+  constexpr unsigned max_line_cycles = 1'000'000;
   Breakpoint breakpoint = words[1] == "miss" ? Breakpoint::on_miss() : Breakpoint::on_hazard();
   if (words[1] == "line" && (words.size() == 3 || words.size() == 4)) {
     breakpoint = Breakpoint::at(BeamPosition{number(words[2], 0, Monitor::max_lines - 1),
-                                             words.size() == 4 ? number(words[3], 0, longest_line) : 0});
+                                             words.size() == 4 ? number(words[3], 0, max_line_cycles) : 0});
   } else if (words.size() != 2 || (words[1] != "miss" && words[1] != "hazard")) {
     throw UserError("break takes miss, hazard, or line with its number");
   }
@@ -90,7 +90,8 @@ std::string GdbMonitor::add_breakpoint(const std::vector<std::string>& words) {
 }
 
 void GdbMonitor::remove_breakpoints() {
-  for (const unsigned id : std::exchange(breakpoints_, {})) debugger_.remove_breakpoint(id);
+  for (const unsigned id : breakpoints_) debugger_.remove_breakpoint(id);
+  breakpoints_.clear();
 }
 
 std::string GdbMonitor::place() const {
@@ -114,14 +115,13 @@ std::string GdbMonitor::frame() const {
 std::string GdbMonitor::line() const {
   const std::optional<BeamPosition> beam = debugger_.beam();
   if (!beam || beam->line >= session_.timing().lines().size()) return place();
-  std::string text = place();
   const u64 number = session_.monitor().frame_number();
   const FrameRecord* frame = debugger_.frame(number);
   if (frame == nullptr) frame = debugger_.frame(number - 1);
-  if (frame == nullptr || beam->line >= frame->lines.size()) return text;
+  if (frame == nullptr || beam->line >= frame->lines.size()) return place();
   const LineWork work{frame->number, session_.timing().name_of(beam->line), frame->lines[beam->line].work,
                       frame->lines[beam->line].budget};
-  return text + "\n" + describe(work);
+  return place() + "\n" + describe(work);
 }
 
 std::string GdbMonitor::timing() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "sim/debug/control/debugger.hpp"
 
 namespace beamsim {

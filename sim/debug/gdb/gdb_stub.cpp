@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/machine/cpu/decoder/instruction.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 namespace {
@@ -88,6 +89,9 @@ class GdbStub::Fields {
   std::string_view rest;
 };
 
+GdbStub::GdbStub(Debugger& debugger)
+    : debugger_(debugger), monitor_(debugger), registers_(core_registers(debugger.session().processor())) {}
+
 void GdbStub::receive(std::string_view bytes) {
   constexpr size_t max_unread = 64 * max_packet;
   for (const char byte : bytes) {
@@ -96,12 +100,12 @@ void GdbStub::receive(std::string_view bytes) {
       packet_ += byte;
       if (packet_.size() > 3 && packet_[packet_.size() - 3] == '#') take_packet();
     } else if (byte == interrupt) {
-      if (motion_) motion_ = Motion{.postponed = Stop{}};
+      if (resumption_) resumption_ = Resumption{.postponed = Stop{}};
       debugger_.pause();
     } else if (byte == '-') {
       output += last_sent_;
     } else if (byte != '+') {
-      broken_ = true;  // Such as a web page that has the browser send a request here.
+      broken_ = true;  // This is not GDB. It may be a browser that a web page has sent here.
     }
     broken_ |= packet_.size() > 2 * max_packet || output.size() > max_unread;
   }
@@ -138,14 +142,16 @@ void GdbStub::attach() {
 }
 
 void GdbStub::leave(State state) {
-  for (const auto& [key, id] : std::exchange(breakpoints_, {})) debugger_.remove_breakpoint(id);
+  for (const auto& [key, id] : breakpoints_) debugger_.remove_breakpoint(id);
+  breakpoints_.clear();
   monitor_.remove_breakpoints();
-  motion_.reset();
-  if (std::exchange(state_, state) == State::attached && state == State::detached) debugger_.run();
+  resumption_.reset();
+  if (state_ == State::attached && state == State::detached) debugger_.run();
+  state_ = state;
 }
 
 void GdbStub::announce_exit(int code) {
-  if (motion_) send(fmt::format("W{:02x}", static_cast<u8>(code)));
+  if (resumption_) send(fmt::format("W{:02x}", static_cast<u8>(code)));
   leave(State::exited);
 }
 
@@ -208,7 +214,7 @@ GdbStub::Reply GdbStub::answer_by_name(std::string_view packet) {
     print(monitor_.perform(from_hex(fields.rest)));
     return "OK";
   }
-  if (fields.skip("qAttached")) return "1";  // So that quitting GDB leaves the firmware running.
+  if (fields.skip("qAttached")) return "1";  // Quitting GDB then leaves the firmware running.
   if (packet == "vCont?") return "vCont;c;C;s;S;r";
   if (fields.skip("vCont;")) return resume(fields.rest);
   if (fields.skip("vKill")) {
@@ -232,9 +238,8 @@ std::string GdbStub::read_memory(Fields fields) {
   for (u64 at = address; at < end;) {
     const std::optional<u32> word = debugger_.session().machine().peek(static_cast<u32>(at));
     if (!word) break;
-    for (const u64 stop = std::min(end, (at | 3) + 1); at < stop; ++at) {
-      bytes += static_cast<char>(*word >> (at % 4 * 8));
-    }
+    const u64 word_end = std::min(end, (at | 3) + 1);
+    for (; at < word_end; ++at) bytes += static_cast<char>(*word >> (at % 4 * 8));
   }
   return bytes.empty() ? failure : to_hex(bytes);
 }
@@ -245,7 +250,7 @@ std::string GdbStub::write_memory(Fields fields, bool binary) {
   const std::string text = binary ? unescaped(fields.rest) : from_hex(fields.rest);
   if (text.size() != size) return failure;
   if (size == 0) return "OK";
-  // An edit costs the future, so it must not be one that fails.
+  // An edit in the past drops the history after it, so a write that would fail is refused first.
   if (!debugger_.session().machine().can_poke(address, size)) return failure;
   const std::vector<u8> bytes(text.begin(), text.end());
   bool written = false;
@@ -295,46 +300,50 @@ std::string GdbStub::change_breakpoint(Fields fields, bool insert) {
 GdbStub::Reply GdbStub::resume(std::string_view action, Direction direction) {
   const char verb = action.empty() ? '\0' : static_cast<char>(std::tolower(static_cast<u8>(action[0])));
   if (verb != 'c' && verb != 's' && verb != 'r') return failure;
-  Motion motion{direction};
+  Resumption resumption{direction};
   if (verb == 'r') {
     Fields fields(action.substr(1));
-    motion.range_start = fields.number();
-    motion.range_size = std::max(fields.number(), motion.range_start) - motion.range_start;
+    resumption.range_start = fields.number();
+    resumption.range_size = std::max(fields.number(), resumption.range_start) - resumption.range_start;
   }
   const std::optional<GdbMonitor::Plan> plan = verb == 'c' ? monitor_.take_plan() : std::nullopt;
-  if (plan) motion = {direction, plan->step, plan->count};
-  verb == 'c' && !plan ? debugger_.run(direction) : debugger_.step(motion.step, direction);
-  motion_ = motion;
+  if (plan) resumption = {direction, plan->step, plan->count};
+  if (verb == 'c' && !plan) {
+    debugger_.run(direction);
+  } else {
+    debugger_.step(resumption.step, direction);
+  }
+  resumption_ = resumption;
   return std::nullopt;
 }
 
-void GdbStub::look() {
-  if (!motion_ || debugger_.moving() || goes_on(debugger_.last_stop())) return;
-  const Stop stop = motion_->postponed.value_or(debugger_.last_stop());
+void GdbStub::poll() {
+  if (!resumption_ || debugger_.moving() || steps_again(debugger_.last_stop())) return;
+  const Stop stop = resumption_->postponed.value_or(debugger_.last_stop());
   if (stop.reason == Reason::exited) return announce_exit(*debugger_.session().machine().exit_code());
   send(describe(stop));
-  motion_.reset();
+  resumption_.reset();
 }
 
-bool GdbStub::goes_on(const Stop& stop) {
-  Motion& motion = *motion_;
-  if (motion.postponed) return false;
+bool GdbStub::steps_again(const Stop& stop) {
+  Resumption& resumption = *resumption_;
+  if (resumption.postponed) return false;
   const auto hit = debugger_.breakpoints().find(stop.breakpoint);
   const bool is_access = hit != debugger_.breakpoints().end() && hit->second.kind == Breakpoint::Kind::memory;
-  if (is_access && motion.direction == Direction::backwards) {
+  if (is_access && resumption.direction == Direction::backwards) {
     // GDB steps over the access itself, in the direction in which it is going.
-    motion.postponed = stop;
+    resumption.postponed = stop;
     debugger_.step(Step::instruction);
     return true;
   }
   const u32 address = debugger_.session().machine().reg(pc);
-  const bool in_range = address - motion.range_start < motion.range_size &&
+  const bool in_range = address - resumption.range_start < resumption.range_size &&
                         std::ranges::none_of(breakpoints_, [&](const auto& entry) {
                           return std::get<1>(entry.first) == address;
                         });
-  if (stop.reason != Reason::arrived || (!in_range && motion.steps_left <= 1)) return false;
-  if (!in_range) --motion.steps_left;
-  debugger_.step(motion.step, motion.direction);
+  if (stop.reason != Reason::arrived || (!in_range && resumption.steps_left <= 1)) return false;
+  if (!in_range) --resumption.steps_left;
+  debugger_.step(resumption.step, resumption.direction);
   return true;
 }
 
@@ -348,7 +357,8 @@ std::string GdbStub::describe(const Stop& stop) {
   }
   if (stop.reason == Reason::start_of_history) return trapped + std::string("replaylog:begin;");
   if (!stop.message.empty()) print(stop.message);
-  if (stop.reason == Reason::breakpoint || motion_->step != Step::own_instruction) print(monitor_.place());
+  if (stop.reason == Reason::breakpoint || resumption_->step != Step::own_instruction)
+    print(monitor_.place());
   constexpr const char* interrupted = "T02";
   constexpr const char* faulted = "T0b";
   if (stop.reason == Reason::crashed) return faulted;

@@ -5,20 +5,20 @@
 
 namespace beamsim {
 
-/// One conversation in GDB's remote serial protocol, without its socket. The firmware stands from the first
-/// packet on, and runs on when GDB has left.
+/// One conversation in GDB's remote serial protocol, without its socket. The firmware is halted from the
+/// first packet on, and resumes when GDB has left.
 class GdbStub : NonCopyable {
  public:
   static constexpr size_t max_packet = 0x4000;
 
   enum class State { silent, attached, detached, killed, exited };
 
-  explicit GdbStub(Debugger& debugger) : debugger_(debugger), monitor_(debugger) {}
+  explicit GdbStub(Debugger& debugger);
   ~GdbStub() { leave(State::detached); }
 
   void receive(std::string_view bytes);
-  /// Tells GDB if the debugger has stopped. Call it after advancing that.
-  void look();
+  /// Tells GDB if the debugger has stopped. Call it after advancing the debugger.
+  void poll();
   /// Tells GDB that there is no more to run.
   void announce_exit(int code);
   /// What is to be sent. The caller takes it.
@@ -29,7 +29,7 @@ class GdbStub : NonCopyable {
   State state() const { return state_; }
 
  private:
-  /// Nothing if the answer comes later.
+  /// Holds nothing if the answer comes later.
   using Reply = std::optional<std::string>;
   class Fields;
 
@@ -47,12 +47,12 @@ class GdbStub : NonCopyable {
   std::string change_breakpoint(Fields fields, bool insert);
   Reply resume(std::string_view action, Direction direction = Direction::forwards);
   std::string restart();
-  bool goes_on(const Stop& stop);
+  bool steps_again(const Stop& stop);
   std::string describe(const Stop& stop);
 
   Debugger& debugger_;
   GdbMonitor monitor_;
-  std::span<const CoreRegister> registers_ = core_registers(debugger_.session().processor());
+  std::span<const CoreRegister> registers_;
 
   std::string packet_;  // From its `$` on.
   std::string last_sent_;
@@ -63,15 +63,16 @@ class GdbStub : NonCopyable {
   /// By type, address and size, as GDB names them.
   std::map<std::tuple<u32, u32, u32>, unsigned> breakpoints_;
 
-  struct Motion {
+  /// A `continue` or step whose stop reply GDB is waiting for.
+  struct Resumption {
     Direction direction = Direction::forwards;
     Step step = Step::own_instruction;
     unsigned steps_left = 0;
     u32 range_start = 0;  ///< It steps on while the PC is in this range.
     u32 range_size = 0;
-    std::optional<Stop> postponed;  ///< To be told after one more step.
+    std::optional<Stop> postponed;  ///< This is reported after one more step.
   };
-  std::optional<Motion> motion_;  // That GDB waits for.
+  std::optional<Resumption> resumption_;
 };
 
 }  // namespace beamsim

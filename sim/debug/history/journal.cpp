@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/session/session.hpp"
+
 namespace beamsim {
 
 void Marks::add(Cycle time) {
@@ -32,7 +34,7 @@ Journal::Journal(Session& session)
   session_.monitor().observe(*this);
 }
 
-void Journal::look() {
+void Journal::poll() {
   for (const std::vector<Finding>& all = session_.findings(); findings_seen_ < all.size(); ++findings_seen_) {
     if (all[findings_seen_].severity == Finding::Severity::hazard) hazards_.add(all[findings_seen_].time + 1);
   }
@@ -54,7 +56,7 @@ void Journal::count(const FrameRecord& frame, std::vector<LineTiming::Line>& lin
   }
 }
 
-void Journal::forget_before(Cycle time) {
+void Journal::drop_before(Cycle time) {
   for (; !frames_.empty() && frames_.front().start < time; frames_.pop_front()) {
     count(frames_.front(), earlier_lines_);
     earlier_totals_ = frames_.front().totals;

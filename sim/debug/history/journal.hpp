@@ -1,11 +1,13 @@
 #pragma once
 
 #include <deque>
-#include <map>
+#include <string>
 
-#include "sim/session/session.hpp"
+#include "sim/analysis/lines/line_timing.hpp"
 
 namespace beamsim {
+
+class Session;
 
 /// One frame of the history, from a leading edge of vertical sync to the next.
 struct FrameRecord {
@@ -23,16 +25,16 @@ struct FrameRecord {
   std::vector<Line> lines;  ///< Indexed by line, so those before the picture come last.
   unsigned worst_line = 0;  ///< The picture line with the least slack.
   i64 worst_slack = 0;
-  u32 budget = 0;  ///< That line's.
+  u32 budget = 0;  ///< The budget of the worst line.
   unsigned misses = 0;
-  LineTiming::Totals totals;  ///< Of the run, up to its end.
+  LineTiming::Totals totals;  ///< The totals of the run at the end of this frame.
 };
 
 /// The times of one kind of event, in order. Each is the first cycle at which the event has happened.
 class Marks {
  public:
   void add(Cycle time);
-  /// `never` if none is known.
+  /// Returns `never` if none is known.
   Cycle after(Cycle time) const;
   std::optional<Cycle> before(Cycle time) const;
   void keep(Cycle from, Cycle to);
@@ -41,16 +43,16 @@ class Marks {
   std::deque<Cycle> times_;
 };
 
-/// Notes what happens in a run for the first time, so that the debugger can go there.
+/// Records the frames, misses and hazards of a run, so that the debugger can go to them. Replays add nothing.
 class Journal : FrameObserver {
  public:
   explicit Journal(Session& session);
 
-  /// Takes in what is not told to observers. Call it between runs.
-  void look();
-  /// The history no longer reaches back so far.
-  void forget_before(Cycle time);
-  /// What followed is not to happen, so it is taken out of the session's statistics too.
+  /// Collects new hazards, of which no observer is notified. Call it between runs.
+  void poll();
+  /// Call it when the start of the history has moved to `time`.
+  void drop_before(Cycle time);
+  /// Call it when the run branches off at `time`. What followed leaves the session's statistics too.
   void drop_after(Cycle time);
 
   const std::deque<FrameRecord>& frames() const { return frames_; }

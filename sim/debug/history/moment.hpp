@@ -6,7 +6,8 @@
 
 namespace beamsim {
 
-/// A place between two instructions of a run. The cycle alone does not tell, since some take no time.
+/// A place between two instructions of a run. The cycle alone is ambiguous, since some instructions take no
+/// time.
 struct Moment {
   Cycle cycle = 0;
   u64 instructions = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <sstream>
 
 #include "peripherals/core/archive.hpp"
 
@@ -72,7 +73,7 @@ void Snapshots::add(Machine& machine, std::optional<Moment> edited_at) {
 void Snapshots::make_room() {
   while (list_.size() > 1 && list_[1].seconds < list_.back().seconds - kept_seconds) list_.pop_front();
   while (bytes() > max_bytes_ && list_.size() > 1) {
-    // Gaps hurt least where they are small and long ago.
+    // Drop the snapshot that leaves the smallest gap, and prefer old ones, which are visited less.
     constexpr double recent_seconds = 10;
     size_t victim = 0;
     double least_harm = std::numeric_limits<double>::infinity();

@@ -9,9 +9,8 @@
 
 namespace beamsim {
 
-/// A machine's state as it is: quick to make and to put back, but large.
-class PlainState {
- public:
+/// A machine's state without compression. It is quick to save and to load, but large.
+struct PlainState {
   void save(Machine& machine);
   void load(Machine& machine);
 
@@ -36,7 +35,7 @@ class Snapshots : NonCopyable {
 
   explicit Snapshots(size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  /// The machine is at the latest moment of its run.
+  /// The machine must be at the latest moment of its run.
   void add(Machine& machine, std::optional<Moment> edited_at = std::nullopt);
   /// Keeps one more state, of any moment, until the next call.
   void bookmark(Machine& machine) { bookmark_.save(machine); }
@@ -48,7 +47,7 @@ class Snapshots : NonCopyable {
   size_t bytes() const { return compressed_bytes_ + latest_.bytes.size() + bookmark_.bytes.size(); }
   /// The last snapshot at or before `moment`, or else the oldest.
   Moment nearest(Moment moment) const;
-  /// Puts the machine there.
+  /// Loads the snapshot that `nearest` names.
   void restore(Machine& machine, Moment moment);
   std::optional<Edit> edit_after(Moment moment) const;
 
@@ -67,10 +66,10 @@ class Snapshots : NonCopyable {
   void make_room();
 
   size_t max_bytes_;
-  size_t compressed_bytes_ = 0;  // The chunks count themselves, so it must outlive them.
+  size_t compressed_bytes_ = 0;  // Each chunk subtracts its size as it is freed, so this must outlive them.
   std::deque<Snapshot> list_;
   std::deque<Edit> edits_;
-  PlainState latest_;  // What `latest_chunks_` hold.
+  PlainState latest_;  // This is `latest_chunks_` without compression.
   std::vector<Chunk> latest_chunks_;
   PlainState scratch_;
   PlainState bookmark_;

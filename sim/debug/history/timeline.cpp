@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "sim/session/session.hpp"
+
 namespace beamsim {
 namespace {
 
-// A snapshot is taken as a frame begins, if the last is this old; or without video, when it is older still.
+// A snapshot is taken as a frame begins, if the last one is `snapshot_seconds` old. Without video it is taken
+// after `max_gap_seconds`.
 constexpr double snapshot_seconds = 0.04;
-constexpr double longest_gap_seconds = 0.06;
+constexpr double max_gap_seconds = 0.06;
 
 using Action = InputEvent::Action;
 
@@ -27,23 +30,24 @@ size_t Timeline::bytes() const {
   return total;
 }
 
-void Timeline::move(Gait gait, Cycle limit) {
+void Timeline::move(StepMode mode, Cycle limit) {
   if (in_past_) {
     hold_input_back();
-    Playhead::move(gait, std::min(limit, present_.at.cycle));
+    Playhead::move(mode, std::min(limit, present_.at.cycle));
     if (now() >= present_.at) return_to_present();
     return;
   }
   present_.bytes.clear();
-  Playhead::move(gait, limit);
-  if (gait == Gait::run || is_idle(machine())) session_.watch().poll();
-  journal_.look();
+  Playhead::move(mode, limit);
+  if (mode == StepMode::run || is_idle(machine())) session_.watch().poll();
+  journal_.poll();
 
-  const bool frame_began = std::exchange(frames_seen_, session_.monitor().frames()) != frames_seen_;
+  const bool frame_began = session_.monitor().frames() != frames_seen_;
+  frames_seen_ = session_.monitor().frames();
   if (session_.seconds() - snapshots_.latest_seconds() >=
-      (frame_began ? snapshot_seconds : longest_gap_seconds)) {
+      (frame_began ? snapshot_seconds : max_gap_seconds)) {
     snapshots_.add(machine());
-    journal_.forget_before(oldest().cycle);
+    journal_.drop_before(oldest().cycle);
   }
 }
 
@@ -62,7 +66,7 @@ void Timeline::return_to_present() {
   if (!in_past_) return;
   if (now() != present_.at) {
     present_.load(machine());
-    forget_last_step();
+    invalidate_last_step();
   }
   become_present();
 }
@@ -75,7 +79,8 @@ void Timeline::hold_input_back() {
 
 void Timeline::become_present() {
   hold_input_back();
-  for (const InputEvent& event : std::exchange(held_back_, {})) session_.input().send(event);
+  for (const InputEvent& event : held_back_) session_.input().send(event);
+  held_back_.clear();
   in_past_ = false;
   session_.set_replaying(false);
 }
@@ -89,10 +94,11 @@ void Timeline::drop_future() {
   session_.resume_elsewhere();
 }
 
-bool Timeline::player_intervenes() {
-  return in_past_ && std::ranges::any_of(session_.input().waiting(), [](const InputEvent& event) {
-           return event.action == Action::press || event.action == Action::plug;
-         });
+void Timeline::take_over_on_input() {
+  const auto takes_over = [](const InputEvent& event) {
+    return event.action == Action::press || event.action == Action::plug;
+  };
+  if (in_past_ && std::ranges::any_of(session_.input().waiting(), takes_over)) take_over();
 }
 
 void Timeline::take_over() {
@@ -119,41 +125,41 @@ void Timeline::edit(const std::function<void()>& change) {
   drop_future();
   const Moment before = now();
   change();
-  forget_last_step();
+  invalidate_last_step();
   session_.watch().clear_crash();
   snapshots_.add(machine(), before);
 }
 
-void Timeline::begin_anew(const std::function<void()>& change) {
+void Timeline::start_new_history(const std::function<void()>& change) {
   return_to_present();
   change();
   present_.bytes.clear();
-  forget_last_step();
+  invalidate_last_step();
   snapshots_.clear();
   snapshots_.add(machine());
-  journal_.forget_before(never);
+  journal_.drop_before(never);
 }
 
-Playhead& Timeline::scout(Moment from) {
-  scout_before(from).seek(from);
-  return *scout_;
+Playhead& Timeline::replay_machine_at(Moment from) {
+  replay_machine_before(from).seek(from);
+  return *replay_;
 }
 
-Playhead& Timeline::scout_before(Moment from) {
-  if (!scout_) {
-    scout_machine_ = session_.make_replay_machine();
-    scout_machine_->trace_instructions(true);
-    scout_.emplace(*scout_machine_, snapshots_);
+Playhead& Timeline::replay_machine_before(Moment from) {
+  if (!replay_) {
+    replay_machine_ = session_.make_replay_machine();
+    replay_machine_->trace_instructions(true);
+    replay_.emplace(*replay_machine_, snapshots_);
   }
   if (now() == from && snapshots_.nearest(from) != from) snapshots_.bookmark(machine());
-  scout_machine_->console().input().play(session_.input().events());
-  scout_machine_->console().input().waiting().clear();
-  scout_->restore(from);
-  return *scout_;
+  replay_machine_->console().input().play(session_.input().events());
+  replay_machine_->console().input().waiting().clear();
+  replay_->restore(from);
+  return *replay_;
 }
 
-void Timeline::brief_scout() {
-  InputTimeline& input = scout_machine_->console().input();
+void Timeline::update_replay_input() {
+  InputTimeline& input = replay_machine_->console().input();
   if (in_past_) hold_input_back();
   input.play(session_.input().events());
   input.waiting() = session_.input().waiting();

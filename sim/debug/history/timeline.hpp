@@ -4,17 +4,18 @@
 
 #include "sim/debug/history/journal.hpp"
 #include "sim/debug/history/playhead.hpp"
+#include "sim/machine/input/input_event.hpp"
 
 namespace beamsim {
 
-/// A session's run with its history. At the present, moving makes history. Before it, the machine replays,
-/// unheard by the session's observers, and new input waits.
+/// A session's run with its history. Moving at the present adds to the history. In the past the machine
+/// replays: the session's observers are not notified, and new input waits for the present.
 class Timeline : public Playhead {
  public:
   Timeline(Session& session, size_t max_bytes);
   ~Timeline() override;
 
-  void move(Gait gait, Cycle limit) override;
+  void move(StepMode mode, Cycle limit) override;
   void restore(Moment moment) override;
   void return_to_present();
 
@@ -24,22 +25,23 @@ class Timeline : public Playhead {
   size_t bytes() const;
   const Journal& journal() const { return journal_; }
 
-  /// A player has pressed something in the past.
-  bool player_intervenes();
   /// Makes this moment the present, and drops the input that followed it.
   void take_over();
+  /// Takes over if the player has pressed a button or plugged a device in while in the past.
+  void take_over_on_input();
   /// Makes this moment the present, and changes the machine in a way that the history keeps.
   void edit(const std::function<void()>& change);
   /// Changes the present to another run altogether, with a new history. If `change` throws, it must change
   /// nothing.
-  void begin_anew(const std::function<void()>& change);
+  void start_new_history(const std::function<void()>& change);
 
-  /// A second machine, at `from` in the same run, that traces instructions.
-  Playhead& scout(Moment from);
-  /// The same at the nearest snapshot, which takes no time.
-  Playhead& scout_before(Moment from);
-  /// Gives it the input that has come since.
-  void brief_scout();
+  /// The replay machine is a second machine in the same run, which traces instructions. This puts it at
+  /// `from`.
+  Playhead& replay_machine_at(Moment from);
+  /// Puts it at the last snapshot at or before `from`, which needs no replay.
+  Playhead& replay_machine_before(Moment from);
+  /// Gives the replay machine the input that has come since it was placed.
+  void update_replay_input();
 
  private:
   void hold_input_back();
@@ -56,8 +58,8 @@ class Timeline : public Playhead {
   size_t present_inputs_ = 0;
   std::vector<InputEvent> held_back_;
 
-  std::unique_ptr<Machine> scout_machine_;
-  std::optional<Playhead> scout_;
+  std::unique_ptr<Machine> replay_machine_;
+  std::optional<Playhead> replay_;
 };
 
 }  // namespace beamsim

@@ -12,7 +12,7 @@ namespace {
 using Group = CoreRegister::Group;
 
 struct List {
-  /// One of a word that needs nothing but the other registers.
+  /// Adds a 32-bit register that is read and written through `Registers` alone.
   template <class Read, class Write>
   void add(std::string name, Read read, Write write) {
     all.push_back(
@@ -38,8 +38,9 @@ struct List {
     add(
         "pc", [](Registers& regs) { return regs.r[pc]; },
         [](Registers& regs, u32 value) {
-          // What is left of an IT block is not meant for the code that it is sent to.
-          if (std::exchange(regs.r[pc], value & ~1U) != (value & ~1U)) regs.it = 0;
+          // A jump ends the IT block, or its conditions would apply to the code at the new address.
+          if (regs.r[pc] != (value & ~1U)) regs.it = 0;
+          regs.r[pc] = value & ~1U;
         });
     const u32 kept_bits = is_m4 ? ~0U : Registers::armv6m_status_bits;
     all.push_back(

@@ -15,14 +15,14 @@ struct CoreRegister {
   std::string name;
   Group group;
   std::function<u64(Machine&)> read;
-  /// Keeps the bits that the register has.
+  /// Bits that the register does not have are ignored.
   std::function<void(Machine&, u64)> write;
   unsigned size = 4;  ///< In bytes. The FPU's registers come in pairs, d0 to d15.
 };
 
-/// Those that the processor has, group by group. GDB's numbers are indexes into it.
+/// The registers that the processor has, group by group. GDB's numbers are indexes into it.
 std::span<const CoreRegister> core_registers(Processor processor);
-/// The target description, which tells GDB of them.
+/// The XML target description, from which GDB learns the registers.
 std::string describe_for_gdb(std::span<const CoreRegister> registers);
 
 }  // namespace beamsim

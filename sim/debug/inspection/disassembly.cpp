@@ -97,7 +97,10 @@ std::vector<DisassembledLine> disassemble_around(const Machine& machine, const S
 
 std::string symbol_name(const Symbols& symbols, u32 address) {
   const Symbol* symbol = symbols.object_at(address);
-  if (symbol == nullptr) symbol = symbols.function_at(address &= ~1U);
+  if (symbol == nullptr) {
+    address &= ~1U;  // A pointer to a function has the Thumb bit set.
+    symbol = symbols.function_at(address);
+  }
   if (symbol == nullptr) return "";
   return address == symbol->address ? symbol->name
                                     : fmt::format("{}+{:#x}", symbol->name, address - symbol->address);

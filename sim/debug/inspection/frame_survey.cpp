@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "peripherals/cortex_m/nvic.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 namespace {
@@ -229,7 +230,7 @@ std::optional<FrameSurvey> Surveyor::advance() {
   Job& job = *job_;
   const Job::Segment& segment = job.segments.front();
   const bool was_moved = job.playhead != nullptr && job.playhead->now() != job.at;
-  if (job.playhead == nullptr) job.playhead = debugger_.scout_before(segment.to);
+  if (job.playhead == nullptr) job.playhead = debugger_.replay_machine_before(segment.to);
   if (job.playhead == nullptr || was_moved) {
     cancel();
     return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/machine/boards/console.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim {
 namespace {

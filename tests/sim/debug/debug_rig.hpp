@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "sim/debug/control/debugger.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::test {
 

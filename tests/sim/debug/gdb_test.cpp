@@ -22,7 +22,7 @@ struct Gdb : testing::Test, Debugged {
     stub.receive(bytes);
     while (slices-- > 0) {
       debugger.advance();
-      stub.look();
+      stub.poll();
     }
     return std::exchange(stub.output, {});
   }
