@@ -1,5 +1,7 @@
 #include "debugger_ui/input/host_input.hpp"
 
+#include <SDL.h>
+
 #include <algorithm>
 
 #include "peripherals/devices/usb/input_devices.hpp"
@@ -65,6 +67,12 @@ void HostInput::connect(const Controls& controls, InputTimeline& timeline) {
   sent_sticks_ = {};
 }
 
+void HostInput::change_keys(const KeyMap& changed) {
+  const KeyMap previous = keys;
+  keys = changed;
+  keys.save(KeyMap::usual_path(), previous);
+}
+
 void HostInput::set_captured(bool captured) {
   captured_ = captured;
   mouse_down_.clear();
@@ -108,7 +116,7 @@ void HostInput::open_controllers() {
 }
 
 void HostInput::handle_controller(const SDL_Event& event) {
-  // Every controller event starts like this one.
+  // Every kind of controller event has its `which` at the same place.
   auto* const controller = std::ranges::find(controllers_, event.cdevice.which, &Controller::id);
   if (controller == controllers_.end()) return;
   if (event.type == SDL_CONTROLLERDEVICEREMOVED) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <SDL.h>
+#include <SDL_events.h>
+#include <SDL_gamecontroller.h>
 
 #include <memory>
 #include <set>
@@ -28,6 +29,9 @@ class HostInput : NonCopyable {
   /// Follows changes in what is plugged in. Call it before running the console.
   void update();
 
+  /// Uses these keys from now on, and saves them for later runs. Throws `UserError` if it cannot save them.
+  void change_keys(const KeyMap& changed);
+
   /// While captured, the mouse and F12 go to the console's mouse and keyboard.
   bool captured() const { return captured_; }
   void set_captured(bool captured);
@@ -35,7 +39,8 @@ class HostInput : NonCopyable {
   const char* controller_name(unsigned socket) const;
 
   KeyMap keys;
-  /// Holds changes back, so that keys pressed while the console stands do nothing unless they are still down.
+  /// Holds changes back, so that keys pressed while the console is halted do nothing unless they are still
+  /// down.
   bool suspended = false;
 
  private:

@@ -1,6 +1,6 @@
 #include "debugger_ui/input/key_map.hpp"
 
-#include <SDL.h>
+#include <SDL_keyboard.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -29,7 +29,7 @@ struct Binding {
 
 struct Line {
   std::optional<Binding> binding;
-  std::string comment;  ///< From its # on.
+  std::string comment;  ///< It includes the #.
 };
 
 /// A pad, a button and SDL's name for a key, if it has one: "pad1 l Left Ctrl".

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/machine/input/input_names.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -14,7 +15,8 @@ class Meter {
  public:
   void draw(const char* noun, u64 count, double seconds, ImU32 in) {
     const auto tick = static_cast<u64>(seconds * 10);
-    const u64 passed = tick - std::exchange(tick_, tick);
+    const u64 passed = tick - tick_;
+    tick_ = tick;
     if (passed >= rises_.size() || count < count_) {
       rises_ = {};
     } else {
@@ -26,13 +28,13 @@ class Meter {
     text(counted(count, noun));
     const Box box = room(em(1.1F));
     box.fill(colour::well);
-    const auto most = static_cast<float>(std::max<u64>(std::ranges::max(rises_), 1));
+    const auto max_rise = static_cast<float>(std::max<u64>(std::ranges::max(rises_), 1));
     const float width = box.width() / static_cast<float>(rises_.size());
     for (size_t age = 0; age < rises_.size(); ++age) {
       const auto rise = static_cast<float>(rises_[(tick + rises_.size() - age) % rises_.size()]);
       const float right = box.to.x - static_cast<float>(age) * width;
       if (rise > 0)
-        Box{{right - width, box.to.y - 1 - rise / most * (box.height() - 1)}, {right, box.to.y}}.fill(
+        Box{{right - width, box.to.y - 1 - rise / max_rise * (box.height() - 1)}, {right, box.to.y}}.fill(
             with_alpha(in, 170));
     }
     ImGui::Dummy(box.to - box.from);

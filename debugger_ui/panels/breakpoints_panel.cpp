@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "debugger_ui/control/notices.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 
 namespace beamsim::ui {
@@ -52,7 +54,7 @@ class BreakpointsPanel : public Panel {
       if (ImGui::Button("Remove")) debugger.remove_breakpoint(id);
       ImGui::SameLine();
       const bool hit =
-          bench.player.standing() && stop.reason == Stop::Reason::breakpoint && stop.breakpoint == id;
+          bench.player.halted() && stop.reason == Stop::Reason::breakpoint && stop.breakpoint == id;
       const std::string words = breakpoint.describe(bench.symbols());
       if (breakpoint.kind > Breakpoint::Kind::source_line) {
         text(words, hit ? colour::beam : colour::text);
@@ -77,7 +79,8 @@ class BreakpointsPanel : public Panel {
     const bool entered = place_.draw(prompt, -em(3.7F));
     ImGui::SameLine();
     if ((!ImGui::Button("Add") && !entered) || place_.words().empty()) return;
-    if (bench.attempt([&] { bench.debugger().add_breakpoint(parse(form, bench.symbols(), place_.words())); }))
+    if (bench.notices.attempt(
+            [&] { bench.debugger().add_breakpoint(parse(form, bench.symbols(), place_.words())); }))
       place_.set("");
   }
 

@@ -1,7 +1,12 @@
 #include <fmt/core.h>
 
+#include "debugger_ui/control/notices.hpp"
+#include "debugger_ui/control/player.hpp"
+#include "debugger_ui/control/reloader.hpp"
+#include "debugger_ui/input/host_input.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/machine/input/input_names.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -13,10 +18,11 @@ void draw_socket(Workbench& bench, unsigned socket) {
   }
   // A choice reaches the console only as it runs.
   const UsbKind plugged = bench.session().controls().plugged(socket);
-  const UsbKind shown = !bench.player.playing() ? bench.chosen_devices[socket].value_or(plugged) : plugged;
+  const UsbKind shown =
+      !bench.player.playing() ? bench.reloader.chosen_device(socket).value_or(plugged) : plugged;
   for (const auto& [name, value] : usb_kind_names.entries()) {
     if (ImGui::RadioButton(std::string(name).c_str(), shown == UsbKind{value}))
-      bench.plug(socket, UsbKind{value});
+      bench.reloader.plug(socket, UsbKind{value});
   }
   if (plugged != UsbKind::gamepad) return;
   const char* controller = bench.input.controller_name(socket);
@@ -68,7 +74,7 @@ void draw_table(Workbench& bench) {
 void draw_controls_panel(Workbench& bench) {
   if (begin_dialog("Controls", bench.show_controls)) {
     draw_table(bench);
-    if (ImGui::Button("Usual keys")) bench.change_keys({});
+    if (ImGui::Button("Usual keys")) bench.notices.attempt([&] { bench.input.change_keys({}); });
     ImGui::SameLine();
     text("Click on a key to change it.", colour::faint);
   }

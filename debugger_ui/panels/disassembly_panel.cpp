@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "debugger_ui/widgets/code_view.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/panels/code_view.hpp"
 #include "sim/debug/inspection/disassembly.hpp"
 
 namespace beamsim::ui {
@@ -14,8 +15,9 @@ class DisassemblyPanel : public CodeView {
     std::string last_source;
     for (DisassembledLine& line : lines_) {
       const std::optional<SourceLine> source = bench.symbols().line_at(line.address);
-      if (source && line.remark.empty() && std::exchange(last_source, source->brief()) != source->brief())
-        line.remark = last_source;
+      if (!source || !line.remark.empty() || source->brief() == last_source) continue;
+      last_source = source->brief();
+      line.remark = last_source;
     }
     const std::optional<size_t> row = row_of(bench, address & ~1U);
     caption = row ? "" : fmt::format("There is no memory at {:#010x}.", address);

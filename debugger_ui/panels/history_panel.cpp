@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
 
@@ -19,7 +21,7 @@ ImU32 colour_of(const FrameRecord& frame) {
 class HistoryPanel : public Panel {
  public:
   void draw(Workbench& bench) override {
-    constexpr double least_frames = 600;
+    constexpr double min_frames = 600;
     constexpr float range = 1.25F;  // In budgets.
     const std::deque<FrameRecord>& frames = bench.debugger().frames();
     Box box = room();
@@ -27,12 +29,8 @@ class HistoryPanel : public Panel {
     box.from.x += em(8.5F);
     box.fill(colour::well);
     const bool hovered = box.claim("frames");
-    const auto place = [&] {
-      axis_.place(0, std::max(least_frames, static_cast<double>(frames.size())), box.from.x, box.to.x);
-    };
-    place();
+    axis_.place(0, std::max(min_frames, static_cast<double>(frames.size())), box.from.x, box.to.x);
     axis_.follow_pointer(&ImVec2::x, em(1));
-    place();
 
     const Clipped clipped(box);
     for (int column = 0; column < static_cast<int>(box.width()); ++column) {
@@ -76,7 +74,7 @@ class HistoryPanel : public Panel {
   }
 
   void follow_pointer(Workbench& bench, const std::deque<FrameRecord>& frames) const {
-    // A spike nearby draws the pointer in.
+    // The pointer snaps to the worst frame nearby, since a bar may be only one pixel wide.
     const float reach = axis_.pixels_a_unit() < 4 ? 4 : 0;
     const FrameRecord* frame =
         worst(frames, ImGui::GetMousePos().x - reach, ImGui::GetMousePos().x + reach + 1);

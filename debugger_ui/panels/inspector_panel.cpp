@@ -4,8 +4,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -19,7 +22,7 @@ ImU32 colour_of(Cause cause) {
   return colours.at(static_cast<size_t>(cause));
 }
 
-/// Time runs across it, and calls go down.
+/// A flame chart of one line. Time runs to the right, and each call lies below its caller.
 class InspectorPanel : public Panel {
  public:
   void draw(Workbench& bench) override {
@@ -27,8 +30,9 @@ class InspectorPanel : public Panel {
     if (line == nullptr) return hint("Once there is a picture, this shows where the cycles of one line go.");
     const FrameSurvey& frame = *bench.focus.frame();
     origin_ = frame.video.line_starts[frame.index_of(bench.focus.line_number())];
-    if (std::exchange(revision_, bench.focus.revision()) != bench.focus.revision()) {
-      const Cycle period = frame.video.mode.line_cycles;
+    const Cycle period = frame.video.mode.line_cycles;
+    if (revision_ != bench.focus.revision()) {
+      revision_ = bench.focus.revision();
       advice_ =
           advise(line->blame, line->call ? line->call->budget(period) : period, bench.session().image());
     }
@@ -42,14 +46,9 @@ class InspectorPanel : public Panel {
     row_height_ = std::clamp(std::floor((space - top) / static_cast<float>(depth)), em(1), em(1.3F));
     const Box box = room(top + static_cast<float>(depth) * row_height_);
     const bool hovered = box.claim("chart");
-    const Cycle period = frame.video.mode.line_cycles;
-    const auto place = [&] {
-      axis_.place(offset(line->start), offset(std::max(line->end, line->start + period + period / 100)),
-                  box.from.x, box.to.x);
-    };
-    place();
+    axis_.place(offset(line->start), offset(std::max(line->end, line->start + period + period / 100)),
+                box.from.x, box.to.x);
     axis_.follow_pointer(&ImVec2::x, em(1.5F));
-    place();
     {
       const Clipped clipped(box);
       Box{box.from + ImVec2(0, em(1.2F)), box.to}.fill(colour::well);
@@ -116,7 +115,8 @@ class InspectorPanel : public Panel {
     for (const auto& parts : columns) {
       float y = strip.to.y;
       for (size_t cause = 1; cause < parts.size(); ++cause) {
-        const float bottom = std::exchange(y, y - parts[cause] * strip.height());
+        const float bottom = y;
+        y -= parts[cause] * strip.height();
         if (y < bottom) Box{{x, y}, {x + 1, bottom}}.fill(colour_of(all_causes[cause]));
       }
       ++x;
@@ -199,7 +199,8 @@ class InspectorPanel : public Panel {
       legend(
           colour_of(cause),
           fmt::format("{} {}", cause_name(cause), with_separators(static_cast<i64>(line.blame.costs[cause]))),
-          !std::exchange(first, false));
+          !first);
+      first = false;
     }
     ImGui::PushTextWrapPos();
     for (const std::string& sentence : advice_) text(sentence);

@@ -1,6 +1,8 @@
+#include "debugger_ui/input/host_input.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "debugger_ui/shell/actions.hpp"
 #include "sim/machine/input/input_names.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 

@@ -1,5 +1,7 @@
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -32,9 +34,10 @@ class LogPanel : public Panel {
     for (const Finding& finding : bench.session().findings()) draw_finding(bench, finding);
     if (bench.session().findings().empty()) hint("No hazards, and no use of hardware that is not modelled.");
     ImGui::Separator();
-    if (bench.output.empty()) return hint("Text from semihosting and the serial port appears here.");
+    const std::deque<std::string>& output = bench.player.recent_output();
+    if (output.empty()) return hint("Text from semihosting and the serial port appears here.");
     const Monospaced font;
-    for_visible_rows(bench.output.size(), [&](size_t row) { text(bench.output[row]); });
+    for_visible_rows(output.size(), [&](size_t row) { text(output[row]); });
     if (follows) ImGui::SetScrollHereY(1);
   }
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
 
@@ -78,12 +80,12 @@ class Painter {
     return index;
   }
 
-  void tint(Cycle from, Cycle to, ImU32 with, u32 part, size_t least_width = 0) {
+  void tint(Cycle from, Cycle to, ImU32 with, u32 part, size_t min_width = 0) {
     const auto column = [&](Cycle time) {
       return view_.cycles.pixel(static_cast<double>(static_cast<i64>(time - start_))) - box_.from.x;
     };
     const float left = column(from);
-    const float right = std::max(column(std::min(to, end_)), left + static_cast<float>(least_width));
+    const float right = std::max(column(std::min(to, end_)), left + static_cast<float>(min_width));
     const auto end = static_cast<size_t>(std::clamp(right, 0.0F, box_.width()));
     for (auto x = static_cast<size_t>(std::max(left, 0.0F)); x < end; ++x)
       row_[x] = blend(row_[x], with, part);
@@ -148,7 +150,7 @@ class MapPanel : public Panel {
     const FrameSurvey* frame = bench.focus.frame();
     if (frame == nullptr)
       return hint("Once there is a picture, this shows what ran at every cycle of every line.");
-    if (view_.revision != bench.focus.frame_revision()) share_out(*frame);
+    if (view_.revision != bench.focus.frame_revision()) sum_shares(*frame);
     view_.revision = bench.focus.frame_revision();
     draw_legend(bench, *frame);
 
@@ -156,12 +158,13 @@ class MapPanel : public Panel {
     const Box box{whole.from + ImVec2(em(2.3F), em(1.2F)), whole.to};
     if (box.width() < 1 || box.height() < 1) return;
     const bool hovered = box.claim("map");
-    place_axes(*frame, box);
+    view_.cycles.place(0, frame->video.mode.line_cycles, box.from.x, box.to.x);
+    view_.lines.place(0, static_cast<double>(frame->lines()), box.from.y, box.to.y);
     view_.cycles.follow_pointer(&ImVec2::x, em(1));
     if (!ImGui::GetIO().KeyShift) view_.lines.follow_pointer(&ImVec2::y, em(1.6F));
-    place_axes(*frame, box);
-    if (std::exchange(painted_, view_) != view_)
+    if (painted_ != view_)
       texture_.upload(static_cast<unsigned>(box.width()), Painter(*frame, view_, box).paint());
+    painted_ = view_;
     texture_.draw(box);
     draw_scales(*frame, box);
     draw_cursors(bench, *frame, box);
@@ -171,12 +174,7 @@ class MapPanel : public Panel {
  private:
   static constexpr unsigned waiting = ~0U;
 
-  void place_axes(const FrameSurvey& frame, const Box& box) {
-    view_.cycles.place(0, frame.video.mode.line_cycles, box.from.x, box.to.x);
-    view_.lines.place(0, static_cast<double>(frame.lines()), box.from.y, box.to.y);
-  }
-
-  void share_out(const FrameSurvey& frame) {
+  void sum_shares(const FrameSurvey& frame) {
     std::map<unsigned, Cycle> cycles;
     for (const Span& span : frame.spans) {
       if (span.start < frame.video.end)
@@ -310,7 +308,7 @@ class MapPanel : public Panel {
   View view_;
   View painted_;
   Texture texture_;
-  std::vector<std::pair<unsigned, Cycle>> shares_;  // Of each exception, the greatest first.
+  std::vector<std::pair<unsigned, Cycle>> shares_;  // The cycles of each exception, the greatest first.
 };
 
 }  // namespace

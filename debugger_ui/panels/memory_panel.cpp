@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/notices.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/debug/inspection/disassembly.hpp"
 
@@ -13,7 +15,7 @@ class MemoryPanel : public Panel {
     const MemoryMap& memories = bench.machine().memory_map();
     if (place.serial == 0) place.show(memories.sram.base);
     if (address_.draw("A name or an address", em(12)))
-      bench.attempt([&] { place.show(parse_address(bench.symbols(), address_.words())); });
+      bench.notices.attempt([&] { place.show(parse_address(bench.symbols(), address_.words())); });
     for (const NamedRange& memory : memories.all()) {
       if (memory.size == 0) continue;
       ImGui::SameLine(0, em(0.3F));
@@ -39,8 +41,9 @@ class MemoryPanel : public Panel {
     const NamedRange memory = bench.machine().memory_map().holding(place.address).value_or(elsewhere);
     constexpr float letters_in_long_row = 70;
     const u32 row_bytes = ImGui::GetContentRegionAvail().x < width_of("0") * letters_in_long_row ? 8 : 16;
-    if (std::exchange(serial_, place.serial) != place.serial)
+    if (serial_ != place.serial)
       reveal_row((place.address - memory.base) / row_bytes, ImGui::GetTextLineHeightWithSpacing());
+    serial_ = place.serial;
     for_visible_rows(memory.size / row_bytes, [&](size_t row) {
       const u32 first = memory.base + static_cast<u32>(row) * row_bytes;
       text(fmt::format("{:08x}", first), colour::faint);

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {

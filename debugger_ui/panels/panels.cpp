@@ -5,7 +5,10 @@
 #include <charconv>
 
 #include "base/user_error.hpp"
+#include "peripherals/core/device.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/debug/inspection/frame_survey.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 
@@ -22,9 +25,7 @@ std::string address_name(Workbench& bench, u32 address) {
 }
 
 std::string handler_name(Workbench& bench, unsigned exception) {
-  constexpr u32 vector_table_register = 0xE000'ED08;
-  const u32 table = bench.machine().peek(vector_table_register).value_or(0);
-  const u32 handler = bench.machine().peek(table + 4 * exception).value_or(0) & ~1U;
+  const u32 handler = bench.machine().handler_of(exception);
   const Symbol* function = exception != 0 ? bench.symbols().function_at(handler) : nullptr;
   return function != nullptr ? function->name : exception_name(exception);
 }

@@ -1,7 +1,13 @@
 #pragma once
 
+#include <memory>
+
 #include "debugger_ui/shell/workbench.hpp"
 #include "debugger_ui/widgets/widgets.hpp"
+
+namespace beamsim {
+struct FrameSurvey;
+}
 
 namespace beamsim::ui {
 
@@ -32,9 +38,8 @@ std::unique_ptr<Panel> make_log_panel();
 std::unique_ptr<Panel> make_open_dialog();
 
 void draw_toolbar(Workbench& bench);
-void draw_demo_items(Workbench& bench);
-void draw_status_bar(Workbench& bench);
-void draw_banner(Workbench& bench);
+void draw_status_bar(Workbench& bench, std::string_view gdb_status);
+void draw_overlays(Workbench& bench);
 void draw_keys_panel(Workbench& bench);
 /// What is plugged in, and the keys that play the pads.
 void draw_controls_panel(Workbench& bench);
@@ -59,7 +64,7 @@ std::string address_name(Workbench& bench, u32 address);
 std::string handler_name(Workbench& bench, unsigned exception);
 /// Each exception has a colour of its own, the same in every chart.
 ImU32 colour_of_exception(const FrameSurvey& frame, unsigned exception);
-/// The same, turned a little by `identity`, so that the shape of the work shows.
+/// The exception's colour, varied a little by `identity`, so that neighbouring functions can be told apart.
 ImU32 colour_of_function(const FrameSurvey& frame, unsigned exception, u32 identity);
 /// A symbol, a number such as 0x20000000, or the two joined by a plus. Throws `UserError`.
 u32 parse_address(const Symbols& symbols, std::string_view words);
@@ -75,9 +80,9 @@ struct Stored {
 
   u32 bits() const { return width != 0 ? width : 8 * size; }
 };
-/// For the last item: a menu that offers to change it, or to break when it is used.
+/// Gives the last item a menu that offers to change the value, or to break when it is used.
 void offer_menu(Workbench& bench, const Stored& stored);
-/// In a menu: a place to type a new value of so many bits. Enter closes the menu.
+/// Draws a field in a menu, for a new value of `width` bits. Enter closes the menu.
 std::optional<u32> ask_for_value(Workbench& bench, unsigned width, bool is_float);
 
 }  // namespace beamsim::ui

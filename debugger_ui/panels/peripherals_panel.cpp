@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "debugger_ui/panels/panels.hpp"
+#include "peripherals/core/device.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace beamsim::ui {
 namespace {

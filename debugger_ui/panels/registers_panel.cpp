@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <bit>
 
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/debug/inspection/core_registers.hpp"
 #include "sim/machine/cpu/registers.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
 
-/// What has changed since the stop before is lit.
+/// The core's registers. Those that have changed since the stop before are highlighted.
 class RegistersPanel : public Panel {
  public:
   void draw(Workbench& bench) override {
@@ -18,8 +20,11 @@ class RegistersPanel : public Panel {
     registers_ = core_registers(bench.session().processor());
     now_.clear();
     for (const CoreRegister& reg : registers_) now_.push_back(reg.read(machine));
-    if (std::exchange(stops_, bench.player.stops()) != bench.player.stops())
-      before_ = std::exchange(at_stop_, now_);
+    if (stops_ != bench.player.stops()) {
+      stops_ = bench.player.stops();
+      before_ = at_stop_;
+      at_stop_ = now_;
+    }
     if (bench.player.playing() || before_.size() != now_.size()) before_ = now_;
     text("In " + handler_name(bench, machine.active_exception()) +
              (machine.sleeping() ? ", asleep at" : ", at"),
@@ -47,7 +52,7 @@ class RegistersPanel : public Panel {
   }
 
  private:
-  /// The others are the FPU's, or have so few bits that they go with the flags.
+  /// Whether it is shown as a word. The others belong to the FPU, or are shown among the flags.
   static bool is_word(const CoreRegister& reg) {
     return reg.group == CoreRegister::Group::general || reg.name.ends_with("sp") || reg.name == "fpscr";
   }
@@ -59,7 +64,7 @@ class RegistersPanel : public Panel {
     text(value, changed ? colour::tight : colour::text);
   }
 
-  /// For the last item: a menu that sets the word at bit `low` of a register.
+  /// Gives the last item a menu that sets the word at bit `low` of a register.
   void offer_edit(Workbench& bench, const std::string& name, size_t number, unsigned low = 0) const {
     if (!ImGui::BeginPopupContextItem(name.c_str())) return;
     const CoreRegister& reg = registers_[number];
@@ -76,8 +81,9 @@ class RegistersPanel : public Panel {
     entry(registers_[number].name, fmt::format("{:08x}", value), value != before_[number]);
     if (ImGui::IsItemHovered())
       tooltip(fmt::format("{}\n{}", static_cast<i32>(value), address_name(bench, value)));
-    if (ImGui::IsItemClicked())
-      number == lr || number == pc ? bench.show_code(value & ~1U) : bench.show_memory(value);
+    const bool points_to_code = number == lr || number == pc;
+    if (ImGui::IsItemClicked() && points_to_code) bench.show_code(value & ~1U);
+    if (ImGui::IsItemClicked() && !points_to_code) bench.show_memory(value);
     offer_edit(bench, registers_[number].name, number);
   }
 
@@ -113,7 +119,7 @@ class RegistersPanel : public Panel {
 
   std::span<const CoreRegister> registers_;
   u64 stops_ = 0;
-  // The values of each.
+  // The registers' values now, at the last stop, and at the stop before that.
   std::vector<u64> now_;
   std::vector<u64> at_stop_;
   std::vector<u64> before_;

@@ -4,8 +4,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -55,8 +58,8 @@ void draw_trouble(Workbench& bench, const Box& picture, const std::optional<std:
   constexpr double start_up_seconds = 1.5;
   Session& session = bench.session();
   const Stop& stop = bench.debugger().last_stop();
-  const bool standing = bench.player.standing();
-  if (standing && stop.reason == Stop::Reason::crashed) {
+  const bool halted = bench.player.halted();
+  if (halted && stop.reason == Stop::Reason::crashed) {
     draw_card(picture, "The firmware crashed", colour::bad, stop.message + "\n\nF2 starts it again.");
   } else if (const std::optional<int> code = session.machine().exit_code()) {
     draw_card(picture, "The firmware exited", *code == 0 ? colour::good : colour::bad,
@@ -64,14 +67,14 @@ void draw_trouble(Workbench& bench, const Box& picture, const std::optional<std:
   } else if (no_signal && session.monitor().frames() == 0 && session.seconds() < start_up_seconds) {
     draw_card(picture, "Starting", colour::faint, *no_signal);
   } else if (no_signal) {
-    // The place would flicker while the program runs.
+    // Where the program is would flicker while it runs, so it is shown only once it has halted.
     draw_card(picture, "No signal", colour::tight,
               *no_signal + "\n" +
-                  (standing ? session.watch().whereabouts() : "F5 pauses, and shows where the program is."));
+                  (halted ? session.watch().whereabouts() : "F5 pauses, and shows where the program is."));
   }
 }
 
-/// Beside the picture's edge while it is in blanking.
+/// Marks the place of the beam. In blanking the mark stays at the edge of the picture.
 void draw_beam(const Raster& raster, const VideoMode& mode, size_t drawn) {
   if (mode.width() == 0) return;
   const auto line = static_cast<unsigned>(drawn / mode.width());
@@ -164,8 +167,9 @@ class ScreenPanel : public Panel {
     bool operator==(const Contents&) const = default;
   };
 
-  void learn_colours(ColourMap colours) {
-    if (std::exchange(colours_, colours) == colours) return;
+  void update_palette(ColourMap colours) {
+    if (colours_ == colours) return;
+    colours_ = colours;
     palette_.resize(size_t{1} << 16);
     for (size_t levels = 0; levels < palette_.size(); ++levels) {
       const auto [red, green, blue] = colours(static_cast<u16>(levels));
@@ -175,7 +179,7 @@ class ScreenPanel : public Panel {
 
   /// In mid-frame, what the beam has not reached shows the frame before, dimmed.
   void upload(const Monitor& monitor) {
-    learn_colours(monitor.colours());
+    update_palette(monitor.colours());
     const auto colour_of = [this](u16 levels) { return palette_[levels]; };
     const VideoMode& mode = monitor.last_frame().mode;
     const std::vector<u16> levels = monitor.last_frame().levels();
@@ -216,9 +220,12 @@ class ScreenPanel : public Panel {
       const float scale = raster.line_height;
       const unsigned enlargement =
           scale == std::floor(scale) || scale > 3 ? 1 : static_cast<unsigned>(std::ceil(scale));
-      const Contents wanted{bench.sessions_opened, monitor.last_frame().end, drawn, bench.player.stops(),
-                            enlargement};
-      if (std::exchange(contents_, wanted) != wanted) upload(monitor);
+      const Contents wanted{bench.player.sessions_opened(), monitor.last_frame().end, drawn,
+                            bench.player.stops(), enlargement};
+      if (contents_ != wanted) {
+        contents_ = wanted;
+        upload(monitor);
+      }
       texture_.draw(shown);
       if (drawn) draw_beam(raster, mode, *drawn);
     } else {
@@ -231,7 +238,7 @@ class ScreenPanel : public Panel {
     }
     draw_trouble(bench, raster.box, no_signal);
     if (shown.claim("picture") && ImGui::IsItemClicked()) click(bench, shown, mode, drawn);
-    pick_when_standing(bench);
+    pick_when_halted(bench);
     if (bench.focus.pixel && !bench.picture_only) draw_pixel_card(bench, raster, mode);
   }
 
@@ -246,9 +253,9 @@ class ScreenPanel : public Panel {
     if (plays) bench.player.pause();
   }
 
-  void pick_when_standing(Workbench& bench) {
+  void pick_when_halted(Workbench& bench) {
     if (bench.player.playing()) clicked_.reset();
-    if (!clicked_ || !bench.player.standing()) return;
+    if (!clicked_ || !bench.player.halted()) return;
     bench.focus.pick(clicked_->column, clicked_->line, clicked_->in_progress);
     clicked_.reset();
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
+#include "peripherals/devices/speaker.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -14,11 +16,9 @@ class SoundPanel : public Panel {
   void draw(Workbench& bench) override {
     const std::span<const std::int16_t> sound = bench.player.recent_sound();
     const Box whole = room();
-    const auto place = [&] { axis_.place(0, shown_samples, whole.from.x, whole.to.x); };
     whole.claim("scope");
-    place();
+    axis_.place(0, shown_samples, whole.from.x, whole.to.x);
     axis_.follow_pointer(&ImVec2::x, em(1));
-    place();
 
     // Starting at the steepest rise through 0 holds a steady tone still.
     const auto level = [&](size_t sample) {
@@ -28,7 +28,9 @@ class SoundPanel : public Panel {
     int steepest = 0;
     for (size_t sample = start - shown_samples / 2, end = start; sample < end; ++sample) {
       const int rise = level(sample - 1) < 0 && level(sample) >= 0 ? level(sample) - level(sample - 1) : 0;
-      if (rise > steepest) std::tie(start, steepest) = std::pair(sample, rise);
+      if (rise <= steepest) continue;
+      start = sample;
+      steepest = rise;
     }
     for (unsigned channel = 0; channel < Speaker::channels; ++channel) {
       const float top = whole.from.y + std::floor(static_cast<float>(channel) * whole.height() / 2);
@@ -53,7 +55,7 @@ class SoundPanel : public Panel {
     float peak = 0;
     for (size_t sample = 0; sample < shown_samples; ++sample)
       peak = std::max(peak, std::abs(static_cast<float>(sound[Speaker::channels * sample + channel])));
-    // Quiet sounds are enlarged in a few fixed steps, so that the trace does not breathe.
+    // Quiet sounds are enlarged in a few fixed steps, so that the scale does not change all the time.
     const float range = peak > full_scale / 4 ? full_scale : full_scale / 4;
     std::vector<ImVec2> points;
     points.reserve(shown_samples);

@@ -5,7 +5,9 @@
 
 #include "base/text.hpp"
 #include "base/user_error.hpp"
-#include "debugger_ui/widgets/code_view.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
+#include "debugger_ui/panels/code_view.hpp"
 #include "sim/host/input_file.hpp"
 
 namespace beamsim::ui {
@@ -26,9 +28,9 @@ std::string locate(const std::string& recorded, std::string_view elf) {
       "{} was not found, there or beside the ELF file. The disassembly names the lines.", recorded));
 }
 
-std::vector<std::string> read_lines(const std::string& path) {
+std::vector<std::string> read_source(const std::string& path) {
   constexpr u64 max_bytes = 8 << 20;
-  constexpr size_t longest_line = 400;
+  constexpr size_t max_line_length = 400;
   constexpr size_t tab_stop = 4;
   const InputFile file(path);
   file.refuse_above(max_bytes, "a source file");
@@ -39,8 +41,10 @@ std::vector<std::string> read_lines(const std::string& path) {
     std::string& line = lines.back();
     if (letter == '\n') {
       lines.emplace_back();
-    } else if (line.size() < longest_line && letter != '\r' && letter != '\0') {
-      letter == '\t' ? line.append(tab_stop - line.size() % tab_stop, ' ') : line += letter;
+    } else if (line.size() < max_line_length && letter == '\t') {
+      line.append(tab_stop - line.size() % tab_stop, ' ');
+    } else if (line.size() < max_line_length && letter != '\r' && letter != '\0') {
+      line += letter;
     }
   }
   return lines;
@@ -101,9 +105,9 @@ class SourcePanel : public CodeView {
       return std::nullopt;
     }
     try {
-      if (file_ != source->file || session_ != bench.sessions_opened)
+      if (file_ != source->file || session_ != bench.player.sessions_opened())
         read(source->file, bench.symbols().path());
-      session_ = bench.sessions_opened;
+      session_ = bench.player.sessions_opened();
     } catch (const UserError& error) {
       caption = error.what();
       return std::nullopt;
@@ -113,7 +117,7 @@ class SourcePanel : public CodeView {
   }
 
   void read(const std::string& file, std::string_view elf) {
-    lines_ = read_lines(locate(file, elf));
+    lines_ = read_source(locate(file, elf));
     file_ = file;
     starts_.clear();
     Highlighter highlighter;
@@ -151,7 +155,7 @@ class SourcePanel : public CodeView {
   std::string file_;
   u64 session_ = 0;
   std::vector<std::string> lines_;
-  std::vector<Highlighter> starts_;  // Of each line.
+  std::vector<Highlighter> starts_;  // The highlighter's state at the start of each line.
 };
 
 }  // namespace

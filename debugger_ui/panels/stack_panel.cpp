@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/faults/backtrace.hpp"
 #include "sim/analysis/wording.hpp"
@@ -11,8 +13,9 @@ class StackPanel : public Panel {
  public:
   void draw(Workbench& bench) override {
     if (bench.player.playing()) return hint("While paused, this shows the calls in progress.");
-    const std::pair wanted(bench.sessions_opened, bench.debugger().revision());
-    if (std::exchange(unwound_, wanted) != wanted) frames_ = backtrace(bench.machine(), bench.symbols());
+    const std::pair wanted(bench.player.sessions_opened(), bench.debugger().revision());
+    if (unwound_ != wanted) frames_ = backtrace(bench.machine(), bench.symbols());
+    unwound_ = wanted;
     if (!begin_table("calls", {{"Function", 16}, {"Place", 0}})) return;
     for (const StackFrame& frame : frames_) {
       if (frame.interrupted_by != 0) {

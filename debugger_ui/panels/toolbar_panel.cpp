@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/player.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "debugger_ui/shell/actions.hpp"
 #include "sim/machine/input/input_names.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -14,7 +17,7 @@ void draw_step_buttons(Workbench& bench, const StepKind& kind) {
   ImGui::PushID(kind.label);
   ImGui::PushButtonRepeat(true);
   // A button that is held down repeats no faster than the steps are made.
-  const bool ready = bench.player.standing() || !ImGui::IsMouseDown(ImGuiMouseButton_Left);
+  const bool ready = bench.player.halted() || !ImGui::IsMouseDown(ImGuiMouseButton_Left);
   const ImVec2 size{em(1.3F), ImGui::GetFrameHeight()};
   flow(size.x + button_width(kind.label), em(0.45F));
   if (ImGui::Button("##back", size) && ready) bench.player.step(kind.step, Direction::backwards);
@@ -78,19 +81,18 @@ void draw_run_state(Workbench& bench) {
     const bool lags = player.wanted_speed != Player::unlimited && player.speed() < slow * player.wanted_speed;
     status(fmt::format("Speed {:.0f}%", 100 * player.speed()), lags ? colour::tight : colour::good);
   } else {
-    status(player.standing() ? "Paused" : "Stepping", colour::tight);
+    status(player.halted() ? "Paused" : "Stepping", colour::tight);
   }
 }
 
 }  // namespace
 
 void draw_toolbar(Workbench& bench) {
-  const bool standing = bench.player.standing();
-  ImGui::PushStyleColor(ImGuiCol_Button,
-                        blend(colour::control, standing ? colour::good : colour::accent, 110));
+  const bool halted = bench.player.halted();
+  ImGui::PushStyleColor(ImGuiCol_Button, blend(colour::control, halted ? colour::good : colour::accent, 110));
   // It acts as it is pressed, since its meaning may have changed by the time it is let go.
-  ImGui::Button(standing ? "Resume###run" : "Pause###run", {em(5), 0});
-  if (ImGui::IsItemClicked()) standing ? bench.player.resume() : bench.player.pause();
+  ImGui::Button(halted ? "Resume###run" : "Pause###run", {em(5), 0});
+  if (ImGui::IsItemClicked()) bench.player.pause_or_resume();
   ImGui::PopStyleColor();
   tooltip("Pause at the end of the frame, or resume (F5)");
   ImGui::SameLine();
@@ -109,7 +111,7 @@ void draw_toolbar(Workbench& bench) {
   tooltip("Go to the end of the history (End). Playing a button here instead drops what followed.");
 }
 
-void draw_status_bar(Workbench& bench) {
+void draw_status_bar(Workbench& bench, std::string_view gdb_status) {
   Session& session = bench.session();
   Debugger& debugger = bench.debugger();
   draw_run_state(bench);
@@ -132,9 +134,9 @@ void draw_status_bar(Workbench& bench) {
   }
   status(fmt::format("{:g} MHz", session.cpu_hz() / 1e6));
   status("LED", session.machine().console().led() ? colour::good : colour::control_hovered);
-  if (bench.gdb) status(bench.has_gdb() ? "GDB is attached" : bench.gdb->invitation(), colour::accent);
+  if (!gdb_status.empty()) status(gdb_status, colour::accent);
   if (!bench.player.has_audio()) status("No sound device", colour::tight);
-  if (bench.player.standing()) {
+  if (bench.player.halted()) {
     const std::string& message = debugger.last_stop().message;
     status(std::string_view(message).substr(0, message.find('\n')), colour::beam);
   }

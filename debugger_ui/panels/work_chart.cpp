@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -70,7 +72,7 @@ class Chart {
   void follow_pointer(const Section& section, const char* id) const {
     constexpr float reach = 3;
     if (!section.box.claim(id)) return;
-    // A miss nearby draws the pointer in.
+    // The pointer snaps to a miss nearby, since a bar may be only one pixel high.
     const float y = ImGui::GetMousePos().y;
     const unsigned nearby = busiest(section, std::max(y - reach, section.box.from.y), y + reach + 1);
     const unsigned number = frame_.lines[nearby].missed ? nearby : busiest(section, y, y + 1);

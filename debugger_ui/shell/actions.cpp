@@ -1,9 +1,17 @@
 #include "debugger_ui/shell/actions.hpp"
 
+#include <SDL_events.h>
 #include <imgui.h>
 
 #include <array>
-#include <utility>
+
+#include "debugger_ui/control/notices.hpp"
+#include "debugger_ui/control/player.hpp"
+#include "debugger_ui/control/reloader.hpp"
+#include "debugger_ui/control/saver.hpp"
+#include "debugger_ui/input/host_input.hpp"
+#include "debugger_ui/shell/display.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -11,7 +19,7 @@ namespace {
 constexpr bool shifted = true;
 
 /// Function keys are always the window's. Others are not while a pad has them, or a game is being typed to.
-bool is_ours(Workbench& bench, SDL_Scancode key) {
+bool is_free_for_shortcuts(Workbench& bench, SDL_Scancode key) {
   if (key >= SDL_SCANCODE_F1 && key <= SDL_SCANCODE_F11) return true;
   if (ImGui::GetIO().WantTextInput) return false;
   if (bench.player.playing() && bench.session().controls().has(InputEvent::Target::keyboard)) return false;
@@ -24,7 +32,7 @@ bool is_ours(Workbench& bench, SDL_Scancode key) {
 }
 
 bool take_shortcut(Workbench& bench, Shortcut pressed, bool repeated) {
-  if (pressed.key == SDL_SCANCODE_UNKNOWN || !is_ours(bench, pressed.key)) return false;
+  if (pressed.key == SDL_SCANCODE_UNKNOWN || !is_free_for_shortcuts(bench, pressed.key)) return false;
   for (const Action& action : actions()) {
     if (action.shortcut != pressed) continue;
     if (!repeated) action.perform(bench);
@@ -32,7 +40,7 @@ bool take_shortcut(Workbench& bench, Shortcut pressed, bool repeated) {
   }
   for (const StepKind& kind : step_kinds()) {
     if (kind.key != pressed.key) continue;
-    if (!repeated || bench.player.standing())
+    if (!repeated || bench.player.halted())
       bench.player.step(kind.step, pressed.shift ? Direction::backwards : Direction::forwards);
     return true;
   }
@@ -55,29 +63,29 @@ std::span<const Action> actions() {
              "Reload when files change",
              {},
              "Otherwise the window asks first, as it does while paused",
-             [](Workbench& w) { w.reloads_unasked = !w.reloads_unasked; },
-             [](Workbench& w) { return w.reloads_unasked; }},
+             [](Workbench& w) { w.reloader.reloads_unasked = !w.reloader.reloads_unasked; },
+             [](Workbench& w) { return w.reloader.reloads_unasked; }},
       Action{"File",
              "Save screenshot",
              {SDL_SCANCODE_F9},
              "Save the picture in the working directory",
-             [](Workbench& w) { w.save_screenshot(); }},
+             [](Workbench& w) { w.saver.save_screenshot(); }},
       Action{"File",
              "Save the last 10 s as a clip",
              {SDL_SCANCODE_F9, shifted},
-             "Save the last 10 s there, as an animated PNG",
-             [](Workbench& w) { w.save_clip(); }},
+             "Save the last 10 s there, as a GIF",
+             [](Workbench& w) { w.saver.begin_clip(); }},
       Action{"File",
              "Save the input as a script",
              {SDL_SCANCODE_F7, shifted},
              "Save all input so far there, as a script for --input",
-             [](Workbench& w) { w.save_input(); }},
+             [](Workbench& w) { w.saver.save_input(); }},
 
       Action{"Run",
              "Pause or resume",
              {SDL_SCANCODE_F5},
              "Pause at the end of the frame, or resume",
-             [](Workbench& w) { w.player.standing() ? w.player.resume() : w.player.pause(); }},
+             [](Workbench& w) { w.player.pause_or_resume(); }},
       Action{"Run",
              "Run backwards",
              {SDL_SCANCODE_F5, shifted},
@@ -101,18 +109,18 @@ std::span<const Action> actions() {
              "Press the reset button: flash keeps what firmware has programmed",
              [](Workbench& w) {
                w.session().input().send({InputEvent::Target::reset});
-               if (!w.player.playing()) w.tell("The console will be reset as it runs on.");
+               if (!w.player.playing()) w.notices.show("The console will be reset as it runs on.");
              }},
       Action{"Console",
              "Power cycle",
              {SDL_SCANCODE_F2},
              "Read the image and the SD card again, and start from power-on",
-             [](Workbench& w) { w.reload(); }},
+             [](Workbench& w) { w.reloader.reload(); }},
       Action{"Console",
              "Power cycle and replay the input",
              {SDL_SCANCODE_F2, shifted},
-             "The same, then hurry to this frame with the input so far",
-             [](Workbench& w) { w.reload_and_replay(); }},
+             "The same, then fast-forward to this frame with the input so far",
+             [](Workbench& w) { w.reloader.reload_and_replay(); }},
       Action{"Console",
              "Controls...",
              {SDL_SCANCODE_F7},
@@ -136,7 +144,7 @@ std::span<const Action> actions() {
              "Hide or show the panels",
              [](Workbench& w) {
                w.picture_only = !w.picture_only;
-               if (w.picture_only) w.tell("F3 brings the panels back.");
+               if (w.picture_only) w.notices.show("F3 brings the panels back.");
              }},
       Action{"View",
              "Full screen",
@@ -177,17 +185,19 @@ bool take_key(Workbench& bench, const SDL_KeyboardEvent& key) {
     return true;
   }
   const bool is_function_key = code >= SDLK_F1 && code <= SDLK_F12;
-  if (const auto awaiting = std::exchange(bench.awaiting_key, std::nullopt);
-      awaiting && bench.show_controls && !is_function_key) {
+  const std::optional<Workbench::PadButton> awaiting = bench.awaiting_key;
+  bench.awaiting_key.reset();
+  if (awaiting && bench.show_controls && !is_function_key) {
     KeyMap keys = bench.input.keys;
     keys.bind(awaiting->pad, awaiting->button, pressed.key);
-    if (code != SDLK_ESCAPE) bench.change_keys(keys);
+    if (code != SDLK_ESCAPE) bench.notices.attempt([&] { bench.input.change_keys(keys); });
     return true;
   }
   if (take_shortcut(bench, pressed, key.repeat != 0)) return true;
-  if (code == SDLK_ESCAPE && (bench.show_keys || bench.show_controls || bench.show_open || bench.clip)) {
-    bench.show_keys = bench.show_controls = bench.show_open = false;
-    bench.clip.reset();
+  if (code == SDLK_ESCAPE &&
+      (bench.show_keys || bench.show_controls || bench.show_open || bench.saver.clip_progress())) {
+    bench.close_dialogs();
+    bench.saver.cancel_clip();
     return true;
   }
   return ImGui::GetIO().WantTextInput;

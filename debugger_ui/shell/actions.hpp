@@ -1,6 +1,14 @@
 #pragma once
 
+#include <SDL_keycode.h>
+
+#include <span>
+#include <string>
+
 #include "debugger_ui/shell/workbench.hpp"
+#include "sim/debug/control/step.hpp"
+
+struct SDL_KeyboardEvent;
 
 namespace beamsim::ui {
 

@@ -1,10 +1,10 @@
 #include "debugger_ui/shell/display.hpp"
 
+#include <SDL.h>
 #include <SDL_opengl.h>
 #include <backends/imgui_impl_opengl2.h>
 #include <backends/imgui_impl_sdl.h>
 #include <fmt/core.h>
-#include <imgui_internal.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,43 +25,6 @@ float screen_scale(const SDL_Rect& screen) {
   return std::max(1.0F, std::floor(static_cast<float>(screen.h) / 500) / 2);
 }
 
-/// OpenGL leaves it open whether a drawing outlasts being shown. Software renderers show a copy, so theirs
-/// do.
-bool keeps_drawings(SDL_Window* window) {
-  const auto* const renderer = reinterpret_cast<const char*>(glGetString(GL_RENDERER));
-  if (renderer == nullptr || !std::string_view(renderer).starts_with("llvmpipe")) return false;
-  return std::ranges::all_of(std::array<u8, 3>{4, 8, 12}, [&](u8 grey) {
-    const float level = static_cast<float>(grey) / 255;
-    glClearColor(level, level, level, 1);
-    glClear(GL_COLOR_BUFFER_BIT);
-    SDL_GL_SwapWindow(window);
-    std::array<u8, 4> pixel{};
-    glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel.data());
-    return pixel[0] == grey;
-  });
-}
-
-void draw_within(ImDrawData& drawing, const Box& box) {
-  const ImVec4 background = ImGui::GetStyleColorVec4(ImGuiCol_WindowBg);
-  glClearColor(background.x, background.y, background.z, 1);
-  glEnable(GL_SCISSOR_TEST);
-  glScissor(static_cast<int>(box.from.x), static_cast<int>(drawing.DisplaySize.y - box.to.y),
-            static_cast<int>(box.width()), static_cast<int>(box.height()));
-  glClear(GL_COLOR_BUFFER_BIT);
-  glDisable(GL_SCISSOR_TEST);
-
-  std::vector<std::pair<ImDrawCmd*, ImVec4>> clips;
-  for (ImDrawList* list : std::span(drawing.CmdLists, drawing.CmdListsCount)) {
-    for (ImDrawCmd& command : list->CmdBuffer) {
-      ImRect clip(clips.emplace_back(&command, command.ClipRect).second);
-      clip.ClipWithFull({box.from, box.to});
-      command.ClipRect = clip.ToVec4();
-    }
-  }
-  ImGui_ImplOpenGL2_RenderDrawData(&drawing);
-  for (const auto& [command, clip] : clips) command->ClipRect = clip;
-}
-
 }  // namespace
 
 Display::Library::Library() {
@@ -73,15 +36,17 @@ Display::Library::Library() {
   if (unseen && SDL_getenv("SDL_VIDEODRIVER") == nullptr) refuse("there is no display");
 }
 
+Display::Library::~Library() { SDL_Quit(); }
+
 Display::Display() {
   // Room for a 640x480 picture at its own size, with the panels around it.
   const ImVec2 usual_size{1440, 968};
-  const ImVec2 least_size{720, 480};
+  const ImVec2 min_size{720, 480};
   SDL_Rect screen{0, 0, static_cast<int>(usual_size.x), static_cast<int>(usual_size.y)};
   SDL_GetDisplayUsableBounds(0, &screen);
-  const float scale = screen_scale_ = screen_scale(screen);
-  const auto scaled = [&](float length, int most) {
-    return std::min(static_cast<int>(length * scale), most);
+  screen_scale_ = screen_scale(screen);
+  const auto scaled = [&](float length, int max) {
+    return std::min(static_cast<int>(length * screen_scale_), max);
   };
 
   SDL_GL_SetAttribute(SDL_GL_DEPTH_SIZE, 0);
@@ -90,12 +55,12 @@ Display::Display() {
                                  SDL_WINDOW_OPENGL | SDL_WINDOW_RESIZABLE));
   if (window_) gl_.reset(SDL_GL_CreateContext(window_.get()));
   if (!gl_) refuse(SDL_GetError());
-  SDL_SetWindowMinimumSize(window_.get(), scaled(least_size.x, screen.w), scaled(least_size.y, screen.h));
+  SDL_SetWindowMinimumSize(window_.get(), scaled(min_size.x, screen.w), scaled(min_size.y, screen.h));
   SDL_GL_SetSwapInterval(1);
-  keeps_drawings_ = keeps_drawings(window_.get());
 
   ImGui::CreateContext();
   ImGui::GetIO().IniFilename = nullptr;
+  ImGui::GetIO().ConfigInputTextCursorBlink = false;  // An idle window is drawn too rarely to blink.
   ImGui_ImplSDL2_InitForOpenGL(window_.get(), gl_.get());
   ImGui_ImplOpenGL2_Init();
 }
@@ -109,14 +74,14 @@ Display::~Display() {
 bool Display::poll(SDL_Event& event) {
   if (SDL_PollEvent(&event) == 0) return false;
   ImGui_ImplSDL2_ProcessEvent(&event);
-  if (event.type == SDL_WINDOWEVENT) damage_.forget();
   return true;
 }
 
 void Display::begin_frame() {
   if (const float wanted = text_scale > 0 ? text_scale : screen_scale_; wanted != theme_scale_) {
     ImGui_ImplOpenGL2_DestroyFontsTexture();
-    apply_theme(theme_scale_ = wanted);
+    apply_theme(wanted);
+    theme_scale_ = wanted;
   }
   ImGui_ImplOpenGL2_NewFrame();
   ImGui_ImplSDL2_NewFrame();
@@ -132,11 +97,10 @@ void Display::begin_frame() {
 
 void Display::end_frame() {
   ImGui::Render();
-  ImDrawData& drawing = *ImGui::GetDrawData();
-  std::vector<Box> boxes = damage_.find(drawing);
-  if (boxes.empty()) return;
-  if (!keeps_drawings_) boxes = {Box{{}, drawing.DisplaySize}};
-  for (const Box& box : boxes) draw_within(drawing, box);
+  const ImVec4 background = ImGui::GetStyleColorVec4(ImGuiCol_WindowBg);
+  glClearColor(background.x, background.y, background.z, 1);
+  glClear(GL_COLOR_BUFFER_BIT);
+  ImGui_ImplOpenGL2_RenderDrawData(ImGui::GetDrawData());
   SDL_GL_SwapWindow(window_.get());
 }
 

@@ -5,9 +5,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/reloader.hpp"
+#include "debugger_ui/shell/display.hpp"
+#include "sim/debug/control/debugger.hpp"
+#include "sim/host/paths.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -16,7 +22,7 @@ constexpr const char* settings_type = "Layout";
 constexpr const char* dragged_tab = "tab";
 
 float gap() { return em(0.3F); }
-float within_reach(float split) { return std::isfinite(split) ? std::clamp(split, 0.1F, 0.9F) : 0.5F; }
+float clamp_split(float split) { return std::isfinite(split) ? std::clamp(split, 0.1F, 0.9F) : 0.5F; }
 
 /// Cuts the box in two along `side`, with a bar between them that can be dragged.
 std::pair<Box, Box> cut(const Box& box, float ImVec2::*side, float& split, const char* id) {
@@ -30,7 +36,7 @@ std::pair<Box, Box> cut(const Box& box, float ImVec2::*side, float& split, const
     bar.fill(colour::accent);
     ImGui::SetMouseCursor(side == &ImVec2::x ? ImGuiMouseCursor_ResizeEW : ImGuiMouseCursor_ResizeNS);
   }
-  if (ImGui::IsItemActive()) split = within_reach((ImGui::GetMousePos().*side - box.from.*side) / length);
+  if (ImGui::IsItemActive()) split = clamp_split((ImGui::GetMousePos().*side - box.from.*side) / length);
   return {first, second};
 }
 
@@ -46,8 +52,8 @@ void draw_area(const char* id, const Box& box, Draw draw) {
   ImGui::EndChild();
 }
 
-/// What a tab has to show that is worth a look, and how urgent that is.
-std::pair<u64, ImU32> news_of(Workbench& bench, std::string_view tab) {
+/// The count that stands beside a tab's name, and its colour.
+std::pair<u64, ImU32> badge_of(Workbench& bench, std::string_view tab) {
   Session& session = bench.session();
   if (tab == "Misses") return {session.timing().misses().count, colour::bad};
   if (tab == "Log") return {session.findings().size(), session.hazards() > 0 ? colour::bad : colour::accent};
@@ -103,12 +109,12 @@ Layout::~Layout() {
 }
 
 void Layout::write_settings(ImGuiTextBuffer& out) {
-  // Whole numbers only, which no locale changes.
+  // Fractions are written as whole thousandths, so that no locale changes their decimal point.
   const auto thousandths = [](float part) { return static_cast<int>(std::lround(part * 1000)); };
   out.appendf("[%s][beamsim]\nSize=%d,%d\nSplits=%d,%d,%d\nText=%d\nReload=%d\n", settings_type,
               window_size_.x, window_size_.y, thousandths(splits_.upper), thousandths(splits_.lower),
               thousandths(splits_.middle), thousandths(bench_.display.text_scale),
-              static_cast<int>(bench_.reloads_unasked));
+              static_cast<int>(bench_.reloader.reloads_unasked));
   for (const Tab& tab : tabs_)
     out.appendf("%s=%d,%d\n", tab.name, static_cast<int>(tab.dock), static_cast<int>(tab.in_front));
 }
@@ -125,9 +131,9 @@ void Layout::read_setting(const char* line) {
     rest = end;
   }
   if (name == "Size") bench_.display.resize({numbers[0], numbers[1]});
-  if (name == "Splits") splits_ = {within_reach(parts[0]), within_reach(parts[1]), within_reach(parts[2])};
+  if (name == "Splits") splits_ = {clamp_split(parts[0]), clamp_split(parts[1]), clamp_split(parts[2])};
   if (name == "Text" && numbers[0] != 0) bench_.display.text_scale = std::clamp(parts[0], 0.75F, 3.0F);
-  if (name == "Reload") bench_.reloads_unasked = numbers[0] != 0;
+  if (name == "Reload") bench_.reloader.reloads_unasked = numbers[0] != 0;
   for (Tab& tab : tabs_) {
     if (name != tab.name) continue;
     tab.dock = static_cast<Dock>(std::min(numbers[0], static_cast<int>(Dock::floating)));
@@ -139,8 +145,8 @@ bool Layout::has_tabs(Dock dock) const { return std::ranges::count(tabs_, dock, 
 
 void Layout::draw(const Box& box) {
   if (!bench_.display.full_screen()) window_size_ = bench_.display.size();
-  const std::string_view wanted = std::exchange(bench_.wanted_panel, {});
-  for (Tab& tab : tabs_) tab.coming_to_front |= tab.name == wanted;
+  for (Tab& tab : tabs_) tab.coming_to_front |= tab.name == bench_.wanted_panel;
+  bench_.wanted_panel = {};
 
   const Box history{{box.from.x, box.to.y - em(4)}, box.to};
   Box upper{box.from, {box.to.x, history.from.y - gap()}};
@@ -184,13 +190,14 @@ void Layout::draw_dock(Dock dock, const Box& box) {
 }
 
 void Layout::draw_tab(Tab& tab) {
-  const auto [count, urgency] = news_of(bench_, tab.name);
+  const auto [count, urgency] = badge_of(bench_, tab.name);
   // What follows ### identifies the tab while its count changes.
   const std::string label =
       fmt::format("{0}{1}###{0}", tab.name, count > 0 ? "  " + with_separators(static_cast<i64>(count)) : "");
   ImGui::PushStyleColor(ImGuiCol_Text, count > 0 ? urgency : tab.in_front ? colour::text : colour::faint);
-  tab.in_front = ImGui::BeginTabItem(
-      label.c_str(), nullptr, std::exchange(tab.coming_to_front, false) ? ImGuiTabItemFlags_SetSelected : 0);
+  tab.in_front =
+      ImGui::BeginTabItem(label.c_str(), nullptr, tab.coming_to_front ? ImGuiTabItemFlags_SetSelected : 0);
+  tab.coming_to_front = false;
   ImGui::PopStyleColor();
   if (ImGui::BeginDragDropSource(ImGuiDragDropFlags_SourceNoHoldToOpenOthers)) {
     const size_t index = &tab - tabs_.data();
@@ -216,7 +223,8 @@ void Layout::draw_tab(Tab& tab) {
 void Layout::draw_floating(Tab& tab) {
   bool open = true;
   ImGui::SetNextWindowSize({em(40), em(22)}, ImGuiCond_FirstUseEver);
-  if (std::exchange(tab.coming_to_front, false)) ImGui::SetNextWindowFocus();
+  if (tab.coming_to_front) ImGui::SetNextWindowFocus();
+  tab.coming_to_front = false;
   ImGui::PushStyleColor(ImGuiCol_WindowBg, colour::panel);
   ImGui::PushStyleVar(ImGuiStyleVar_WindowBorderSize, 1);
   const bool seen = ImGui::Begin(tab.name, &open);

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <SDL_rect.h>
+
 #include "debugger_ui/panels/panels.hpp"
 
 struct ImGuiTextBuffer;
 
 namespace beamsim::ui {
 
-/// Shares the window out: the screen and three docks of tabs, parted by splitters, above the frame history. A
-/// tab can be dragged to another dock, or have a window of its own. All of it is remembered from run to run.
+/// Divides the window into the screen and three docks of tabs, with splitters between them, above the frame
+/// history. A tab can be dragged to another dock, or have a window of its own. All of it is remembered from
+/// run to run.
 class Layout : NonCopyable {
  public:
   explicit Layout(Workbench& bench);
@@ -15,7 +18,7 @@ class Layout : NonCopyable {
 
   void draw(const Box& box);
   void draw_picture_only() { screen_->draw(bench_); }
-  /// The items that show each panel.
+  /// Draws the items of the Panels menu.
   void draw_menu();
 
  private:
@@ -30,7 +33,7 @@ class Layout : NonCopyable {
 
     void move_to(Dock place);
   };
-  /// Parts of the whole, from its left or top.
+  /// Where the splitters are, as fractions of the width or the height.
   struct Splits {
     float upper = 0.565F;
     float lower = 0.6F;
@@ -53,5 +56,7 @@ class Layout : NonCopyable {
   SDL_Point window_size_;
   std::string settings_path_;
 };
+
+void draw_menus(Workbench& bench, Layout& layout);
 
 }  // namespace beamsim::ui

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "debugger_ui/control/reloader.hpp"
 #include "debugger_ui/panels/panels.hpp"
 #include "sim/media/demos/demos.hpp"
+#include "sim/session/session.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -30,8 +32,8 @@ class OpenDialog : public Panel {
       std::error_code ignored;
       if (chosen && fs::is_directory(*chosen, ignored)) {
         list(*chosen);
-      } else if (chosen) {
-        bench.open(*chosen);
+      } else if (chosen && bench.reloader.open(*chosen)) {
+        bench.show_open = false;
       }
     }
     ImGui::End();

@@ -3,20 +3,16 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <string>
 
 namespace beamsim::ui {
 namespace {
 
-void load_font(const char* name, float size, float scale) {
-  ImFontAtlas& fonts = *ImGui::GetIO().Fonts;
-  for (const char* folder : {"truetype/dejavu/", "TTF/", "dejavu-sans-fonts/", "dejavu-sans-mono-fonts/"}) {
-    const std::string path = std::string("/usr/share/fonts/") + folder + name;
-    if (access(path.c_str(), R_OK) == 0 &&
-        fonts.AddFontFromFileTTF(path.c_str(), std::round(size * scale)) != nullptr)
-      return;
-  }
+/// The package only recommends the fonts, so ImGui's own stands in for one that is missing.
+void load_font(const char* path, float scale) {
+  constexpr float size = 15;
   constexpr float built_in_size = 13;
+  ImFontAtlas& fonts = *ImGui::GetIO().Fonts;
+  if (access(path, R_OK) == 0 && fonts.AddFontFromFileTTF(path, std::round(size * scale)) != nullptr) return;
   ImFontConfig config;
   config.SizePixels = built_in_size * std::round(scale);
   fonts.AddFontDefault(&config);
@@ -26,8 +22,8 @@ void load_font(const char* name, float size, float scale) {
 
 void apply_theme(float scale) {
   ImGui::GetIO().Fonts->Clear();
-  load_font("DejaVuSans.ttf", 15, scale);
-  load_font("DejaVuSansMono.ttf", 15, scale);
+  load_font(BEAMSIM_FONT_DIR "/DejaVuSans.ttf", scale);
+  load_font(BEAMSIM_FONT_DIR "/DejaVuSansMono.ttf", scale);
   ImGuiStyle& style = ImGui::GetStyle() = {};
   style.WindowPadding = {8, 6};
   style.FramePadding = {8, 4};

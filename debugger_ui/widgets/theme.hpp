@@ -25,7 +25,7 @@ constexpr ImU32 violet = IM_COL32(178, 132, 240, 255);
 constexpr ImU32 orange = IM_COL32(240, 140, 76, 255);
 constexpr ImU32 cyan = IM_COL32(86, 204, 226, 255);
 constexpr ImU32 pink = IM_COL32(232, 120, 180, 255);
-constexpr ImU32 beam = IM_COL32(255, 244, 170, 255);  ///< Marks the moment at which the machine stands.
+constexpr ImU32 beam = IM_COL32(255, 244, 170, 255);  ///< Marks the moment at which the machine has halted.
 }  // namespace colour
 
 constexpr ImU32 with_alpha(ImU32 rgb, u8 alpha) {

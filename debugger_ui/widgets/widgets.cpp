@@ -5,17 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 namespace beamsim::ui {
-namespace {
-
-std::map<ImTextureID, u64>& texture_revisions() {
-  static std::map<ImTextureID, u64> revisions;
-  return revisions;
-}
-
-}  // namespace
 
 bool Box::claim(const char* id) const {
   ImGui::SetCursorScreenPos(from);
@@ -34,8 +25,6 @@ Texture::Texture() { glGenTextures(1, &name_); }
 Texture::~Texture() { glDeleteTextures(1, &name_); }
 
 void Texture::upload(unsigned width, std::span<const ImU32> texels) {
-  static u64 uploads = 0;
-  texture_revisions()[id()] = ++uploads;
   const size_t height = texels.size() / std::max(width, 1U);
   size_ = {static_cast<float>(width), static_cast<float>(height)};
   glBindTexture(GL_TEXTURE_2D, name_);
@@ -53,46 +42,43 @@ void Texture::draw(const Box& box) const {
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, filter);
   ImDrawList& canvas = *ImGui::GetWindowDrawList();
   canvas.AddCallback([](const ImDrawList*, const ImDrawCmd*) { glDisable(GL_BLEND); }, nullptr);
-  canvas.AddImage(id(), box.from, box.to);
+  canvas.AddImage(reinterpret_cast<ImTextureID>(std::uintptr_t{name_}), box.from, box.to);
   canvas.AddCallback([](const ImDrawList*, const ImDrawCmd*) { glEnable(GL_BLEND); }, nullptr);
 }
 
-u64 Texture::revision_of(ImTextureID texture) { return texture_revisions()[texture]; }
-
 void Axis::place(double low, double high, float from, float to) {
-  const double range = std::max(high - low, 1.0);
+  low_ = low;
+  range_ = std::max(high - low, 1.0);
   from_ = from;
   to_ = std::max(to, from + 1);
-  first_ = low + start_ * range;
-  scale_ = (to_ - from_) / (size_ * range);
 }
 
 float Axis::pixel(double value) const {
   // What is far outside is kept near, where single precision is exact.
   constexpr double overhang = 4096;
   return static_cast<float>(
-      std::floor(std::clamp(from_ + (value - first_) * scale_, from_ - overhang, to_ + overhang)));
+      std::floor(std::clamp(from_ + (value - first()) * pixels_a_unit(), from_ - overhang, to_ + overhang)));
 }
 
 std::vector<i64> Axis::ticks(float spacing) const {
   i64 step = 1;
-  for (unsigned round = 0; static_cast<double>(step) * scale_ < spacing; ++round)
+  for (unsigned round = 0; static_cast<double>(step) * pixels_a_unit() < spacing; ++round)
     step = round % 3 == 1 ? step / 2 * 5 : step * 2;
   std::vector<i64> values;
-  for (i64 at = std::llround(std::ceil(first_ / static_cast<double>(step))) * step;
+  for (i64 at = std::llround(std::ceil(first() / static_cast<double>(step))) * step;
        static_cast<double>(at) <= value(to_); at += step)
     values.push_back(at);
   return values;
 }
 
-void Axis::follow_pointer(float ImVec2::*side, double most) {
+void Axis::follow_pointer(float ImVec2::*side, double max_pixels_a_unit) {
   const ImGuiIO& io = ImGui::GetIO();
   const double length = to_ - from_;
   ImGui::SetItemUsingMouseWheel();
   if (ImGui::IsItemHovered() && io.MouseWheel != 0) {
     constexpr double a_notch = 0.7;
-    const double size =
-        std::min(std::max(size_ * std::pow(a_notch, io.MouseWheel), size_ * scale_ / most), 1.0);
+    const double size = std::min(
+        std::max(size_ * std::pow(a_notch, io.MouseWheel), size_ * pixels_a_unit() / max_pixels_a_unit), 1.0);
     start_ += (io.MousePos.*side - from_) / length * (size_ - size);
     size_ = size;
   }

@@ -22,7 +22,7 @@ struct Box {
   bool claim(const char* id) const;
 };
 
-/// What is left of the window, or so much of its height.
+/// The space that is left in the window, or only `height` of it.
 Box room(float height = 0);
 
 /// Nothing is drawn outside the box while one of these lives.
@@ -39,12 +39,8 @@ class Texture : NonCopyable {
   void upload(unsigned width, std::span<const ImU32> texels);
   /// It is opaque. Its texels are sharp, unless it has to shrink.
   void draw(const Box& box) const;
-  /// Differs for each texture and each upload.
-  static u64 revision_of(ImTextureID texture);
 
  private:
-  ImTextureID id() const { return reinterpret_cast<ImTextureID>(std::uintptr_t{name_}); }
-
   unsigned name_ = 0;
   ImVec2 size_;
 };
@@ -55,23 +51,25 @@ class Axis {
   /// Lays the values from `low` to `high` out over the pixels from `from` to `to`, before zooming.
   void place(double low, double high, float from, float to);
   float pixel(double value) const;
-  double value(float pixel) const { return first_ + (pixel - from_) / scale_; }
-  double pixels_a_unit() const { return scale_; }
+  double value(float pixel) const { return first() + (pixel - from_) / pixels_a_unit(); }
+  double pixels_a_unit() const { return (to_ - from_) / (size_ * range_); }
   /// Round values in view, at least `spacing` pixels apart.
   std::vector<i64> ticks(float spacing) const;
 
-  /// Follows the wheel and dragging on the last item, along `side` of the pointer. `most` limits
-  /// `pixels_a_unit`.
-  void follow_pointer(float ImVec2::*side, double most);
+  /// Follows the wheel and dragging on the last item, along `side` of the pointer. Call it after `place`.
+  void follow_pointer(float ImVec2::*side, double max_pixels_a_unit);
   bool zoomed() const { return size_ < 1; }
 
   bool operator==(const Axis&) const = default;
 
  private:
-  double start_ = 0;  // These two are parts of the whole range.
+  double first() const { return low_ + start_ * range_; }
+
+  double low_ = 0;
+  double range_ = 1;
+  // The part that is in view, in fractions of the whole range.
+  double start_ = 0;
   double size_ = 1;
-  double first_ = 0;
-  double scale_ = 1;
   float from_ = 0;
   float to_ = 1;
 };
@@ -80,13 +78,13 @@ class Axis {
 bool clicked_in_place();
 void draw_text(ImVec2 at, ImU32 in, std::string_view words);
 float width_of(std::string_view words);
-/// Goes on in the same row if `width` fits there.
+/// Puts the next item in the same row if `width` fits there.
 void flow(float width, float gap = em(1));
 /// A square of colour and its meaning, which may flow on from the one before.
 void legend(ImU32 in, std::string_view words, bool flows = false);
-/// Wrapped and faint: what a panel says in place of its contents.
+/// Faint, wrapped text, for what a panel says in place of its contents.
 void hint(std::string_view words);
-/// For the last item.
+/// Shows the words while the pointer is over the last item.
 void tooltip(std::string_view words);
 /// True when it is clicked on.
 bool link(std::string_view words, ImU32 in = colour::accent);
@@ -119,7 +117,7 @@ struct Entry {
   bool draw(const char* prompt, float width = 0);
   std::string_view words() const { return letters.data(); }
   void set(std::string_view to);
-  /// As a filter: `name` contains the words, in any case.
+  /// For use as a filter: whether `name` contains the words, ignoring case.
   bool admits(std::string_view name) const;
 
   std::array<char, 1024> letters{};

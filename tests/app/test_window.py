@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from PIL import Image, ImageGrab
+from PIL import Image, ImageChops, ImageGrab, ImageSequence, ImageStat
 
 from harness import BEAMSIM, ProgramTest, firmware, make_card, wrong_pattern_pixels
 
@@ -197,7 +197,7 @@ class Window(ProgramTest):
         self.click(*SECOND_DEMO)
         self.title("^tiles ")
 
-    def test_every_panel_draws_and_a_clip_holds_every_frame(self) -> None:
+    def test_every_panel_draws_and_a_clip_holds_every_second_frame(self) -> None:
         settings = Path(os.environ["XDG_CONFIG_HOME"]) / "beamsim/window.ini"
         settings.parent.mkdir()
         floating = [f"{panel}=3," for panel in PANELS]
@@ -209,13 +209,15 @@ class Window(ProgramTest):
         self.title(r"paused after frame 0\)")
         self.xdotool("key", *["F6"] * 9)
         self.title(r"paused after frame 8\)")
-        self.xdotool("key", "5", "5", "2", "shift+F9")
-        clip = wait_for(lambda: list(self.folder.glob("*-8-clip.png")))[0]
+        self.xdotool("key", "5", "5", "2", "F9", "shift+F9")
+        clip = wait_for(lambda: list(self.folder.glob("*-8-clip.gif")))[0]
         with Image.open(clip) as frames:
-            self.assertEqual(getattr(frames, "n_frames"), 8)
-            frames.seek(7)
-            self.assertAlmostEqual(frames.info["duration"], 1000 / 60, places=1)
-            self.assertEqual(wrong_pattern_pixels(frames, 2), 0)
+            self.assertEqual(getattr(frames, "n_frames"), 4)
+            durations = [frame.info["duration"] for frame in ImageSequence.Iterator(frames)]
+            self.assertAlmostEqual(sum(durations), 8 * 1000 / 60, delta=10)
+            # The pattern has more colours than a GIF can hold, so each is only near its own.
+            error = ImageChops.difference(frames.convert("RGB"), self.picture("pattern_320x240-8.png"))
+            self.assertLess(max(ImageStat.Stat(error).mean), 16)
         settings.unlink()
         self.close()
         for line in floating:
@@ -254,17 +256,23 @@ class Window(ProgramTest):
         self.xdotool("key", "F5")
         wait_for(lambda: log.read_text().count("Program received signal") == 3)
 
-    def test_drawing_only_what_has_changed_leaves_nothing_behind(self) -> None:
+    def test_a_paused_window_is_nearly_idle_and_is_drawn_again_when_uncovered(self) -> None:
         self.open("lighthouse.elf")
-        self.xdotool("mousemove", "700", "300", "sleep", "1", "mousemove", "1000", "400", "key", "F1", "F5")
+        self.xdotool("key", "F5")
         self.title("paused")
         self.step("5")
-        self.xdotool("key", "F1", "mousemove", "0", "0")
-
         self.xdotool("sleep", "3")
-        piecemeal = self.screen().tobytes()
+        paused = self.screen().tobytes()
+
+        def processor_seconds() -> float:
+            user, system = Path(f"/proc/{self.program.pid}/stat").read_text().split()[13:15]
+            return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+        before = processor_seconds()
+        time.sleep(3)
+        self.assertLess(processor_seconds() - before, 0.6)
         self.xdotool("windowunmap", "--sync", self.window, "windowmap", "--sync", self.window)
-        wait_for(lambda: self.screen().tobytes() == piecemeal)
+        wait_for(lambda: self.screen().tobytes() == paused)
 
     def test_an_edited_card_is_read_again(self) -> None:
         card = make_card(self.folder, text="")

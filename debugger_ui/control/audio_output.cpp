@@ -1,4 +1,4 @@
-#include "debugger_ui/shell/audio_output.hpp"
+#include "debugger_ui/control/audio_output.hpp"
 
 #include <SDL.h>
 
@@ -49,13 +49,13 @@ void AudioOutput::play(std::span<const std::int16_t> samples) {
   playing_ = true;
 }
 
-double AudioOutput::pace() const {
+double AudioOutput::speed_correction() const {
   constexpr double trim = 0.03;
   constexpr double slowest = 0.5;
   if (!available() || !playing_) return 1;
   const double queued = queued_seconds();
   if (queued > stalled_seconds) return 1;
-  // Gentle near the reserve, where only the clocks differ, and firm far above it.
+  // The correction is small near the reserve, where only the clocks differ, and grows far above it.
   const double excess = queued / reserve_seconds_ - 1;
   return std::max(1 - trim * excess * std::max(excess, 1.0), slowest);
 }

@@ -1,10 +1,13 @@
-#include "debugger_ui/widgets/code_view.hpp"
+#include "debugger_ui/panels/code_view.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/notices.hpp"
+#include "debugger_ui/control/player.hpp"
 
 namespace beamsim::ui {
 namespace {
@@ -16,7 +19,8 @@ float cost_margin() { return em(5); }
 
 void CodeView::draw(Workbench& bench) {
   bench.focus.costs();  // The first survey chooses what to show.
-  if (std::exchange(serial_, bench.focus.code.serial) != bench.focus.code.serial) {
+  if (serial_ != bench.focus.code.serial) {
+    serial_ = bench.focus.code.serial;
     focused_row_ = load(bench, bench.focus.code.address);
     reveals_ = true;
     counted_.reset();
@@ -53,7 +57,7 @@ void CodeView::draw_header(Workbench& bench) {
   text(caption, colour::faint);
 }
 
-/// The costliest first, which makes it a profile too.
+/// The costliest function comes first, which makes the list a profile too.
 void CodeView::draw_function_list(Workbench& bench) {
   if (ImGui::IsWindowAppearing()) ImGui::SetKeyboardFocusHere();
   const bool entered = filter_.draw("A name or an address");
@@ -76,7 +80,7 @@ void CodeView::draw_function_list(Workbench& bench) {
   });
   if (!entered) return;
   const bool is_exact = functions.empty() || bench.symbols().address_of(filter_.words());
-  bench.attempt([&] {
+  bench.notices.attempt([&] {
     bench.focus.code.show(is_exact ? parse_address(bench.symbols(), filter_.words()) : functions[0]->address);
   });
   ImGui::CloseCurrentPopup();
@@ -85,7 +89,8 @@ void CodeView::draw_function_list(Workbench& bench) {
 void CodeView::count_costs(Workbench& bench) {
   const FrameSurvey::Costs& all = bench.focus.costs();
   const std::pair wanted(bench.focus.revision(), bench.focus.costs_of_line);
-  if (std::exchange(counted_, wanted) == wanted) return;
+  if (counted_ == wanted) return;
+  counted_ = wanted;
   costs_.assign(rows(), {});
   max_cycles_ = 1;
   for (const auto& [pc, cost] : all) {
@@ -111,7 +116,8 @@ void CodeView::find_breakpoints(Workbench& bench) {
 void CodeView::draw_listing(Workbench& bench) {
   const float height = em(1.15F);
   const bool is_new = ImGui::IsWindowAppearing() && ImGui::GetScrollY() == 0;
-  if (std::exchange(reveals_, false) || is_new) reveal_row(*focused_row_, height);
+  if (reveals_ || is_new) reveal_row(*focused_row_, height);
+  reveals_ = false;
   const std::optional<size_t> running =
       bench.player.playing() ? std::nullopt : row_of(bench, bench.machine().reg(15));
   ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {ImGui::GetStyle().ItemSpacing.x, 0});
@@ -153,8 +159,11 @@ void CodeView::draw_margin(size_t row, const Box& box) const {
 void CodeView::follow_pointer(Workbench& bench, size_t row, const Box& box) {
   const auto toggle_breakpoint = [&] {
     const auto id = breakpoint_ids_.find(row);
-    id != breakpoint_ids_.end() ? bench.debugger().remove_breakpoint(id->second)
-                                : bench.toggle_breakpoint(breakpoint_at(row));
+    if (id != breakpoint_ids_.end()) {
+      bench.debugger().remove_breakpoint(id->second);
+    } else {
+      bench.toggle_breakpoint(breakpoint_at(row));
+    }
   };
   const float x = ImGui::GetMousePos().x - box.from.x;
   if (const Cost& cost = costs_[row];
@@ -165,7 +174,8 @@ void CodeView::follow_pointer(Workbench& bench, size_t row, const Box& box) {
   }
   if (ImGui::IsItemClicked() && x < dot_margin() + cost_margin()) toggle_breakpoint();
   if (!ImGui::BeginPopupContextItem()) return;
-  if (ImGui::MenuItem("Run to here")) bench.attempt([&] { bench.debugger().run_to(breakpoint_at(row)); });
+  if (ImGui::MenuItem("Run to here"))
+    bench.notices.attempt([&] { bench.debugger().run_to(breakpoint_at(row)); });
   if (ImGui::MenuItem("Breakpoint", nullptr, breakpoint_ids_.contains(row))) toggle_breakpoint();
   ImGui::EndPopup();
 }

@@ -1,14 +1,15 @@
-#include "debugger_ui/shell/focus.hpp"
-
-#include <imgui.h>
+#include "debugger_ui/control/focus.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "debugger_ui/control/player.hpp"
+#include "sim/session/session.hpp"
+
 namespace beamsim::ui {
 namespace {
 
-constexpr double least_survey_period = 0.5;
+constexpr double min_survey_period = 0.5;
 /// During play, surveys take one part in so many of the host's time.
 constexpr double survey_share = 25;
 
@@ -27,19 +28,18 @@ void Focus::restart() {
 void Focus::advance() {
   if (!player_.playing()) return drop_survey();
   if (!surveyor_->busy()) {
-    if (wants_frame_ && ImGui::GetTime() >= next_survey_) begin_survey();
+    if (wants_frame_ && host_seconds() >= next_survey_) begin_survey();
     return;
   }
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds slice{2};
-  const Clock::time_point began = Clock::now();
+  constexpr double slice_seconds = 0.002;
+  const double began = host_seconds();
   std::optional<FrameSurvey> result;
-  while (surveyor_->busy() && Clock::now() < began + slice) result = surveyor_->advance();
-  survey_seconds_ += std::chrono::duration<double>(Clock::now() - began).count();
+  while (surveyor_->busy() && host_seconds() < began + slice_seconds) result = surveyor_->advance();
+  survey_seconds_ += host_seconds() - began;
   if (surveyor_->busy()) return;
-  // One that had to translate code, or to search for the main program's wait, is no guide to the next.
+  // A survey that had to translate code, or to search for the main program's wait, is no guide to the next.
   usual_survey_seconds_ = std::min(survey_seconds_, 2 * usual_survey_seconds_);
-  next_survey_ = ImGui::GetTime() + std::max(least_survey_period, survey_share * usual_survey_seconds_);
+  next_survey_ = host_seconds() + std::max(min_survey_period, survey_share * usual_survey_seconds_);
   if (result) take_survey(std::move(result));
 }
 
@@ -58,15 +58,18 @@ void Focus::begin_survey() {
 void Focus::update() {
   Debugger& debugger = player_.debugger();
   wants_frame_ = false;
-  hovered_line = std::exchange(hovering_line, std::nullopt);
-  const bool changed = std::exchange(debugger_revision_, debugger.revision()) != debugger.revision();
-  const bool stopped = std::exchange(stops_seen_, player_.stops()) != player_.stops();
+  hovered_line = hovering_line;
+  hovering_line.reset();
+  const bool changed = debugger_revision_ != debugger.revision();
+  const bool stopped = stops_seen_ != player_.stops();
+  debugger_revision_ = debugger.revision();
+  stops_seen_ = player_.stops();
   if (player_.playing()) {
     mid_frame_ = frame_is_fresh_ = false;
     pixel.reset();
   } else if (stopped) {
     follow_stop();
-  } else if (changed && player_.standing()) {
+  } else if (changed && player_.halted()) {
     frame_is_fresh_ = false;  // The machine has been edited.
   }
 }
@@ -76,19 +79,19 @@ void Focus::follow_stop() {
   const VideoFrame* in_progress = session.monitor().frame_in_progress();
   mid_frame_ = in_progress != nullptr && !in_progress->line_starts.empty() && player_.debugger().beam();
   if (mid_frame_) chosen_line_.reset();
-  const std::optional<Stretch> wanted = stretch(mid_frame_);
+  const std::optional<Segment> wanted = segment(mid_frame_);
   frame_is_fresh_ &= frame_ && wanted && frame_->start == wanted->start;
   code.show(session.machine().reg(15));
   pixel.reset();
 }
 
-std::optional<Focus::Stretch> Focus::stretch(bool in_progress) {
+std::optional<Focus::Segment> Focus::segment(bool in_progress) {
   const u64 complete = player_.session().monitor().frames();
   if (const FrameRecord* known = player_.debugger().frame(complete + (in_progress ? 1 : 0)))
-    return Stretch{known->start, known->end};
+    return Segment{known->start, known->end};
   const FrameRecord* last = player_.debugger().frame(complete);
   if (last == nullptr) return std::nullopt;
-  return Stretch{last->end, 2 * last->end - last->start};
+  return Segment{last->end, 2 * last->end - last->start};
 }
 
 const FrameRecord* Focus::record() {
@@ -98,8 +101,8 @@ const FrameRecord* Focus::record() {
 }
 
 const FrameSurvey* Focus::frame() {
-  if (player_.standing() && !frame_is_fresh_) {
-    const std::optional<Stretch> wanted = stretch(mid_frame_);
+  if (player_.halted() && !frame_is_fresh_) {
+    const std::optional<Segment> wanted = segment(mid_frame_);
     take_survey(wanted ? surveyor_->survey(wanted->start, wanted->end) : std::nullopt);
   }
   wants_frame_ = true;
@@ -134,7 +137,7 @@ unsigned Focus::line_number() {
 
 const LineSurvey* Focus::line() {
   if (frame() == nullptr) return nullptr;
-  if (surveyed_line_ != line_number() && (player_.playing() || player_.standing())) {
+  if (surveyed_line_ != line_number() && (player_.playing() || player_.halted())) {
     surveyed_line_ = line_number();
     line_ = survey_line(player_.debugger(), *frame_, frame_->index_of(*surveyed_line_));
     ++line_revision_;
@@ -150,7 +153,7 @@ const FrameSurvey::Costs& Focus::costs() {
 
 void Focus::pick(unsigned column, unsigned line, bool of_frame_in_progress) {
   std::optional<FrameSurvey> other;
-  if (const auto wanted = stretch(false); wanted && of_frame_in_progress != mid_frame_)
+  if (const auto wanted = segment(false); wanted && of_frame_in_progress != mid_frame_)
     other = surveyor_->survey(wanted->start, wanted->end);
   const FrameSurvey* survey = other ? &*other : frame();
   if (survey == nullptr || column >= survey->picture.width || line >= survey->picture.height) return;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
-#include <memory>
+#include <string>
 
-#include "debugger_ui/shell/audio_output.hpp"
+#include "debugger_ui/control/audio_output.hpp"
+#include "debugger_ui/control/host_clock.hpp"
 #include "sim/debug/control/debugger.hpp"
 
 namespace beamsim::ui {
@@ -14,67 +14,75 @@ namespace beamsim::ui {
 class Player : NonCopyable {
  public:
   static constexpr double unlimited = 1000;
-  /// How much `recent_sound` holds.
+  /// The length of `recent_sound`.
   static constexpr size_t scope_samples = 4800;
 
-  explicit Player(Session& first);
+  explicit Player(Session& first, HostClock clock = host_seconds);
 
-  /// Turns to another session, and stays paused or playing. The old one must outlive this call.
+  /// Changes to another session, and stays paused or playing. The old one must outlive this call.
   void open(Session& session);
-  /// Catches up with the host's clock, but leaves the window time to answer.
+  /// Catches up with the host's clock, but returns in time for the window to stay responsive.
   void advance();
 
   void resume(Direction direction = Direction::forwards);
   /// While there is a picture, it completes the frame first.
   void pause();
-  /// Waits for the steps before it.
+  void pause_or_resume();
+  /// Steps are queued, so that none of several quick key presses is lost.
   void step(Step step, Direction direction);
   void go_to(Cycle cycle);
   /// Plays as fast as it can to the end of that frame, but not beyond `seconds`. Then it goes on as before.
-  void hurry_to(u64 frame, double seconds);
+  void fast_forward_to(u64 frame, double seconds);
 
   bool playing() const { return debugger_->playing(); }
-  bool standing() const { return !debugger_->moving() && steps_.empty(); }
-  /// Goes up each time that it has come to stand.
+  bool halted() const { return !debugger_->moving() && steps_.empty(); }
+  /// Counts the times that it has halted.
   u64 stops() const { return stops_; }
-  /// From the stop before. Negative after going back.
+  u64 sessions_opened() const { return sessions_opened_; }
+  /// Counts from the stop before this one, and is negative after going back.
   i64 cycles_since_stop() const;
 
   Session& session() { return *session_; }
   Debugger& debugger() { return *debugger_; }
   bool has_audio() const { return audio_.available(); }
-  /// As measured. 1 is real time.
+  /// The measured speed, where 1 is real time.
   double speed() const { return speed_; }
-  /// Left and right in turn, oldest first.
+  /// The samples are left and right in turn, oldest first.
   std::span<const std::int16_t> recent_sound() const { return recent_sound_; }
+  /// The last lines that the firmware has printed.
+  const std::deque<std::string>& recent_output() const { return recent_output_; }
 
   double wanted_speed = 1;  ///< There is sound only at 1.
   bool muted = false;
 
  private:
-  using HostClock = std::chrono::steady_clock;
-  struct Hurry {
+  struct FastForward {
     u64 frame;
     double seconds;
     bool then_pause;
   };
 
-  bool is_heard() const { return playing() && !muted && !hurry_ && wanted_speed == 1; }
-  void drop_plans();
+  bool is_audible() const { return playing() && !muted && !fast_forward_ && wanted_speed == 1; }
+  void cancel_commands();
   void play(double elapsed);
-  void travel();
+  void carry_out_commands();
+  bool has_time_left() const;
   void take_sound();
+  void take_output(std::string_view text);
   void measure_speed(double simulated, double elapsed);
-  void notice_stop();
+  void record_stop();
 
+  HostClock clock_;
   Session* session_ = nullptr;
+  u64 sessions_opened_ = 0;
   std::optional<Debugger> debugger_;
   AudioOutput audio_;
   std::vector<std::int16_t> recent_sound_;
+  std::deque<std::string> recent_output_;
   std::deque<std::pair<Step, Direction>> steps_;
-  std::optional<Hurry> hurry_;
-  double lag_seconds_ = 0;  // Of simulated time behind the host's.
-  HostClock::time_point last_advance_ = HostClock::now();
+  std::optional<FastForward> fast_forward_;
+  double lag_seconds_ = 0;  // How far simulated time is behind the host's clock.
+  double last_advance_ = 0;
 
   u64 stops_ = 0;
   bool has_moved_ = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "debugger_ui/panels/panels.hpp"
+#include "sim/debug/inspection/frame_survey.hpp"
 
 namespace beamsim::ui {
 
@@ -21,7 +22,7 @@ class CodeView : public Panel {
   /// Draws the code of a row, and returns its width.
   virtual float draw_row(Workbench& bench, size_t row, ImVec2 at) = 0;
 
-  std::string caption;  ///< Of the listing; or why there is none.
+  std::string caption;  ///< The title of the listing, or why there is none.
 
  private:
   void draw_header(Workbench& bench);

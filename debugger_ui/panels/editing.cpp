@@ -6,7 +6,9 @@
 #include <charconv>
 
 #include "base/user_error.hpp"
+#include "debugger_ui/control/notices.hpp"
 #include "debugger_ui/panels/panels.hpp"
+#include "sim/debug/control/debugger.hpp"
 #include "sim/debug/inspection/disassembly.hpp"
 
 namespace beamsim::ui {
@@ -47,7 +49,7 @@ std::optional<u32> ask_for_value(Workbench& bench, unsigned width, bool is_float
   if (bench.debugger().in_past()) text("That drops what followed this moment.", colour::violet);
   std::optional<u32> value;
   if (entered && !entry.words().empty())
-    bench.attempt([&] { value = parse_value(bench.symbols(), entry.words(), width, is_float); });
+    bench.notices.attempt([&] { value = parse_value(bench.symbols(), entry.words(), width, is_float); });
   if (entered || ImGui::IsKeyPressed(ImGui::GetKeyIndex(ImGuiKey_Escape))) ImGui::CloseCurrentPopup();
   return value;
 }

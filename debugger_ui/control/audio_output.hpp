@@ -6,7 +6,7 @@
 
 namespace beamsim::ui {
 
-/// The host's sound device. Without one, it swallows the sound.
+/// The host's sound device. Without one, the sound is discarded.
 class AudioOutput : NonCopyable {
  public:
   AudioOutput();
@@ -15,11 +15,11 @@ class AudioOutput : NonCopyable {
   bool available() const { return device_ != 0; }
   /// Takes the speaker's samples.
   void play(std::span<const std::int16_t> samples);
-  /// The sound stops on purpose.
-  void rest() { playing_ = false; }
-  /// The speed, close to 1, that keeps the device from running dry or falling behind. Its clock is not
-  /// quite the host's.
-  double pace() const;
+  /// Call it when there is nothing to play, so that the silence does not count as an underrun.
+  void pause() { playing_ = false; }
+  /// The speed, close to 1, that keeps the device from running dry or falling behind. The device's clock
+  /// differs a little from the host's.
+  double speed_correction() const;
 
  private:
   double queued_seconds() const;

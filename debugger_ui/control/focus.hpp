@@ -1,20 +1,21 @@
 #pragma once
 
-#include "debugger_ui/shell/player.hpp"
 #include "sim/debug/inspection/line_survey.hpp"
 
 namespace beamsim::ui {
 
-/// The frame, the line and the code that the panels are looking at. A survey is made only when a panel asks
+class Player;
+
+/// The frame, the line and the code that the panels show. A survey is made only when a panel asks
 /// for it. During play it is made in slices, and only so often that it takes a small part of the host's time.
 class Focus : NonCopyable {
  public:
-  /// A wish to see an address. `serial` changes with each, so that every panel follows it once.
+  /// A request to show an address. `serial` changes with each request, so that every panel follows it once.
   struct Place {
     u32 address = 0;
     u64 serial = 0;
-    std::optional<SourceLine>
-        source;  ///< Where it is not the address's own, as for the call of an inlined function.
+    /// Set where the line to show is not the address's own, as for the call of an inlined function.
+    std::optional<SourceLine> source;
 
     void show(u32 wanted) { *this = {wanted, serial + 1}; }
   };
@@ -26,7 +27,7 @@ class Focus : NonCopyable {
 
   explicit Focus(Player& player) : player_(player) { restart(); }
 
-  /// The player has another session.
+  /// Call it when the player has another session or history.
   void restart();
   /// During play, works a little on the next survey.
   void advance();
@@ -35,9 +36,9 @@ class Focus : NonCopyable {
   /// Call it before the panels are drawn.
   void update();
 
-  /// The machine stands inside the frame in view. Otherwise that is the last complete frame.
+  /// The machine has halted inside the frame in view. Otherwise the last complete frame is in view.
   bool mid_frame() const { return mid_frame_; }
-  /// The work of its lines, or while it has never been completed, that of the frame before.
+  /// The record of the frame in view, or of the one before if it has never been completed.
   const FrameRecord* record();
   const FrameSurvey* frame();
 
@@ -48,27 +49,28 @@ class Focus : NonCopyable {
   const LineSurvey* line();
   /// The cycles of each instruction, in the frame or in the line.
   const FrameSurvey::Costs& costs();
-  /// Changes with the result of any of those.
+  /// Changes whenever the survey of the frame or of the line does.
   u64 revision() const { return frame_revision_ + line_revision_; }
   u64 frame_revision() const { return frame_revision_; }
 
-  /// Looks into a pixel of the picture, as the screen shows it.
+  /// Traces a pixel of the picture on the screen to its origin, and shows that in the panels.
   void pick(unsigned column, unsigned line, bool of_frame_in_progress);
 
   Place code;
   Place memory;
   std::optional<Pixel> pixel;
-  std::optional<unsigned> hovered_line;  ///< As of the last drawing.
-  std::optional<unsigned> hovering_line;
+  std::optional<unsigned> hovered_line;  ///< All panels highlight this line.
+  std::optional<unsigned>
+      hovering_line;  ///< A panel sets this, and it is `hovered_line` in the next drawing.
   bool costs_of_line = false;
 
  private:
-  struct Stretch {
+  struct Segment {
     Cycle start = 0;
     Cycle end = 0;
   };
 
-  std::optional<Stretch> stretch(bool in_progress);
+  std::optional<Segment> segment(bool in_progress);
   void follow_stop();
   void begin_survey();
   void take_survey(std::optional<FrameSurvey> survey);
@@ -86,7 +88,7 @@ class Focus : NonCopyable {
   bool wants_frame_ = false;  // A panel has asked for it since the last update.
   double survey_seconds_ = 0;
   double usual_survey_seconds_ = 0.04;
-  double next_survey_ = 0;  // In ImGui's time.
+  double next_survey_ = 0;  // In host seconds.
   std::optional<LineSurvey> line_;
   std::optional<unsigned> surveyed_line_;
   u64 frame_revision_ = 0;

@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+
+#include "debugger_ui/control/focus.hpp"
+#include "debugger_ui/control/reloader.hpp"
+#include "debugger_ui/control/saver.hpp"
+#include "debugger_ui/shell/actions.hpp"
+#include "debugger_ui/shell/display.hpp"
+#include "debugger_ui/shell/layout.hpp"
+#include "sim/media/demos/demos.hpp"
+#include "sim/session/run.hpp"
+
+namespace beamsim::ui {
+namespace {
+
+void draw_action_items(Workbench& bench, std::string_view menu) {
+  for (const Action& action : actions()) {
+    if (action.menu != menu) continue;
+    if (ImGui::MenuItem(action.label, action.shortcut.name().c_str(),
+                        action.is_on != nullptr && action.is_on(bench)))
+      action.perform(bench);
+    tooltip(action.help);
+  }
+}
+
+void draw_slot_menus(Workbench& bench) {
+  for (const bool saves : {true, false}) {
+    if (!ImGui::BeginMenu(saves ? "Save state" : "Load state")) continue;
+    for (unsigned slot = 1; slot <= Saver::state_slots; ++slot) {
+      const bool used = !bench.run.saved_slot(slot).empty();
+      if (!ImGui::MenuItem(fmt::format("Slot {}", slot).c_str(), used ? "" : "empty", false, saves || used))
+        continue;
+      if (saves) {
+        bench.saver.save_state(slot);
+      } else if (bench.saver.load_state(slot)) {
+        bench.focus.restart();
+      }
+    }
+    ImGui::EndMenu();
+  }
+}
+
+void draw_text_size_menu(Display& display) {
+  if (!ImGui::BeginMenu("Text size")) return;
+  for (const float scale : {0.0F, 0.85F, 1.0F, 1.25F, 1.5F, 2.0F, 3.0F}) {
+    const std::string label = scale == 0 ? "To suit the screen" : fmt::format("{:.0f}%", 100 * scale);
+    if (ImGui::MenuItem(label.c_str(), nullptr, display.text_scale == scale)) display.text_scale = scale;
+  }
+  ImGui::EndMenu();
+}
+
+void draw_demo_items(Workbench& bench) {
+  for (const Demo& demo : demos()) {
+    const std::string name(demo.name);
+    if (ImGui::MenuItem(name.c_str(), std::string(demo.summary).c_str(),
+                        bench.session().options().path == name))
+      bench.reloader.open(name);
+  }
+}
+
+}  // namespace
+
+void draw_menus(Workbench& bench, Layout& layout) {
+  if (!ImGui::BeginMenuBar()) return;
+  for (const std::string menu : {"File", "Run", "Console", "View", "Panels", "Demos"}) {
+    if (!ImGui::BeginMenu(menu.c_str())) continue;
+    draw_action_items(bench, menu);
+    if (menu == "File") draw_slot_menus(bench);
+    if (menu == "View") draw_text_size_menu(bench.display);
+    if (menu == "Panels") layout.draw_menu();
+    if (menu == "Demos") draw_demo_items(bench);
+    ImGui::EndMenu();
+  }
+  ImGui::EndMenuBar();
+}
+
+}  // namespace beamsim::ui
