@@ -36,7 +36,15 @@ bool Reloader::open(const std::string& path) {
   // The options for loading and the script were meant for the other image.
   options.load = {};
   options.input.clear();
-  if (!start(options, {})) return false;
+  // Sockets are emptied for a game that cannot cope with a device. The next game needs its pads.
+  const auto chosen_before = chosen_devices_;
+  for (std::optional<UsbKind>& device : chosen_devices_) {
+    if (device == UsbKind::none) device.reset();
+  }
+  if (!start(options, {})) {
+    chosen_devices_ = chosen_before;
+    return false;
+  }
   player_.resume();
   return true;
 }

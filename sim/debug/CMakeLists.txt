@@ -1,2 +1,2 @@
 add_layer(debugging ABOVE session SPEED warm PRECOMPILE <sim/debug/control/debugger.hpp>
-          USES PkgConfig::capstone PkgConfig::png PkgConfig::zstd PkgConfig::xxhash)
+          USES PkgConfig::capstone PkgConfig::zstd PkgConfig::xxhash)

@@ -111,6 +111,16 @@ TEST_F(ControlTest, TheDevicesOfTheCommandLineOutlastAReplay) {
   EXPECT_EQ(run.session().controls().plugged(1), UsbKind::mouse);
 }
 
+TEST_F(ControlTest, EmptySocketsOutlastAReloadButNotAnotherImage) {
+  reloader.reload_with_empty_sockets();
+  reloader.reload();
+  play(0.1);
+  EXPECT_EQ(run.session().controls().plugged(0), UsbKind::none);
+  ASSERT_TRUE(reloader.open(test::firmware("usb_input")));
+  play(0.1);
+  EXPECT_EQ(run.session().controls().plugged(0), UsbKind::gamepad);
+}
+
 TEST_F(ControlTest, ARebuildIsOnlyOfferedWhilePausedOrUnderGdb) {
   rebuild(image, true);
   EXPECT_TRUE(reloader.offers.reload);
