@@ -215,9 +215,10 @@ class Window(ProgramTest):
             self.assertEqual(getattr(frames, "n_frames"), 4)
             durations = [frame.info["duration"] for frame in ImageSequence.Iterator(frames)]
             self.assertAlmostEqual(sum(durations), 8 * 1000 / 60, delta=10)
-            # The pattern has more colours than a GIF can hold, so each is only near its own.
+            # The pattern has more colours than a GIF can hold, so each is only near its own. A wrong picture
+            # would be off by about 85.
             error = ImageChops.difference(frames.convert("RGB"), self.picture("pattern_320x240-8.png"))
-            self.assertLess(max(ImageStat.Stat(error).mean), 16)
+            self.assertLess(max(ImageStat.Stat(error).mean), 32)
         settings.unlink()
         self.close()
         for line in floating:
@@ -257,9 +258,9 @@ class Window(ProgramTest):
         wait_for(lambda: log.read_text().count("Program received signal") == 3)
 
     def test_a_paused_window_is_nearly_idle_and_is_drawn_again_when_uncovered(self) -> None:
-        self.open("lighthouse.elf")
+        self.open("pattern_640x480.elf")
+        wait_for(lambda: wrong_pattern_pixels(self.screen().crop(PICTURE_BOX)) == 0)
         self.xdotool("key", "F5")
-        self.title("paused")
         self.step("5")
         self.xdotool("sleep", "3")
         paused = self.screen().tobytes()

@@ -89,7 +89,7 @@ TEST_F(ControlTest, ARebuildReloadsAndOffersTheInputAgain) {
   player.debugger().add_breakpoint(Breakpoint::on_miss());
 
   rebuild(image);
-  EXPECT_EQ(run.session().seconds(), 0);
+  EXPECT_EQ(run.session().monitor().frames(), 0U);
   EXPECT_EQ(player.debugger().breakpoints().size(), 1U);
   rebuild(image);
   ASSERT_TRUE(reloader.offers.replay);
