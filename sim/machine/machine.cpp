@@ -76,10 +76,10 @@ void Machine::set_replaying(bool replaying) {
 }
 void Machine::announce_time_jump() { parts_->core.probes().notify(&CpuObserver::time_jumped); }
 void Machine::trace_instructions(bool wanted) { parts_->core.trace_instructions(wanted); }
-void Machine::set_breakpoint(u32 address, bool wanted) { parts_->core.set_breakpoint(address, wanted); }
-void Machine::set_watchpoint(const Watchpoint& watchpoint, bool wanted) {
-  parts_->core.set_watchpoint(watchpoint, wanted);
-}
+void Machine::add_breakpoint(u32 address) { parts_->core.add_breakpoint(address); }
+void Machine::remove_breakpoint(u32 address) { parts_->core.remove_breakpoint(address); }
+void Machine::add_watchpoint(const Watchpoint& watchpoint) { parts_->core.add_watchpoint(watchpoint); }
+void Machine::remove_watchpoint(const Watchpoint& watchpoint) { parts_->core.remove_watchpoint(watchpoint); }
 
 Context& Machine::context() { return parts_->context; }
 Console& Machine::console() { return parts_->console; }

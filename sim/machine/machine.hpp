@@ -44,8 +44,10 @@ class Machine : NonCopyable {
   void announce_time_jump();
   /// A record of every instruction. It about halves the speed.
   void trace_instructions(bool wanted);
-  void set_breakpoint(u32 address, bool wanted);
-  void set_watchpoint(const Watchpoint& watchpoint, bool wanted);
+  void add_breakpoint(u32 address);
+  void remove_breakpoint(u32 address);
+  void add_watchpoint(const Watchpoint& watchpoint);
+  void remove_watchpoint(const Watchpoint& watchpoint);
 
   Context& context();
   Console& console();

@@ -26,7 +26,7 @@ bool is_named_die(const Symbol& function) {
 
 CrashWatch::CrashWatch(Machine& machine, const Symbols& symbols) : machine_(machine), symbols_(symbols) {
   for (const Symbol& function : symbols.functions()) {
-    if (is_named_die(function)) machine.set_breakpoint(function.address, true);
+    if (is_named_die(function)) machine.add_breakpoint(function.address);
   }
   machine.observe(*this);
 }

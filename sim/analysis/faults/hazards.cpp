@@ -63,11 +63,11 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
       vector_reads_(machine) {
   machine.observe(*this);
   if (!is_linked_at_zero(image)) {
-    machine.set_watchpoint(null_page, true);
-    machine.set_watchpoint(VectorReads::vtor, true);
+    machine.add_watchpoint(null_page);
+    machine.add_watchpoint(VectorReads::vtor);
   }
   if (stack_.neighbour != nullptr) {
-    machine.set_watchpoint({stack_.limit, stack_guard, false, true}, true);
+    machine.add_watchpoint({stack_.limit, stack_guard, false, true});
     watch_large_frames();
   }
 }
@@ -85,7 +85,7 @@ void Hazards::watch_large_frames() {
       address = in.next();
       if (in.op != Op::sub || in.rd != sp || in.rn != sp || in.imm < min_bytes) continue;
       const bool is_new = large_frames_.emplace(in.address, in.imm).second;
-      if (is_new) machine_.set_breakpoint(in.address, true);
+      if (is_new) machine_.add_breakpoint(in.address);
     }
   }
 }

@@ -117,7 +117,7 @@ MessageLog::MessageLog(Machine& machine, const Symbols& symbols, std::function<v
     : machine_(machine), symbols_(symbols), address_(symbols.address_of("message")), show_(std::move(show)) {
   if (!address_ || symbols.function_at(*address_) == nullptr) return;
   machine.observe(*this);
-  machine.set_breakpoint(*address_, true);
+  machine.add_breakpoint(*address_);
 }
 
 void MessageLog::breakpoint_reached(u32 address) {

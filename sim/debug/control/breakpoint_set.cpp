@@ -70,12 +70,10 @@ void BreakpointSet::arm() {
     if (breakpoint.enabled) take(id, breakpoint);
   }
   Machine& machine = session_.machine();
-  for (const u32 address : keys_only_in(old_addresses, addresses_)) machine.set_breakpoint(address, false);
-  for (const u32 address : keys_only_in(addresses_, old_addresses)) machine.set_breakpoint(address, true);
-  for (const Watchpoint& gone : keys_only_in(old_watchpoints, watchpoints_))
-    machine.set_watchpoint(gone, false);
-  for (const Watchpoint& added : keys_only_in(watchpoints_, old_watchpoints))
-    machine.set_watchpoint(added, true);
+  for (const u32 address : keys_only_in(old_addresses, addresses_)) machine.remove_breakpoint(address);
+  for (const u32 address : keys_only_in(addresses_, old_addresses)) machine.add_breakpoint(address);
+  for (const Watchpoint& gone : keys_only_in(old_watchpoints, watchpoints_)) machine.remove_watchpoint(gone);
+  for (const Watchpoint& added : keys_only_in(watchpoints_, old_watchpoints)) machine.add_watchpoint(added);
 }
 
 // Other observers set breakpoints and watchpoints too, so not every call is a hit.

@@ -145,22 +145,24 @@ void Core::trace_instructions(bool wanted) {
   if (probes_.tracing() != before) code_.timing_changed();
 }
 
-void Core::set_breakpoint(u32 address, bool wanted) {
-  if (wanted) {
-    probes_.breakpoints.insert(address);
-  } else {
-    probes_.breakpoints.extract(address);  // Removes one, as several observers may have set the same.
-  }
+void Core::add_breakpoint(u32 address) {
+  probes_.breakpoints.insert(address);
   code_.update_breakpoint(address);
 }
 
-void Core::set_watchpoint(const Watchpoint& watchpoint, bool wanted) {
+void Core::remove_breakpoint(u32 address) {
+  probes_.breakpoints.extract(address);  // Removes one, as several observers may have set the same.
+  code_.update_breakpoint(address);
+}
+
+void Core::add_watchpoint(const Watchpoint& watchpoint) {
+  probes_.watchpoints.push_back(watchpoint);
+  code_.timing_changed();
+}
+
+void Core::remove_watchpoint(const Watchpoint& watchpoint) {
   std::vector<Watchpoint>& all = probes_.watchpoints;
-  if (wanted) {
-    all.push_back(watchpoint);
-  } else if (const auto found = std::ranges::find(all, watchpoint); found != all.end()) {
-    all.erase(found);
-  }
+  if (const auto found = std::ranges::find(all, watchpoint); found != all.end()) all.erase(found);
   code_.timing_changed();
 }
 

@@ -24,8 +24,10 @@ class Core : NonCopyable {
   Registers& registers() { return state_.regs; }
   Probes& probes() { return probes_; }
   void trace_instructions(bool wanted);
-  void set_breakpoint(u32 address, bool wanted);
-  void set_watchpoint(const Watchpoint& watchpoint, bool wanted);
+  void add_breakpoint(u32 address);
+  void remove_breakpoint(u32 address);
+  void add_watchpoint(const Watchpoint& watchpoint);
+  void remove_watchpoint(const Watchpoint& watchpoint);
   Exceptions& exceptions() { return exceptions_; }
   std::optional<int> exit_code() const { return system_.exit_code(); }
   /// The address of the instruction in progress, or else of the next.

@@ -135,7 +135,7 @@ TEST(Probes, ABreakpointStopsHotCodeBeforeItsInstructionEachTime) {
       running("1: adds r0, #1; cmp r0, r0; itt eq; addeq r1, #1; addeq r2, #1; b 1b");
   const Stopper stopper(rig->core);
   rig->core.run_until(10'000);
-  rig->core.set_breakpoint(Rig::flash_code + 8, true);
+  rig->core.add_breakpoint(Rig::flash_code + 8);
   rig->core.run_until(never);
   const u32 rounds = rig->regs().r[0];
   rig->core.run_until(never);
@@ -146,7 +146,7 @@ TEST(Probes, ABreakpointStopsHotCodeBeforeItsInstructionEachTime) {
 TEST(Probes, AWatchpointStopsBeforeTheStoreThatReachesIt) {
   const std::unique_ptr<Rig> rig = running("mov r0, #0x20000000; 1: str r0, [r0, #4]; adds r0, #4; b 1b");
   const Stopper stopper(rig->core);
-  rig->core.set_watchpoint({.address = 0x20001003, .size = 1, .stores = true}, true);
+  rig->core.add_watchpoint({.address = 0x20001003, .size = 1, .stores = true});
   rig->core.run_until(100'000);
   EXPECT_EQ(rig->regs().r[0], 0x20000FFC);
   EXPECT_EQ(rig->word(0x20001000), 0);

@@ -104,8 +104,8 @@ class Pair {
     const bool tracing = below(4) != 0;
     both([&](Rig& rig) {
       if (tracing) rig.core.trace_instructions(true);
-      rig.core.set_breakpoint(breakpoint, true);
-      rig.core.set_watchpoint(watchpoint, true);
+      rig.core.add_breakpoint(breakpoint);
+      rig.core.add_watchpoint(watchpoint);
     });
   }
 
