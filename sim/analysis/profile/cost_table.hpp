@@ -97,19 +97,19 @@ class CostTable {
 
 inline Blame CostTable::blame() const {
   Blame blame;
-  for_each([&](u32 pc, u64 /*runs*/, const Costs& costs) {
+  for_each([&](u32 address, u64 /*runs*/, const Costs& costs) {
     if (costs.total() == 0) return;
     blame.costs += costs;
-    blame.instructions.push_back({pc, costs});
+    blame.instructions.push_back({address, costs});
   });
   return blame;
 }
 
 inline std::map<u32, InstructionCost> CostTable::by_address() const {
   std::map<u32, InstructionCost> all;
-  for_each([&](u32 pc, u32 runs, const Costs& costs) {
+  for_each([&](u32 address, u32 runs, const Costs& costs) {
     const u32 cycles = costs.total();
-    all[pc] = {runs, cycles, cycles - static_cast<u32>(costs[Cause::executing])};
+    all[address] = {runs, cycles, cycles - static_cast<u32>(costs[Cause::executing])};
   });
   return all;
 }
