@@ -210,6 +210,19 @@ void logs(void) {
   message("\n");
 }
 
+void long_mask(void) {
+  if (vga_frame != 3) return;
+  __asm__ volatile("cpsid i");
+  pause(12 * CYCLES_A_FRAME);
+  __asm__ volatile("cpsie i");
+}
+
+void hang(void) {
+  if (vga_frame < 4) return;
+  __asm__ volatile("cpsid i");
+  for (;;) continue;
+}
+
 void log_flood(void) {
   for (;;) message("%999lu\n", vga_frame);
 }

@@ -43,6 +43,9 @@ class Findings : NonCopyable {
   void note(std::string_view kind, std::string_view message) {
     add(Finding::Severity::note, kind, message, here());
   }
+  void note_at(const Finding& place, std::string_view kind, std::string_view message) {
+    add(Finding::Severity::note, kind, message, place);
+  }
   void hazard(std::string_view kind, std::string_view message, std::optional<u32> address = {}) {
     Finding place = here();
     place.address = address;

@@ -66,11 +66,13 @@ void note_unplayed_input(Session& session) {
       fmt::format("the run ended after frame {}, so {} of {} did not happen, from frame {} to frame {}",
                   session.monitor().frames(), counted(rest.size(), "event"), session.options().input,
                   rest.front().at.frame, rest.back().at.frame);
-  session.machine().context().findings.note("input-cut", message);
+  session.machine().context().findings.note_at({.time = session.machine().now()}, "input-cut", message);
 }
 
 /// Sets the exit status, and the message that goes with it.
 void explain_ending(Session& session, RunResult::Ending& end) {
+  const bool stopped_picture = end.reason == EndReason::seconds && session.monitor().frame_number() != 0 &&
+                               session.monitor().no_signal() && lacks_picture(session);
   if (!end.failed_checks.empty()) end.status = ExitStatus::failed;
   if (end.crash) {
     end.reason = EndReason::crash;
@@ -80,6 +82,8 @@ void explain_ending(Session& session, RunResult::Ending& end) {
   } else if (end.reason == EndReason::no_video) {
     end.status = ExitStatus::crashed;
     end.message = explain_lost_video(session);
+  } else if (stopped_picture) {
+    end.message = explain_lost_video(session);
   } else if (end.reason == EndReason::interrupted) {
     end.status = ExitStatus::interrupted;
     end.message = "interrupted";
@@ -87,7 +91,7 @@ void explain_ending(Session& session, RunResult::Ending& end) {
     end.status = ExitStatus::failed;
     end.message = fmt::format("exited with failure (code {})", *end.exit_code);
   }
-  if (end.status == ExitStatus::crashed && dies_as_usb_attaches(session))
+  if ((end.status == ExitStatus::crashed || stopped_picture) && dies_as_usb_attaches(session))
     end.message += fmt::format("\n  {}\n  {}", usb_attach_explanation, empty_sockets_advice);
 }
 

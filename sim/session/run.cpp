@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/user_error.hpp"
+#include "peripherals/core/archive.hpp"
 #include "sim/host/output_file.hpp"
 #include "sim/host/paths.hpp"
 #include "sim/host/signals.hpp"
@@ -15,7 +16,37 @@
 
 namespace beamsim {
 
-namespace fs = std::filesystem;
+namespace {
+
+/// Firmware that has not written to the card for this long is not in the middle of saving.
+constexpr double write_pause_seconds = 0.1;
+
+/// A run that ends in the middle of a save would leave a file half old and half new. This lets a replay
+/// machine go on until the writes pause. It returns null if they do not.
+std::unique_ptr<Machine> run_until_writes_pause(Session& session) {
+  constexpr unsigned max_pauses = 50;
+  std::unique_ptr<Machine> replay = session.make_replay_machine();
+  load_state(save_state(session.machine()), *replay);
+  const sd::Overlay& contents = *replay->console().card_contents();
+  for (unsigned pause = 0; pause < max_pauses; ++pause) {
+    const u64 digest = contents.digest();
+    replay->run_until(replay->now() + replay->context().clock.cycles_in(write_pause_seconds));
+    if (contents.digest() == digest) return replay;
+  }
+  return nullptr;
+}
+
+/// The files that the shell has put behind standard output and standard error, if any.
+std::vector<std::string> redirected_streams() {
+  std::vector<std::string> paths;
+  for (const char* stream : {"/dev/stdout", "/dev/stderr"}) {
+    std::error_code error;
+    if (fs::is_regular_file(stream, error)) paths.push_back(fs::canonical(stream, error));
+  }
+  return paths;
+}
+
+}  // namespace
 
 Run::Run(RunOptions options, std::vector<FileUse> other_outputs)
     : options_(std::move(options)), outputs_(std::move(other_outputs)), own_outputs_(options_.session.card) {
@@ -52,6 +83,7 @@ Run::~Run() {
       save_recording();
     }
     for (const FileUse& output : outputs_) own_outputs_.seal(output.path);
+    for (const std::string& path : redirected_streams()) own_outputs_.seal(path);
   } catch (const std::exception& error) {
     tell_user(error.what());
   }
@@ -59,6 +91,7 @@ Run::~Run() {
 
 std::unique_ptr<Session> Run::make_session(SessionOptions options) const {
   options.left_off_card = own_outputs_.list();
+  for (const std::string& path : redirected_streams()) options.left_off_card.insert(path);
   std::error_code ignored;
   if (!options_.load_state.empty()) options.left_off_card.insert(follow_links(options_.load_state, ignored));
   return std::make_unique<Session>(std::move(options));
@@ -180,23 +213,43 @@ bool Run::finish_card() {
               ": the firmware wrote to the card, which is left unchanged; --sd-write keeps the writes");
     return true;
   }
-  const card::SaveResult result = session_->card().save();
+  const card::SaveResult result = save_card_whole();
   if (result == card::SaveResult::failed) rescue_card();
   return result == card::SaveResult::saved;
 }
 
-/// A state holds the writes. The card's disk may be full, so two other places are tried.
+card::SaveResult Run::save_card_whole() {
+  // A state goes on with the save, and needs the card as it is now. An extension may write files if it runs
+  // again.
+  const bool may_run_on = !state_file_ && !session_->ended() && session_->extension() == nullptr;
+  if (!may_run_on || session_->seconds_without_card_write() > write_pause_seconds)
+    return session_->card().save();
+  if (const auto replay = run_until_writes_pause(*session_))
+    return session_->card().save_from(replay->console());
+  tell_user(options_.session.card +
+            ": the firmware was still writing as the run ended, so a file may be incomplete");
+  return session_->card().save();
+}
+
+/// A state holds all the writes, but loads only while the card is unchanged. So a folder's files are also
+/// kept as they are. The card's disk may be full, so two other places are tried.
 void Run::rescue_card() {
   make_settings_folder("states");
   std::error_code ignored;
   for (const fs::path& folder : {fs::path(settings_folder()) / "states", fs::temp_directory_path(ignored)}) {
-    const std::string path = unused_path((folder / session_->name()).string() + "-unsaved", ".state");
-    if (!try_saving([&] { write_file(path, encode_state(*session_)); })) continue;
-    tell_user(fmt::format(
-        "the game's saves are kept in {0}. Once the card can be written, give beamsim run the same image and "
-        "card, and: --load-state {0} --sd-write --frames 1",
-        path));
-    return;
+    const std::string stem = (folder / session_->name()).string() + "-unsaved";
+    const bool kept = try_saving([&] {
+      if (const std::string files = unused_path(stem, ""); session_->card().copy_unsaved_files(files))
+        tell_user(fmt::format("the files that the game saved are in {}: copy them to the card", files));
+      const std::string state = unused_path(stem, ".state");
+      write_file(state, encode_state(*session_));
+      tell_user(
+          fmt::format("the game's saves are kept in {0}. Once the card can be written, and if nothing on it "
+                      "has changed, give "
+                      "beamsim run the same image and card, and: --load-state {0} --sd-write --frames 1",
+                      state));
+    });
+    if (kept) return;
   }
 }
 

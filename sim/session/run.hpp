@@ -77,6 +77,7 @@ class Run : NonCopyable {
   void connect_serial();
   void save_recording();
   bool finish_card();
+  card::SaveResult save_card_whole();
   void rescue_card();
 
   RunOptions options_;

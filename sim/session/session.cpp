@@ -151,6 +151,8 @@ void Session::frame_ended(const VideoFrame& frame, bool complete) {
   if (!complete) return;
   last_frame_seconds_ = machine_.context().seconds();
   last_frame_hz_ = cpu_hz();
+  if (card_.digest() != card_digest_) card_written_seconds_ = last_frame_seconds_;
+  card_digest_ = card_.digest();
   if (frame.number >= stop_frame_) machine_.request_stop();
 }
 

@@ -88,6 +88,10 @@ class Session : FrameObserver {
   const extension::Design* extension() const { return extension_.get(); }
   bool extension_has_stopped() const;
   SessionCard& card() { return card_; }
+  /// Since the firmware last wrote to the card. It is too short by up to a video frame.
+  double seconds_without_card_write() {
+    return card_.digest() != card_digest_ ? 0 : seconds() - card_written_seconds_;
+  }
   FirmwareText& text() { return text_; }
 
   LineTiming& timing() { return analyses_.timing(); }
@@ -130,6 +134,8 @@ class Session : FrameObserver {
   u64 stop_frame_ = never;
   double last_frame_seconds_ = 0;
   double last_frame_hz_ = 0;
+  u64 card_digest_ = 0;  // As the last frame ended.
+  double card_written_seconds_ = 0;
 };
 
 }  // namespace beamsim

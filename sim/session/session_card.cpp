@@ -41,7 +41,13 @@ u64 SessionCard::digest() const {
 
 card::SaveResult SessionCard::save() {
   if (!is_unsaved()) return card::SaveResult::saved;
-  const card::SaveResult result = host_->save(present_ ? *present_->unsaved : *contents_);
+  return save(present_ ? *present_->unsaved : *contents_);
+}
+
+card::SaveResult SessionCard::save_from(const Console& console) { return save(*console.card_contents()); }
+
+card::SaveResult SessionCard::save(const sd::Overlay& contents) {
+  const card::SaveResult result = host_->save(contents);
   saved_digest_ = result == card::SaveResult::failed ? std::nullopt : std::optional(digest());
   return result;
 }

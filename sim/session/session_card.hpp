@@ -32,6 +32,10 @@ class SessionCard : NonCopyable {
   bool is_unsaved() const { return digest() != saved_digest_; }
   /// Puts the firmware's writes into the image or folder.
   card::SaveResult save();
+  /// Saves what a replay machine has on the card, in place of that.
+  card::SaveResult save_from(const Console& console);
+  /// See `HostCard::copy_unsaved_files`.
+  bool copy_unsaved_files(const std::string& folder) { return host_->copy_unsaved_files(*contents_, folder); }
   /// Lets the writes so far count as saved, as the user has chosen to do without them.
   void abandon_writes() { saved_digest_ = digest(); }
   /// The latest of the card's messages, all of which go to standard error. It is empty once taken.
@@ -43,6 +47,8 @@ class SessionCard : NonCopyable {
     u64 digest = 0;
     std::optional<sd::Overlay> unsaved;
   };
+
+  card::SaveResult save(const sd::Overlay& contents);
 
   std::unique_ptr<card::HostCard> host_;
   std::optional<card::ReadLog> reads_;

@@ -227,6 +227,20 @@ class Hazards(ProgramTest):
         self.assertRegex(text, r"did not start, as TCIF or TEIF had not been cleared.*\n  at .*mistakes.c:76")
         self.assertNotIn("late", text)
 
+    def test_a_picture_that_is_lost_and_comes_back_fails_a_check(self) -> None:
+        found, = self.report(mistake("long_mask"), "--frames", 8, "--check", status=1)["findings"]
+        self.assertEqual((found["kind"], found["severity"]), ("sync-lost", "hazard"))
+        self.beamsim("run", mistake("long_mask"), "--frames", 8, "--from-frame", 6, "--check")
+
+    def test_a_hang_is_explained_and_fails_a_check(self) -> None:
+        for status, *check in (0,), (3, "--check"):
+            text = self.beamsim("run", mistake("hang"), "--seconds", 0.4, *check, status=status).stderr
+            self.assertRegex(text, r"no video for .* after frame \d.*\n.*mistakes.c")
+            self.assertNotIn("--board", text)
+
+    def test_a_games_own_last_screen_is_no_crash(self) -> None:
+        self.beamsim("run", firmware("game_over.elf"), "--frames", 5, "--check")
+
     def test_what_only_looks_like_a_mistake(self) -> None:
         result = self.beamsim("run", firmware("look_alikes.elf"), "--report", "a.json")
         self.assertEqual(result.stdout, "game over\n")

@@ -40,6 +40,19 @@ class Card(ProgramTest):
         self.assertEqual((card / "save.dat").read_text(), "0 runs")
         self.assertIn("no step 9", self.beamsim("restore", card, 9, status=2).stderr)
 
+    def test_a_run_that_ends_in_the_middle_of_a_save_lets_it_finish(self) -> None:
+        card = make_card(self.folder)
+        arguments = firmware("slow_save.elf"), "--sd", card, "--sd-write", "--frames", 22
+        self.assertEqual(self.report(*arguments)["frames"], 22)
+        self.assertEqual((card / "save.dat").read_text(), "xxxxxx")
+
+        # With a state, the next run finishes it.
+        (card / "save.dat").write_text("0 runs")
+        self.beamsim("run", *arguments, "--save-state", "state")
+        self.assertRegex((card / "save.dat").read_text(), "^x+[^x]+$")
+        self.beamsim("run", *arguments, "--load-state", "state")
+        self.assertEqual((card / "save.dat").read_text(), "xxxxxx")
+
     def test_a_save_that_fails_fails_the_run(self) -> None:
         card = make_card(self.folder)
         (card / "save.dat").chmod(0o444)

@@ -104,9 +104,18 @@ class FullDisk(OutputTest):
         arguments = "run", firmware("sd_card.bin"), "--sd", card, "--sd-write"
         errors = self.beamsim(*arguments, status=2).stderr
         self.assertEqual((card / "save.dat").read_text(), "0 runs")
+        copies = Path(errors.partition("saved are in ")[2].partition(": copy")[0])
+        self.assertEqual([(path.name, path.read_text()) for path in copies.iterdir()], [("save.dat", "1 runs")])
         (card / ".beamsim-undo").unlink()
         self.beamsim(*arguments[:-1], *errors.partition("card, and: ")[2].partition("\n")[0].split())
         self.assertEqual((card / "save.dat").read_text(), "1 runs")
+
+    def test_a_log_in_the_cards_folder_is_no_part_of_the_card(self) -> None:
+        card = make_card(self.folder)
+        arguments = str(firmware("slow_save.elf")), f"--sd={card}", "--frames=10"
+        with open(card / "log.txt", "w") as log:
+            self.assertEqual(self.start(*arguments, "--save-state=state", stdout=log).wait(), 0)
+        self.beamsim("run", *arguments, "--load-state=state")
 
     def test_a_refused_run_leaves_the_serial_file(self) -> None:
         (self.folder / "log").write_text("old")

@@ -151,6 +151,21 @@ void Hazards::call_started(const HandlerCall& call) {
   } else {
     blocker_ = {bits(interrupted(stacked_xpsr), 8, 0), interrupted(stacked_pc), true};
   }
+  check_for_lost_sync(call, *blocker_);
+}
+
+/// A frame without vertical sync is never timed, so the longest hold-ups of all would be no misses.
+void Hazards::check_for_lost_sync(const HandlerCall& call, const Blocker& blocker) {
+  const Monitor& monitor = machine_.console().monitor();
+  const VideoMode& mode = timing_.mode();
+  const bool lost_sync = monitor.frames() > 0 && monitor.frame_in_progress() == nullptr;
+  if (!lost_sync || blocker.exception == call.exception || mode.lines == 0 ||
+      call.started - call.raised < Cycle{mode.lines} * mode.line_cycles) {
+    return;
+  }
+  findings_.hazard_at({.pc = blocker.pc, .time = call.started}, "sync-lost",
+                      "the line interrupt was held up for several frames, so the monitor lost the picture: "
+                      "leave it enabled and unmasked during long work");
 }
 
 void Hazards::call_ended(const HandlerCall& call) {
@@ -201,10 +216,13 @@ void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
     if (frame.damage(index).kind != LineDamage::Kind::none) explain_damage(frame, index);
   }
   const std::vector<Finding>& all = findings_.all();
-  while (seen_.size() < all.size()) {
-    const Finding& finding = all[seen_.size()];
-    seen_.push_back({timing_.frame_and_line_at(finding.time, frame),
-                     finding.kind == "dma-not-started" && is_after_overrun(finding.time)});
+  while (seen_.size() < all.size())
+    seen_.push_back({timing_.frame_and_line_at(all[seen_.size()].time, frame)});
+  for (size_t index = 0; index < all.size(); ++index) {
+    if (all[index].kind != "dma-not-started") continue;
+    // Nothing is timed before the first frame, so one that began there is judged by a later occurrence.
+    const Cycle time = seen_[index].when.frame == 0 ? all[index].last_time : all[index].time;
+    seen_[index].follows_from_miss |= is_after_overrun(time);
   }
 }
 

@@ -65,6 +65,7 @@ class Hazards : CallFollower, public FrameObserver {
 
   void watch_large_frames();
   void check_null_access(u32 address, u32 size, bool is_store);
+  void check_for_lost_sync(const HandlerCall& call, const Blocker& blocker);
   bool is_after_overrun(Cycle time) const;
   void report_stack(u32 place, Cycle time);
   void explain_damage(const VideoFrame& frame, size_t index);

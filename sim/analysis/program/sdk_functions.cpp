@@ -11,7 +11,6 @@ namespace {
 /// What the code of a function, with all that it calls, may do.
 struct Effects {
   bool returns = false;
-  bool calls = false;
   bool uses_pins = false;
   bool uses_more = false;  ///< Variables, other registers, or code that cannot be followed.
 };
@@ -29,7 +28,6 @@ void add_effects(const Machine& machine, const Instruction& in, Effects& effects
   constexpr u32 first_register = 0x40000000;
   constexpr AddressRange peripherals{first_register, 0x20000000};
   constexpr AddressRange core_registers{0xE0000000, 0x100000};
-  effects.calls |= is_call(in);
   effects.uses_more |= is_call(in) && in.op != Op::b;
   const u32 constant = constant_of(machine, in).value_or(0);
   if (gpio_ports.holds(constant)) {
@@ -75,7 +73,7 @@ Effects effects_of(const Machine& machine, const Symbol& function) {
 
 bool only_blinks_for_ever(const Machine& machine, const Symbol& function) {
   const Effects effects = effects_of(machine, function);
-  return !effects.returns && !effects.uses_more && (effects.uses_pins || !effects.calls);
+  return !effects.returns && !effects.uses_more && effects.uses_pins;
 }
 
 bool is_empty_and_variadic(const Machine& machine, u32 address) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sim/host/output_file.hpp"
 #include "sim/media/card/card_kinds.hpp"
 #include "sim/media/card/folder/folder_step.hpp"
 #include "sim/media/card/folder/folder_volume.hpp"
@@ -48,6 +49,32 @@ class FolderCard : public HostCard {
     return result_;
   }
 
+  bool copy_unsaved_files(const sd::Overlay& contents, const Path& folder) override {
+    list_originals();
+    const VolumeReader reader(contents, volume_.geometry(), [](const std::string&) {});
+    bool copied = false;
+    for (const auto& [path, item] : reader.items()) {
+      const auto known = on_host_.find(path);
+      const bool is_saved =
+          known != on_host_.end() && known->second.signature == describe_item(item, contents).signature;
+      if (item.is_folder || is_saved) continue;
+      std::error_code reported_below;
+      fs::create_directories((folder / path).parent_path(), reported_below);
+      OutputFile file(folder / path);
+      try {
+        read_clusters(item, contents, [&](u64 /*offset*/, std::span<const u8> bytes) {
+          file.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+          return true;
+        });
+      } catch (const UnreadableFile&) {
+        continue;
+      }
+      file.commit();
+      copied = true;
+    }
+    return copied;
+  }
+
  private:
   /// A host file or folder, as we last knew it.
   struct HostItem {
@@ -65,8 +92,7 @@ class FolderCard : public HostCard {
   };
 
   void save_files(const sd::Overlay& contents) {
-    if (!listed_) list_originals();
-    listed_ = true;
+    list_originals();
     VolumeReader reader(contents, volume_.geometry(),
                         [&](const std::string& text) { notify_(root_.string() + "/" + text); });
     if (reader.damaged()) attempt([&] { set_sectors_aside(contents, "the volume is damaged"); });
@@ -119,6 +145,8 @@ class FolderCard : public HostCard {
   }
 
   void list_originals() {
+    if (listed_) return;
+    listed_ = true;
     const sd::Overlay untouched(volume_);
     for (size_t index = 1; index < volume_.items().size(); ++index) {
       const Item& original = volume_.items()[index];
