@@ -47,7 +47,7 @@ class AccessWatch : NonCopyable {
   struct LostAccess {
     u32 address = 0;
     Cycle deadline = 0;
-    Finding place{};
+    FindingPlace place{};
 
     template <class A>
     void serialize(A& archive) {

@@ -5,6 +5,7 @@
 
 #include "peripherals/core/chip_outline.hpp"
 #include "peripherals/core/device.hpp"
+#include "peripherals/core/dma_observer.hpp"
 #include "peripherals/core/pins.hpp"
 
 namespace beamsim {
@@ -39,17 +40,6 @@ struct CardWiring {
   unsigned controller = 0;      ///< Numbered as in the manual.
   Port* select_port = nullptr;  ///< For a slot on an SPI bus: where the card's select is. It is active low.
   unsigned select_pin = 0;
-};
-
-/// Watches DMA without changing the run. Streams are numbered through all controllers, from 0.
-class DmaObserver : NonCopyable {
- public:
-  virtual ~DmaObserver() = default;
-
-  virtual void stream_switched(unsigned stream, Cycle time, bool enabled) = 0;
-  /// `count` requests were served, `period` apart. The first had the controller's port from `start` to
-  /// `completion`. Those that feed a GPIO port are reported late, when the port's listeners are notified.
-  virtual void requests_served(unsigned stream, Cycle start, Cycle completion, u32 period, u32 count) = 0;
 };
 
 /// A microcontroller's peripherals, without its core and memories. Accesses are of 1, 2 or 4 bytes, aligned,
@@ -102,8 +92,8 @@ class Chip : NonCopyable {
   /// The interrupt lines that ask for more samples for the DAC.
   virtual std::span<const unsigned> sound_interrupts() const { return {}; }
 
-  /// The observer is notified at once of which streams are enabled. Null removes it.
-  virtual void observe_dma(DmaObserver* /*observer*/) {}
+  /// The observer is notified at once of which streams are enabled.
+  virtual void observe_dma(DmaObserver& /*observer*/) {}
   /// Whether DMA waits while the CPU waits for a slow peripheral bus. Choose before the run.
   virtual void set_apb_blocks_dma(bool /*blocks*/) {}
 

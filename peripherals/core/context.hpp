@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "peripherals/core/clock.hpp"
+#include "peripherals/core/dma_observer.hpp"
 #include "peripherals/core/findings.hpp"
 #include "peripherals/core/scheduler.hpp"
 
@@ -13,6 +14,7 @@ struct Context {
   Scheduler scheduler;
   Clock clock;
   Findings findings;
+  ObserverList<DmaObserver> dma_observers;
   /// The machine is running again what it has run before, so it must produce no output. This is not state.
   bool replaying = false;
 

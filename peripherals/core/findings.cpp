@@ -4,16 +4,16 @@
 
 namespace beamsim {
 
-Finding Findings::here() const {
+FindingPlace Findings::here() const {
   // While a handler returns, the PC holds a code in place of an address.
   constexpr u32 first_exception_return = 0xFFFFFFE0;
-  Finding place{};
+  FindingPlace place{};
   if (locate) locate(place);
   if (polling_ || place.pc >= first_exception_return) place.pc = 0;
   return place;
 }
 
-void Findings::hazard_from(const Finding& origin, std::string_view kind, std::string_view message,
+void Findings::hazard_from(const FindingPlace& origin, std::string_view kind, std::string_view message,
                            std::optional<u32> address) {
   hazard_at({.pc = origin.pc, .time = here().time, .address = address, .pc_time = origin.time}, kind,
             message);
@@ -61,12 +61,14 @@ size_t Findings::hazards_since(Cycle time) const {
 }
 
 void Findings::add(Finding::Severity severity, std::string_view kind, std::string_view message,
-                   const Finding& place) {
+                   const FindingPlace& place) {
   if (is_replaying && is_replaying()) return;
   const Cycle reported = std::max(here().time, place.time);
   if (const auto known = index_.find(message); known != index_.end()) {
     Finding& finding = list_[known->second];
     if (!polling_) ++finding.count;
+    if (finding.pc == 0)
+      finding.pc = place.pc;  // A poll may have found it before any instruction caused it again.
     finding.last_time = std::max(finding.last_time, place.time);
     if (severity == Finding::Severity::hazard) add_checkpoint(known->second, reported);
     return;

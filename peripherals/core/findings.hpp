@@ -28,13 +28,21 @@ struct Finding {
   std::optional<Cycle> pc_time;  ///< When the instruction at `pc` ran, if that was before `time`.
 };
 
+/// Where and when a finding occurs. Its members mean what those of `Finding` do.
+struct FindingPlace {
+  u32 pc = 0;
+  Cycle time = 0;
+  std::optional<u32> address;
+  std::optional<Cycle> pc_time;
+};
+
 /// What the models want the user to know. Reporting never changes the run, and is not part of its state.
 class Findings : NonCopyable {
  public:
   static constexpr size_t capacity = 200;
 
   /// Fills in `pc` and `time` of a new finding. The machine sets it.
-  std::function<void(Finding&)> locate;
+  std::function<void(FindingPlace&)> locate;
   /// True while a debugger runs again what has been reported already. The machine sets it.
   std::function<bool()> is_replaying;
 
@@ -43,23 +51,23 @@ class Findings : NonCopyable {
   void note(std::string_view kind, std::string_view message) {
     add(Finding::Severity::note, kind, message, here());
   }
-  void note_at(const Finding& place, std::string_view kind, std::string_view message) {
+  void note_at(const FindingPlace& place, std::string_view kind, std::string_view message) {
     add(Finding::Severity::note, kind, message, place);
   }
   void hazard(std::string_view kind, std::string_view message, std::optional<u32> address = {}) {
-    Finding place = here();
+    FindingPlace place = here();
     place.address = address;
     hazard_at(place, kind, message);
   }
   /// Reports a hazard that is known only some time after it occurred. It takes the `pc`, `time` and `address`
   /// of `place`.
-  void hazard_at(const Finding& place, std::string_view kind, std::string_view message) {
+  void hazard_at(const FindingPlace& place, std::string_view kind, std::string_view message) {
     add(Finding::Severity::hazard, kind, message, place);
   }
   /// Reports a hazard that results from what the firmware set up earlier, at `origin`.
-  void hazard_from(const Finding& origin, std::string_view kind, std::string_view message,
+  void hazard_from(const FindingPlace& origin, std::string_view kind, std::string_view message,
                    std::optional<u32> address = {});
-  Finding here() const;
+  FindingPlace here() const;
 
   /// Some hazards are states that last, such as a dead stream. `check` reports its device's, if they hold
   /// now. It must change nothing, and stay valid for as long as this is polled.
@@ -83,7 +91,8 @@ class Findings : NonCopyable {
   };
 
   void add_checkpoint(size_t index, Cycle reported);
-  void add(Finding::Severity severity, std::string_view kind, std::string_view message, const Finding& place);
+  void add(Finding::Severity severity, std::string_view kind, std::string_view message,
+           const FindingPlace& place);
 
   std::vector<Finding> list_;
   std::vector<std::vector<Checkpoint>> checkpoints_;  // For each of `list_`, oldest first.

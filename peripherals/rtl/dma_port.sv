@@ -17,15 +17,15 @@ module dma_port (
   phase_t phase = IDLE;
   logic owner = 0;
   logic [6:0] left = 0;
-  logic [1:0] rivals;
+  logic [1:0] competing;
 
   assign serving = phase == IDLE ? 0 : 2'b01 << owner;
   assign data_cycle = phase == DATA ? serving & ~blocked : 0;
   assign last_cycle = left == 1 ? data_cycle : 0;
 
   // The next arbitration falls in the last data cycle, with the stream being served masked.
-  assign rivals = phase == IDLE || last_cycle != 0 ? requests & ~serving : 0;
-  assign granted = rivals != 2'b11 ? rivals : levels[1] > levels[0] ? 2'b10 : 2'b01;
+  assign competing = phase == IDLE || last_cycle != 0 ? requests & ~serving : 0;
+  assign granted = competing != 2'b11 ? competing : levels[1] > levels[0] ? 2'b10 : 2'b01;
 
   always_ff @(posedge clock) begin
     if ((granted & ~dropped) != 0) begin

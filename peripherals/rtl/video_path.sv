@@ -1,6 +1,6 @@
 // The Bitbox's video path on an STM32F405, clock by clock, with APB1 at a quarter of the CPU's clock and APB2
 // at half. TIM5 makes sync on port A and gates TIM1, whose updates ask DMA2 stream 5 for pixels. Stream 1,
-// paced by TIM8, is a rival that writes to APB2 as the SD card's stream does. SRAM is outside.
+// paced by TIM8, is a competitor that writes to APB2 as the SD card's stream does. SRAM is outside.
 module video_path (
     input logic clock,
     input logic apb_blocks_dma,
@@ -25,13 +25,13 @@ module video_path (
     output logic line_interrupt,
     output logic pixel_interrupt,
     output logic refilling,  // A stream has asked for bytes that have not come yet.
-    output logic rival_busy
+    output logic competitor_busy
 );
   localparam logic [23:0] TIM5 = 'h40000C, TIM1 = 'h400100, TIM8 = 'h400104;
   localparam logic [23:0] GPIOA = 'h400200, GPIOE = 'h400210, DMA2 = 'h400264;
   localparam logic [15:0] APB1 = 'h4000, APB2 = 'h4001;
   localparam int APB1_TRANSFER = 8, APB2_TRANSFER = 4;  // Two clocks of the bus.
-  localparam int RIVAL = 0, PIXELS = 1;
+  localparam int COMPETITOR = 0, PIXELS = 1;
 
   // ---- The DMA controller.
   logic [1:0] requests, stops, refills, interrupts, levels[2];
@@ -112,7 +112,7 @@ module video_path (
   timer #(.ADVANCED(1)) tim8 (
       .clock, .tick(1), .write(write_to(TIM8)), .read_offset(0),
       .read_data(), .trigger_in(0), .trigger_out(), .outputs(),
-      .update_interrupt(), .dma_request(requests[RIVAL]), .dma_granted(granted[RIVAL]));
+      .update_interrupt(), .dma_request(requests[COMPETITOR]), .dma_granted(granted[COMPETITOR]));
 
   gpio_port gpioa (.clock, .write(write_to(GPIOA)), .alternate(16'(tim5_outputs)), .odr(), .pins(port_a));
   gpio_port gpioe (.clock, .write(write_to(GPIOE)), .alternate(0), .odr(odr_e), .pins(port_e));
@@ -122,11 +122,11 @@ module video_path (
     case (cpu_address[31:8])
       TIM5: cpu_read_data = tim5_read_data;
       TIM1: cpu_read_data = tim1_read_data;
-      DMA2: cpu_read_data = stream_read_data[RIVAL] | stream_read_data[PIXELS];
+      DMA2: cpu_read_data = stream_read_data[COMPETITOR] | stream_read_data[PIXELS];
       default: cpu_read_data = 32'(odr_e);
     endcase
   end
   assign pixel_interrupt = interrupts != 0;
   assign refilling = refills != 0;
-  assign rival_busy = serving[RIVAL] || refills[RIVAL];
+  assign competitor_busy = serving[COMPETITOR] || refills[COMPETITOR];
 endmodule

@@ -123,8 +123,9 @@ std::optional<u32> Stm32f4::pixel_address(u32 item) const {
   return std::nullopt;
 }
 
-void Stm32f4::observe_dma(DmaObserver* observer) {
-  for (Dma* dma : {&parts_->dma1, &parts_->dma2}) dma->observe(observer);
+void Stm32f4::observe_dma(DmaObserver& observer) {
+  for (Dma* dma : {&parts_->dma1, &parts_->dma2}) dma->report_streams(observer);
+  parts_->context().dma_observers.add(observer);
 }
 
 void Stm32f4::set_apb_blocks_dma(bool blocks) { parts_->apb_blocks_dma = blocks; }

@@ -50,7 +50,7 @@ class Stm32f4 : public Chip {
   AddressRange card_registers(unsigned controller) const final;
   std::optional<u32> pixel_address(u32 item) const final;
   std::span<const unsigned> sound_interrupts() const final;
-  void observe_dma(DmaObserver* observer) final;
+  void observe_dma(DmaObserver& observer) final;
   void set_apb_blocks_dma(bool blocks) final;
   void reset() final;
   void serialize(Archive& archive) final;

@@ -38,9 +38,9 @@ Machine::Machine(const Firmware& firmware, MachineOptions options)
   parts_->bus.connect(parts_->console.chip());
   parts_->console.chip().request_reset = [this] { parts_->core_peripherals.scb().request_reset(); };
   parts_->console.chip().set_apb_blocks_dma(options.apb_blocks_dma);
-  parts_->context.findings.locate = [this](Finding& finding) {
-    finding.pc = parts_->core.executing();
-    finding.time = parts_->context.now();
+  parts_->context.findings.locate = [this](FindingPlace& place) {
+    place.pc = parts_->core.executing();
+    place.time = parts_->context.now();
   };
   parts_->context.findings.is_replaying = [this] { return parts_->context.replaying; };
   for (const auto* segments : {&firmware.library, &firmware.segments}) {

@@ -86,11 +86,9 @@ Waveform::Waveform(Machine& machine, std::string path, FrameRange frames)
 
   machine.observe(*this);
   monitor_.observe(*this);
-  machine.console().chip().observe_dma(this);
+  machine.console().chip().observe_dma(*this);
   follow_frame();
 }
-
-Waveform::~Waveform() { machine_.console().chip().observe_dma(nullptr); }
 
 u32 Waveform::add(std::string scope, std::string name, unsigned width, bool shown) {
   constexpr size_t letters = 26;
@@ -184,11 +182,11 @@ void Waveform::stream_switched(unsigned stream, Cycle time, bool enabled) {
   set(first_stream_ + 2 * stream, time, enabled ? 1 : 0);
 }
 
-void Waveform::requests_served(unsigned stream, Cycle start, Cycle landing, u32 period, u32 count) {
+void Waveform::requests_served(unsigned stream, Cycle start, Cycle completion, u32 period, u32 count) {
   const u32 busy = first_stream_ + 2 * stream + 1;
   for (u32 i = 0; recording_ && i < count; ++i) {
     set(busy, start + Cycle{i} * period, 1);
-    set(busy, landing + Cycle{i} * period, 0);
+    set(busy, completion + Cycle{i} * period, 0);
   }
 }
 

@@ -21,7 +21,6 @@ class Waveform : CpuObserver, FrameObserver, DmaObserver {
   static constexpr size_t max_gibibytes = 1;
 
   Waveform(Machine& machine, std::string path, FrameRange frames);
-  ~Waveform() override;
 
   /// Completes the file. Returns what the user should know of it, if anything.
   std::string finish();
@@ -61,7 +60,7 @@ class Waveform : CpuObserver, FrameObserver, DmaObserver {
   void frame_began() override { follow_frame(); }
   void frame_ended(const VideoFrame& frame, bool complete) override;
   void stream_switched(unsigned stream, Cycle time, bool enabled) override;
-  void requests_served(unsigned stream, Cycle start, Cycle landing, u32 period, u32 count) override;
+  void requests_served(unsigned stream, Cycle start, Cycle completion, u32 period, u32 count) override;
 
   Machine& machine_;
   Monitor& monitor_;

@@ -55,7 +55,7 @@ constexpr auto four_channels = registers_for(4);
 
 enum Wave : u8 { nfrq, mfrq, npwm, dscritical = 4, dsbottom, dsboth, dstop };
 
-/// The place in `Counter::Values` of a register that follows `period`, or is it.
+/// The index in `Counter::Values` of the period register, or of a compare register after it.
 constexpr unsigned value_index(u32 offset, const Register& period) {
   return offset == period.offset ? Counter::period : (offset - period.offset) / 4 - 1;
 }
@@ -77,7 +77,7 @@ constexpr auto interrupts = interrupt_registers(0x0C, 1, 1, "(OVF) (ERR) - (SYNC
 constexpr Register STATUS = register8("STATUS", 0x0F, "-:3 (STOP) (SLAVE) -:2 (SYNCBUSY)", 0x08);
 constexpr Register COUNT{"COUNT", 0x10, "(COUNT:32)"};
 constexpr Register PER = register8("PER", 0x14, "PER:8", 0xFF);
-/// Narrower counters have both of theirs side by side in the first.
+/// In the 8-bit and 16-bit modes, both compare values lie side by side in CC0.
 constexpr Register CC{"CCx", 0x18, "CC:32", 0, 2};
 constexpr std::array register_list{CTRLA,   READREQ,          CTRLBCLR,       CTRLBSET,        CTRLC,
                                    DBGCTRL, EVCTRL,           STATUS,         COUNT,           PER,

@@ -65,7 +65,7 @@ class UsbHost final : public Peripheral {
   void count_error(unsigned pipe, const Field& cause);
   void fail_access(unsigned pipe, u32 address);
 
-  Finding origin_{};  ///< The last store that set up a pipe. It is not state.
+  FindingPlace origin_{};  ///< The last store that set up a pipe. It is not state.
   SystemMemory& memory_;
   Wire interrupt_;
   std::function<double()> clock_hz_;

@@ -52,12 +52,10 @@ void Dma::connect_request(DmaRequest& request, unsigned stream, unsigned channel
   };
 }
 
-void Dma::observe(DmaObserver* observer) {
+void Dma::report_streams(DmaObserver& observer) {
   settle();
-  observer_ = observer;
-  for (unsigned index = 0; observer != nullptr && index < stream_count; ++index) {
-    observer->stream_switched(ports_.stream_id(index), now(), is_enabled(index));
-  }
+  for (unsigned index = 0; index < stream_count; ++index)
+    observer.stream_switched(ports_.stream_id(index), now(), is_enabled(index));
 }
 
 u32 Dma::peek(u32 offset) const {
@@ -156,7 +154,8 @@ void Dma::enable(unsigned index) {
   streams_[index].failure.reset();
   force_settings(index);
   arbiter_.enabled |= 1U << index;
-  if (observer_ != nullptr) observer_->stream_switched(ports_.stream_id(index), now(), true);
+  context().dma_observers.notify(context().replaying, &DmaObserver::stream_switched, ports_.stream_id(index),
+                                 now(), true);
   begin_buffer(index, true);
   watch_armed_pixels(index);
 }
@@ -255,7 +254,8 @@ void Dma::stop(unsigned index, u32 flags) {
     stream.refill.end();
     memory_port_.watch_locks(index);
   }
-  if (observer_ != nullptr) observer_->stream_switched(ports_.stream_id(index), now(), false);
+  context().dma_observers.notify(context().replaying, &DmaObserver::stream_switched, ports_.stream_id(index),
+                                 now(), false);
   set_flags(index, flags);
 }
 

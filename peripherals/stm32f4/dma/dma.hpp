@@ -20,7 +20,8 @@ class Dma final : public Device, public Gpio::BulkWriter {
   void set_clocked(bool clocked) { arbiter_.clocked = clocked; }
   /// Asks for a finding when a timer is faster than a stream that feeds a port.
   void check_pace() { checks_pace_ = true; }
-  void observe(DmaObserver* observer);
+  /// Tells a new observer which streams are enabled.
+  void report_streams(DmaObserver& observer);
 
   /// Moves the items of a bulk transfer that have completed by now. It changes no later result.
   void settle() override {
@@ -89,7 +90,6 @@ class Dma final : public Device, public Gpio::BulkWriter {
   DmaPorts ports_;
   bool in_bulk_;
   Scheduler::EventId completion_event_;
-  DmaObserver* observer_ = nullptr;
   bool checks_pace_ = false;
   bool busy_ = false;  ///< Items are moving, and may come back to this controller as writes or requests.
   std::vector<Write> deferred_;

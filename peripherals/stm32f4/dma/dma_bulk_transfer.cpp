@@ -86,7 +86,8 @@ void DmaBulkTransfer::attach(Gpio::BulkWriter& writer) {
   port->bulk_writer = &writer;
 }
 
-void DmaBulkTransfer::deliver(Cycle now, DmaObserver* observer) {
+void DmaBulkTransfer::deliver(const Context& context) {
+  const Cycle now = context.now();
   DmaGrant& grant = arbiter_.grant;
   DmaTransfer& transfer = arbiter_.granted_stream().transfer;
   Demand& demand = arbiter_.granted_request().demand();
@@ -103,9 +104,9 @@ void DmaBulkTransfer::deliver(Cycle now, DmaObserver* observer) {
     });
     arbiter_.release_port(time - spacing);
     memory_port_.time_refill(grant.stream, memory_before, time - spacing, spacing);
-    if (observer != nullptr)
-      observer->requests_served(ports_.stream_id(grant.stream), grant.start, grant.completion, spacing,
-                                count);
+    context.dma_observers.notify(context.replaying, &DmaObserver::requests_served,
+                                 ports_.stream_id(grant.stream), grant.start, grant.completion, spacing,
+                                 count);
     grant.skip(count, spacing, demand);
     items -= count;
     period = grant.steady_period(demand);

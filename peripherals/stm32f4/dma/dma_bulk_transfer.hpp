@@ -24,8 +24,8 @@ class DmaBulkTransfer : NonCopyable {
   void attach(Gpio::BulkWriter& writer);
 
   bool is_due(Cycle now) const { return items != 0 && arbiter_.grant.completion <= now; }
-  /// Moves the items that have completed by `now`, and advances the grant past them.
-  void deliver(Cycle now, DmaObserver* observer);
+  /// Moves the items that have completed by now, and advances the grant past them.
+  void deliver(const Context& context);
   /// The last of those items, which are left undelivered. It needs a steady period.
   Gpio::Item latest_item(Cycle now) const;
 

@@ -60,8 +60,8 @@ void Dma::complete_grant() {
   const u32 items = arbiter_.granted_items();
   DmaRequest& request = arbiter_.granted_request();
   if (arbiter_.starved()) underrun(grant.stream);
-  if (observer_ != nullptr)
-    observer_->requests_served(ports_.stream_id(grant.stream), grant.start, now(), 0, 1);
+  context().dma_observers.notify(context().replaying, &DmaObserver::requests_served,
+                                 ports_.stream_id(grant.stream), grant.start, now(), 0, 1);
   arbiter_.release_port(now());
   arbiter_.grant.stream = dma::no_stream;
   move_items(grant.stream, items, request.last());
@@ -75,7 +75,7 @@ void Dma::deliver_bulk() {
   if (busy_) return;  // A listener of the port has asked for the items that it is being given.
   busy_ = true;
   const u32 done_before = arbiter_.granted_stream().transfer.done;
-  bulk_.deliver(now(), observer_);
+  bulk_.deliver(context());
   count_items(arbiter_.grant.stream, done_before);
   busy_ = false;
 }

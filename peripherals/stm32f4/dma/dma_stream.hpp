@@ -24,7 +24,7 @@ struct DmaStream {
   bool stopping = false;  ///< Software cleared EN while an item was on its way.
 
   // The rest serves only findings, and so is not state.
-  Finding origin{};                ///< The store that enabled the stream.
+  FindingPlace origin{};           ///< The store that enabled the stream.
   std::optional<Finding> failure;  ///< The message and address of the error that has stopped it.
   bool reported_underrun = false;  ///< Each of these two is reported once for each buffer.
   bool reported_pace = false;

@@ -87,7 +87,7 @@ class Sdio : public Device {
   std::function<double()> kernel_hz_;
   sd::Card* card_ = nullptr;
   bool has_slot_ = true;
-  Finding data_origin_{};  // The store that enabled the data path. It is not state.
+  FindingPlace data_origin_{};  // The store that enabled the data path. It is not state.
   DmaRequest dma_request_;
 
   Timer command_timer_;

@@ -33,7 +33,7 @@ class UsbOtg : public Device {
   static constexpr size_t queue_depth = 8;
 
   /// The last store that set up a channel. It is not state.
-  Finding origin_{};
+  FindingPlace origin_{};
 
   /// An entry of a request queue: one transaction to be made, with the packet if it goes out.
   struct Request {

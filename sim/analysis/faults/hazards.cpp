@@ -15,9 +15,10 @@ namespace {
 
 /// A null pointer, plus the offset of a member or an index.
 constexpr Watchpoint null_page{0, 4096, true, true};
-/// Less than an interrupt needs. A stack that comes this near its limit is about to cross it.
+/// In bytes. With less room than this, the next interrupt's frame would cross the stack's limit.
 constexpr u32 stack_guard = 64;
-/// Entry takes 12 cycles, and the longest instruction about as many.
+/// A handler that starts later than this was held up. Entry and the longest instruction take about 12 cycles
+/// each.
 constexpr Cycle usual_latency = 64;
 constexpr unsigned stacked_pc = 6;
 constexpr unsigned stacked_xpsr = 7;
@@ -220,7 +221,7 @@ void Hazards::frame_ended(const VideoFrame& frame, bool complete) {
     seen_.push_back({timing_.frame_and_line_at(all[seen_.size()].time, frame)});
   for (size_t index = 0; index < all.size(); ++index) {
     if (all[index].kind != "dma-not-started") continue;
-    // Nothing is timed before the first frame, so one that began there is judged by a later occurrence.
+    // Nothing is timed before the first frame, so a note that began there is judged by a later occurrence.
     const Cycle time = seen_[index].when.frame == 0 ? all[index].last_time : all[index].time;
     seen_[index].follows_from_miss |= is_after_overrun(time);
   }
@@ -242,7 +243,7 @@ void Hazards::explain_damage(const VideoFrame& frame, size_t index) {
   const Cycle line_cycles = frame.mode.line_cycles;
   const Cycle start = frame.line_starts[index];
   const Cycle middle = start + line_cycles / 2;
-  Finding place{.pc = machine_.handler_of(timing_.exception()), .time = start};
+  FindingPlace place{.pc = machine_.handler_of(timing_.exception()), .time = start};
   // A hold-up is the cause only if it is long enough to account for most of the damage. The handler that
   // ends a line's pixels often takes a few cycles from the next line, and does no harm by that.
   const double min_hold_up = (is_late ? damage.column * frame.mode.pitch() : frame.mode.burst.origin) / 2;

@@ -35,8 +35,7 @@ class CostTable {
         page = &page_at(page_number);
       }
       const u32 slot = record.pc % page_size / 2;
-      page->totals[slot].executing += record.cycles;
-      ++page->totals[slot].runs;
+      page->executing[slot] += record.cycles;
       batch.cycles += record.cycles;
       batch.lowest_sp = std::min(batch.lowest_sp, record.sp);
       if ((record.fetch_stall | record.data_stall | (record.sources & Executed::device_data)) == 0) [[likely]]
@@ -49,8 +48,11 @@ class CostTable {
     return batch;
   }
 
-  void add(std::span<const Executed> instructions) {
+  /// Also counts how often each instruction ran, for `by_address`. That would slow a whole run's profile.
+  void add_with_runs(std::span<const Executed> instructions) {
     add(instructions, [](u32) {});
+    for (const Executed& record : instructions)
+      ++page_at(record.pc / page_size).runs[record.pc % page_size / 2];
   }
 
   Blame blame() const;
@@ -59,13 +61,10 @@ class CostTable {
  private:
   static constexpr u32 page_size = 4096;
 
-  struct Total {
-    Cycle executing = 0;
-    u64 runs = 0;
-  };
   /// Most instructions have no stall, so stalls are kept apart, where they take no room in the host's cache.
   struct Page {
-    std::array<Total, page_size / 2> totals{};
+    std::array<Cycle, page_size / 2> executing{};
+    std::array<u32, page_size / 2> runs{};
     std::array<Costs, page_size / 2> stalls{};
   };
 
@@ -74,10 +73,10 @@ class CostTable {
   void for_each(Visit visit) const {
     for (const auto& [number, page] : pages_) {
       for (u32 slot = 0; slot < page_size / 2; ++slot) {
-        if (page.totals[slot].runs == 0) continue;
         Costs costs = page.stalls[slot];
-        costs[Cause::executing] = page.totals[slot].executing;
-        visit(number * page_size + 2 * slot, page.totals[slot].runs, costs);
+        costs[Cause::executing] = page.executing[slot];
+        if (page.runs[slot] != 0 || costs.total() != 0)
+          visit(number * page_size + 2 * slot, page.runs[slot], costs);
       }
     }
   }
@@ -97,7 +96,7 @@ class CostTable {
 
 inline Blame CostTable::blame() const {
   Blame blame;
-  for_each([&](u32 address, u64 /*runs*/, const Costs& costs) {
+  for_each([&](u32 address, u32 /*runs*/, const Costs& costs) {
     if (costs.total() == 0) return;
     blame.costs += costs;
     blame.instructions.push_back({address, costs});

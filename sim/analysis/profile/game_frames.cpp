@@ -59,7 +59,8 @@ void GameFrames::frame_ended(const VideoFrame& frame, bool complete) {
   if (!complete) return;
   mode_ = frame.mode;
   video_frame_cycles_ = Cycle{frame.mode.lines} * frame.mode.line_cycles;
-  // After a jump in time every counter is off, so only one that stands still is dropped.
+  // A word that has stood still for a frame counts no frames. One that has jumped is kept, because a debugger
+  // may have moved the machine in time.
   if (waits_.empty())
     std::erase_if(counters_, [&](const auto& counter) { return counter.second == word(counter.first); });
   for (auto& [address, value] : counters_) value = word(address);

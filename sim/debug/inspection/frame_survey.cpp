@@ -92,7 +92,7 @@ class FrameTracer : public CallFollower {
   void executed(Cycle start, std::span<const Executed> instructions) override {
     if (!covers(start)) return;
     const unsigned exception = machine_.active_exception();
-    costs_.add(instructions.first(count_before(end_, start, instructions)));
+    costs_.add_with_runs(instructions.first(count_before(end_, start, instructions)));
     Cycle span_start = start;
     Cycle time = start;
     const auto close_span = [&] {

@@ -20,7 +20,7 @@ void add_instructions(LineSurvey& line, const Trace& trace) {
           line.slices.push_back({time, time + cycles, record.pc, cause, data_address});
         time += cycles;
       };
-      if (time >= from && time < to) costs.add({&record, 1});
+      if (time >= from && time < to) costs.add_with_runs({&record, 1});
       add(record.fetch_stall, fetch_cause(record), 0);
       add(record.data_stall, data_cause(record), record.data_address);
       add(record.cycles, Cause::executing, record.data_address);

@@ -29,7 +29,8 @@ Bus::Bus(Context& context, cortex_m::CorePeripherals& core_peripherals, const Ch
       processor_(outline.processor),
       accelerator_(outline.flash_cache),
       memory_(outline) {
-  // A chip with DMA replaces these. On any other, only a damaged state can have them called.
+  // A chip with DMA replaces these callbacks. Other chips need them too, as a damaged state may claim a
+  // watch.
   before_watched_store = [](unsigned /*stream*/, u32 /*address*/) {};
   on_lock = [](unsigned /*stream*/, unsigned /*cycles*/) {};
 }

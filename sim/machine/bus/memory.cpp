@@ -10,9 +10,9 @@ Memory::Memory(const ChipOutline& outline)
     : map_(outline.memory),
       device_ranges_{peripherals, private_bus, map_.factory_area,
                      outline.processor == Processor::cortex_m4f ? sram_bit_band : io_port},
-      windows_{{{map_.ccm, Region::ccm, ccm_.data()},
+      windows_{{{{map_.ccm.base, map_.ccm.size}, Region::ccm, ccm_.data()},
                 {map_.sram1, Region::sram1, sram_.data()},
-                {map_.flash.base != 0 ? map_.flash : AddressRange{}, Region::flash, flash_.data()},
+                {{map_.flash.base, map_.flash.base != 0 ? map_.flash.size : 0}, Region::flash, flash_.data()},
                 {map_.sram2, Region::sram2, sram_.data() + map_.sram1.size}}} {
   flash_.fill(0xFF);
   map_at_zero(at_zero_);

@@ -91,7 +91,7 @@ TEST(Findings, TakesBackOccurrencesAndNeverCountsTooMany) {
 TEST(Findings, AStateThatLastsIsCountedOnce) {
   Findings findings;
   Cycle now = 10;
-  findings.locate = [&](Finding& finding) { finding.time = now; };
+  findings.locate = [&](FindingPlace& place) { place.time = now; };
   findings.add_check([&] { findings.hazard("kind", "still so"); });
   for (; now <= 30; now += 10) findings.poll();
   EXPECT_EQ(findings.all().at(0).count, 1);
@@ -100,9 +100,19 @@ TEST(Findings, AStateThatLastsIsCountedOnce) {
 
 TEST(Findings, AnExceptionReturnIsNoPlace) {
   Findings findings;
-  findings.locate = [](Finding& finding) { finding.pc = 0xFFFFFFF8; };
+  findings.locate = [](FindingPlace& place) { place.pc = 0xFFFFFFF8; };
   findings.hazard("kind", "in between");
   EXPECT_EQ(findings.all().at(0).pc, 0);
+}
+
+TEST(Findings, AHazardThatAPollFoundGetsThePlaceOfItsNextOccurrence) {
+  Findings findings;
+  findings.locate = [](FindingPlace& place) { place.pc = 0x08000100; };
+  findings.add_check([&] { findings.hazard("kind", "it lasts"); });
+  findings.poll();
+  EXPECT_EQ(findings.all().at(0).pc, 0U);
+  findings.hazard("kind", "it lasts");
+  EXPECT_EQ(findings.all().at(0).pc, 0x08000100U);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ class ChipAndReference {
 
   Cycle now() const { return rig.now(); }
   bool refilling() const { return rtl_.refilling != 0; }
-  bool rival_busy() const { return rtl_.rival_busy != 0; }
+  bool competitor_busy() const { return rtl_.competitor_busy != 0; }
 
   void run(Cycle cycles) {
     for (; cycles != 0; --cycles) {
@@ -71,7 +71,7 @@ class ChipAndReference {
   Rig rig;
 
  private:
-  static constexpr unsigned line_irq = 50, rival_irq = 57, pixel_irq = 68;
+  static constexpr unsigned line_irq = 50, competitor_irq = 57, pixel_irq = 68;
 
   static void note(Timed& changes, Cycle time, u32 levels) {
     if (!changes.empty() && changes.back().first == time) changes.pop_back();
@@ -90,7 +90,7 @@ class ChipAndReference {
   }
   void compare_interrupts() {
     agree("the line interrupt", rig.lines[line_irq], rtl_.line_interrupt);
-    agree("DMA's interrupts", rig.lines[pixel_irq] || rig.lines[rival_irq], rtl_.pixel_interrupt);
+    agree("DMA's interrupts", rig.lines[pixel_irq] || rig.lines[competitor_irq], rtl_.pixel_interrupt);
   }
 
   void clock() {

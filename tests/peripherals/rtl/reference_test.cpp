@@ -10,7 +10,7 @@ using testing::Contains;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-constexpr u32 pixel_stream = stream(dma2, 5), rival_stream = stream(dma2, 1);
+constexpr u32 pixel_stream = stream(dma2, 5), competitor_stream = stream(dma2, 1);
 constexpr u32 pixel_setup = channel(6) | minc | to_peripheral | en;
 constexpr u32 feif5 = 0x40, direct = 0, half_full = 5, full = 7, pburst4 = 1U << 21, gated = 5;
 
@@ -47,12 +47,12 @@ struct Program : ChipAndReference {
   /// Bursts of four words to APB2, as the SD card's stream makes them.
   void start_rival(u32 period, u32 priority) {
     write(tim8, {{cr1, 0}, {dier, 0}, {arr, period - 1}, {egr, 1}});
-    write(rival_stream, 0);
-    while (read(rival_stream, en) != 0) {
+    write(competitor_stream, 0);
+    while (read(competitor_stream, en) != 0) {
     }
     write(dma2 + lifcr, ~0U);
-    write(rival_stream, {{ndtr, 64}, {par, tim8 + ccr1}, {m0ar, sram + 4096}, {fcr, full}});
-    write(rival_stream,
+    write(competitor_stream, {{ndtr, 64}, {par, tim8 + ccr1}, {m0ar, sram + 4096}, {fcr, full}});
+    write(competitor_stream,
           channel(7) | priority << 16 | words | minc | to_peripheral | mburst4 | pburst4 | tcie | en);
     write(tim8, {{dier, ude}, {cr1, cen}});
   }
@@ -176,7 +176,7 @@ TEST(Reference, TwoStreamsAgreeOnWhoGetsThePort) {
       program.start_rival(100 + program.below(300), program.below(4));
       program.start_pixel_clock(5 + program.below(10));
       // The chip leaves out what streams do to each other at the memory port. Only a first fill can show it.
-      while (program.rival_busy()) program.run(1);
+      while (program.competitor_busy()) program.run(1);
       program.write(pixel_stream, pixel_setup | halfwords | mburst4 | tcie | program.below(4) << 16);
       for (const Cycle end = program.now() + program.below(3000); program.now() < end;) {
         program.run(program.below(80));

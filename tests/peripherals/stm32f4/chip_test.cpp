@@ -23,7 +23,7 @@ struct Clocked : Bare {
 };
 
 TEST_F(Bare, ABlockWithoutItsClockIsDeadAndReportedOnce) {
-  context.findings.locate = [&](Finding& finding) { finding.pc = 100 + now(); };
+  context.findings.locate = [&](FindingPlace& place) { place.pc = 100 + now(); };
   write(tim2, {{arr, 5}, {psc, 5}});
   EXPECT_EQ(read(tim2 + arr), 0);
   write(apb1enr, 1);
