@@ -245,6 +245,8 @@ ExitStatus dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "beamsim " BEAMSIM_VERSION);
   app.get_formatter()->column_width(28);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("REQUIRED", "");
+  app.get_formatter()->label("Needs", "with");
   app.require_subcommand(0, 1);
   app.footer(fmt::format("Exit status:{}", exit_statuses));
   add_machine_options(app, run_options);

@@ -25,5 +25,5 @@ int main() {
 
   const Picture picture = monitor.picture();
   std::cout << "P6 " << picture.width << ' ' << picture.height << " 255\n";
-  for (const auto [red, green, blue] : picture.pixels) std::cout << red << green << blue;
+  std::cout.write(reinterpret_cast<const char*>(picture.pixels.data()), 3 * std::ssize(picture.pixels));
 }

@@ -8,7 +8,7 @@
 #include "debugger_ui/shell/workbench.hpp"
 #include "sim/debug/control/step.hpp"
 
-struct SDL_KeyboardEvent;
+struct SDL_KeyboardEvent;  // NOLINT(readability-identifier-naming): the name is SDL's.
 
 namespace beamsim::ui {
 

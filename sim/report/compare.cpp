@@ -111,11 +111,10 @@ std::string compare_lines(const RunResult& a, const RunResult& b) {
   return changes.empty() ? "" : list_changes("Lines, by their worst work in cycles", "line", changes);
 }
 
-/// For reports that do not state a function's cycles a frame: its share of all that was profiled.
+/// For reports that do not state a function's cycles a frame. It is too high for one that also ran in
+/// start-up.
 double estimate_per_frame(const RunResult& run, const FunctionCost& function) {
-  const double frame_cycles = static_cast<double>(mode_of(run).line_cycles) * mode_of(run).lines;
-  return static_cast<double>(function.share.costs.total()) / std::max<double>(run.profile->cycles, 1) *
-         frame_cycles;
+  return static_cast<double>(function.share.costs.total()) / static_cast<double>(frames_that_count(run));
 }
 
 std::string compare_functions(const RunResult& a, const RunResult& b) {
@@ -136,8 +135,7 @@ std::string compare_functions(const RunResult& a, const RunResult& b) {
   for (const auto& [name, change] : by_name) changes.push_back({name, change.a, change.b});
   std::string text = list_changes("Functions, in cycles a frame (one that waits grows as the others shrink)",
                                   "function", changes);
-  if (!measured && (a.profile->cycles == a.cycles || b.profile->cycles == b.cycles))
-    text += " A report is from an older beamsim, so these are averages over the run, with its start-up.\n";
+  if (!measured) text += " A report is from an older beamsim, so these figures include any start-up.\n";
   return text;
 }
 

@@ -40,7 +40,7 @@ u64 SessionCard::digest() const {
 }
 
 card::SaveResult SessionCard::save() {
-  if (!is_unsaved()) return card::SaveResult::saved;
+  if (contents_ == nullptr || !is_unsaved()) return card::SaveResult::saved;
   return save(present_ ? *present_->unsaved : *contents_);
 }
 

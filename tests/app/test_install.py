@@ -45,6 +45,8 @@ class Installed(ProgramTest):
         self.assertIn("--extension", options)
         page = (self.prefix / "share/man/man1/beamsim.1").read_text().replace("\\-", "-")
         self.assertEqual({option for option in options if option not in page}, set())
+        self.assertIn("beamsim restore [OPTIONS] CARD [N]", page.partition("SYNOPSIS")[2].partition(".SH")[0])
+        self.assertIn("ember", self.bash_offers("run", "--sd-write", "em"))
         self.assertEqual(set(self.bash_offers("run", "--")), options)
         self.assertEqual(set(self.zsh_offers("run", "--")), options)
         for shell, file in ("bash", BASH_COMPLETION), ("zsh", ZSH_COMPLETION):

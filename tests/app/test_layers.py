@@ -16,14 +16,15 @@ HOST_CALL = re.compile(r"(f?open|f?read|f?write|f?stat|f?puts|f?printf|fork|sock
 
 
 def host_calls(library: str) -> list[str]:
-    needed = subprocess.check_output(["nm", "--undefined-only", "--demangle", "--just-symbols", BUILD / library],
-                                     text=True)
+    command = ["nm", "--undefined-only", "--demangle", "--just-symbols", BUILD / library]
+    needed = subprocess.check_output(command, text=True)
     return list(filter(HOST_CALL.fullmatch, needed.splitlines()))
 
 
 class Layers(ProgramTest):
     def test_the_example_draws_a_frame(self) -> None:
-        ppm = subprocess.check_output(BUILD / "draw_a_frame", input=firmware("pattern_640x480.bin").read_bytes())
+        program = firmware("pattern_640x480.bin").read_bytes()
+        ppm = subprocess.check_output(BUILD / "draw_a_frame", input=program)
         with Image.open(io.BytesIO(ppm)) as picture:
             self.assertEqual(picture.size, (640, 480))
             self.assertEqual(wrong_pattern_pixels(picture), 0)

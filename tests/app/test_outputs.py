@@ -91,8 +91,8 @@ class FullDisk(OutputTest):
     def test_the_report_has_the_status_of_a_run_that_could_not_save(self) -> None:
         (self.folder / "script").write_text("30 pad1 press start\n")  # It answers on the serial port.
         for option in "--screenshot", "--save-state", "--serial":
-            report = self.report(firmware("tiles.bin"), "--input", "script", "--frames", 40, option, "/dev/full",
-                                 status=2)
+            report = self.report(firmware("tiles.bin"), "--input", "script", "--frames", 40,
+                                 option, "/dev/full", status=2)
             self.assertEqual(report["end"]["status"], 2)
         with open("/dev/full", "w") as full:
             self.assertEqual(self.start(self.image, "--frames=1", "--report=report", stdout=full).wait(), 2)
@@ -105,7 +105,7 @@ class FullDisk(OutputTest):
         errors = self.beamsim(*arguments, status=2).stderr
         self.assertEqual((card / "save.dat").read_text(), "0 runs")
         copies = Path(errors.partition("saved are in ")[2].partition(": copy")[0])
-        self.assertEqual([(path.name, path.read_text()) for path in copies.iterdir()], [("save.dat", "1 runs")])
+        self.assertEqual({path.name: path.read_text() for path in copies.iterdir()}, {"save.dat": "1 runs"})
         (card / ".beamsim-undo").unlink()
         self.beamsim(*arguments[:-1], *errors.partition("card, and: ")[2].partition("\n")[0].split())
         self.assertEqual((card / "save.dat").read_text(), "1 runs")
@@ -255,12 +255,14 @@ class Overwriting(ProgramTest):
         make_card(self.folder)
         arguments = firmware("sd_card.bin"), "--sd", "card"
         straight = self.report(*arguments)
-        self.beamsim("run", *arguments, "--frames", 10, "--save-state", "card/a.state", "--screenshot", "card/a.png")
+        self.beamsim("run", *arguments, "--frames", 10, "--save-state", "card/a.state",
+                     "--screenshot", "card/a.png")
         self.beamsim("run", *arguments, "--frames", 1, "--wav", "card/data/b.wav", "--record", "card/b.input")
         resumed = self.report(*arguments, "--load-state", "card/a.state")
         self.assertEqual(resumed["cycles"], straight["cycles"])
         (self.folder / "card/a.state").rename(self.folder / "card/renamed.state")
-        self.assertEqual(self.report(*arguments, "--load-state", "card/renamed.state")["cycles"], straight["cycles"])
+        resumed = self.report(*arguments, "--load-state", "card/renamed.state")
+        self.assertEqual(resumed["cycles"], straight["cycles"])
 
     def test_a_replaced_file_keeps_its_permissions_and_a_long_name_will_do(self) -> None:
         path = self.folder / ("x" * 255)

@@ -104,4 +104,5 @@ class Released(ProgramTest):
         text = self.beamsim("compare", "before.json", "after.json").stdout
         self.assertRegex(text, r"missed deadlines +86 +0 +-86")
         self.assertRegex(text, r"line 247 .* 9,384 +3,601 +-5,783")
-        self.assertRegex(text, r"draw +1,906,933 +1,639,112")
+        self.assertRegex(text, r"draw +1,920,298 +1,650,702")
+        self.assertIn("these figures include any start-up", text)

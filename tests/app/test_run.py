@@ -149,7 +149,8 @@ class Endings(ProgramTest):
         name = "a\x1b[2J\u009bb.elf"
         outputs = [self.beamsim("run", name, status=2)]
         shutil.copy(firmware("crash.elf"), self.folder / name)
-        outputs += [self.beamsim("info", name), self.beamsim("run", name, "--report", f"{name}.json", status=3),
+        outputs += [self.beamsim("info", name),
+                    self.beamsim("run", name, "--report", f"{name}.json", status=3),
                     self.beamsim("compare", f"{name}.json", f"{name}.json"),
                     self.beamsim("run", name, "--wav", f"{name}/x", status=2),
                     self.beamsim("restore", name, status=2), self.beamsim("run", f"--{name}", status=2)]
@@ -222,9 +223,10 @@ class Usage(ProgramTest):
 
     def test_running_out_of_memory_is_not_blamed_on_the_file(self) -> None:
         (self.folder / "large.json").write_bytes(bytes(60 << 20))
-        result = subprocess.run(["prlimit", f"--data={48 << 20}", BEAMSIM, "compare", "large.json", "large.json"],
-                                cwd=self.folder, capture_output=True, text=True)
-        self.assertEqual((result.returncode, result.stderr), (70, "beamsim: the host has run out of memory\n"))
+        command = ["prlimit", f"--data={48 << 20}", BEAMSIM, "compare", "large.json", "large.json"]
+        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        self.assertEqual(result.returncode, 70)
+        self.assertEqual(result.stderr, "beamsim: the host has run out of memory\n")
 
     def test_version(self) -> None:
         self.assertRegex(self.beamsim("--version").stdout, r"^beamsim \d+\.\d+\.\d+\n$")

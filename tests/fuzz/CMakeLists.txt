@@ -34,6 +34,6 @@ target_precompile_headers(sanitized PRIVATE <algorithm> <cmath> <deque> <filesys
 set_target_properties(sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Or each file is linted twice.
 
 add_executable(fuzz EXCLUDE_FROM_ALL driver.cpp firmware.cpp parsers.cpp scene.cpp states.cpp)
-# `report` brings the system's libraries. All of its own code has been found in `sanitized` by then.
-target_link_libraries(fuzz PRIVATE sanitizers sanitized report PkgConfig::sndfile)
+# The plain layers bring the system's libraries. All of their own code has been found in `sanitized` by then.
+target_link_libraries(fuzz PRIVATE sanitizers sanitized debugging report PkgConfig::sndfile)
 add_dependencies(fuzz firmware)

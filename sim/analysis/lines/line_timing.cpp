@@ -200,7 +200,8 @@ void LineTiming::frame_ended(const VideoFrame& frame, bool complete) {
 void LineTiming::follow_mode(const VideoMode& mode, unsigned stretch) {
   stretch_ = stretch;
   const u32 height = mode.height - stretch;
-  // A few damaged frames must not rename the rows, but a new mode must.
+  // Rows are named by the usual height of the picture. It takes several frames of another height to change
+  // that, so that damaged frames do not rename the rows, while a new mode does.
   constexpr unsigned max_votes = 4;
   if (height_votes_ == 0) usual_height_ = height;
   height_votes_ = height == usual_height_ ? std::min(height_votes_ + 1, max_votes) : height_votes_ - 1;
@@ -282,7 +283,8 @@ Overrun LineTiming::effect_of(const VideoFrame& frame, const Call& call) {
 bool LineTiming::add_overrun(const VideoFrame& frame, const Call& call, const LineWork& work) {
   Overrun overrun = effect_of(frame, call);
   overrun.work = work;
-  // Interrupts that are lost in every frame alike leave a steady signal, if the handler makes vertical sync.
+  // Where the handler makes vertical sync, lost interrupts harm the signal only if they make this frame
+  // longer than the last. If every frame loses as many, the monitor sees a steady signal.
   const bool stretched =
       overrun.lost_interrupts > 0 &&
       (sources_.video_path.timer_makes_vsync || (mode_.lines != 0 && frame.mode.lines > mode_.lines));

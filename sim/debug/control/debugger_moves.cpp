@@ -26,7 +26,8 @@ std::optional<Stop> Debugger::move_towards(Moment target, bool by_one_step) {
   };
   std::optional<Hit> hit;
   breakpoints_.on_hit = [&](const Hit& found) {
-    // A hit where the command began is passed, unless a step had ended before an access without reporting it.
+    // Resuming must not stop again at the breakpoint that it starts from. A watchpoint there still counts if
+    // the last stop was a step, since the user has not been told of that access.
     const bool is_access = breakpoints_.at(found.id).kind == Breakpoint::Kind::memory;
     const bool resuming = found.at == origin_ && (!is_access || stop_.reason == Reason::breakpoint);
     if (resuming || hit || !stops_at_breakpoints_) return;
@@ -133,7 +134,8 @@ Debugger::Work Debugger::step_own_instruction() {
     stops_at_returns_ = true;
     slept_ = false;
     if (std::optional<Stop> stop = move_towards({never}, stepping)) return stop;
-    // An instruction may itself lead into a handler or out of one; but one that sleeps is over when it wakes.
+    // The step ends after an instruction, even one that enters or leaves a handler. After a WFI it ends only
+    // when the core is back in the code that slept.
     const bool just_executed = stepping && machine.instructions() != instructions;
     executed |= just_executed;
     if (!is_idle(machine) && ((executed && in_own_handler()) || (just_executed && !slept_)))

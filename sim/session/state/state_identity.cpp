@@ -18,14 +18,10 @@ namespace {
 using state_format::section;
 using state_format::Sections;
 
-/// Makes a name from the file fit for a terminal.
-std::string printable(std::string name) {
+/// A name from the file may be of any length. The terminal gets it sanitised, like every message.
+std::string shortened(const std::string& name) {
   constexpr size_t max_length = 100;
-  name.resize(std::min(name.size(), max_length));
-  for (char& letter : name) {
-    if (std::isprint(static_cast<u8>(letter)) == 0) letter = '?';
-  }
-  return name;
+  return name.substr(0, max_length);
 }
 
 /// Runs of bytes, by address.
@@ -96,9 +92,9 @@ struct SavedImage {
   if (saved.is_listed && saved.boot_loader.empty() && !loader.empty()) {
     fault = "without a boot loader: leave out --bootloader";
   } else if (saved.is_listed && !saved.boot_loader.empty() && saved.boot_loader != loader) {
-    fault = fmt::format("with the boot loader {}: give it with --bootloader", printable(saved.boot_loader));
+    fault = fmt::format("with the boot loader {}: give it with --bootloader", shortened(saved.boot_loader));
   } else if (saved.name != session.name()) {
-    fault = fmt::format("with {}, not {}", printable(saved.name), session.name());
+    fault = fmt::format("with {}, not {}", shortened(saved.name), session.name());
   } else {
     fault =
         fmt::format("with another build of {}{}", session.name(), loader.empty() ? "" : " or of " + loader);
@@ -122,7 +118,7 @@ void check_board(const Sections& sections, const Session& session) {
   std::string name;
   load_state(state_format::find(sections, "board").bytes, name);
   if (name != session.image().board->name)
-    throw UserError(fmt::format("the state was saved with --board {}", printable(name)));
+    throw UserError(fmt::format("the state was saved with --board {}", shortened(name)));
 }
 
 void check_extension(const Sections& sections, const Session& session) {
@@ -139,7 +135,7 @@ void check_extension(const Sections& sections, const Session& session) {
   const std::string fault = design == nullptr        ? ": give it with --extension"
                             : design->name() == name ? " as it was then, or as another Verilator built it"
                                                      : ", not " + design->name();
-  throw UserError(fmt::format("the state was saved with the extension {}{}", printable(name), fault));
+  throw UserError(fmt::format("the state was saved with the extension {}{}", shortened(name), fault));
 }
 
 void check_image(const Sections& sections, const Session& session) {
