@@ -7,7 +7,7 @@ set(COMMON_HEADERS <algorithm> <array> <cmath> <functional> <map> <memory> <opti
 #
 # SPEED says how often the code runs, and so how hard a Release build optimises it:
 #   hot    for each instruction or scanline of every run
-#   warm   as often, but only in a debugger or for an output that was asked for
+#   warm   as often, but only in a debugger
 #   cold   a few times a frame at most
 # PRECOMPILE names headers that most of the layer's files include. Each file still includes what it uses.
 function(add_layer name)
@@ -33,7 +33,7 @@ function(add_layer name)
   elseif(ARG_SPEED STREQUAL cold)
     target_compile_options(${name} PRIVATE -Og)
   elseif(ARG_SPEED STREQUAL warm)
-    target_compile_options(${name} PRIVATE -O2)
+    target_compile_options(${name} PRIVATE -O1)
   elseif(BEAMSIM_LTO AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # A scanline passes through dozens of small files, so their code is generated as the program is linked. Test
     # programs would each do that again, so for them the objects hold plain code too.

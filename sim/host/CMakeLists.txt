@@ -1,1 +1,1 @@
-add_layer(host ABOVE base SPEED cold USES PkgConfig::xxhash ${CMAKE_DL_LIBS})
+add_layer(host ABOVE base SPEED cold PRECOMPILE <filesystem> USES PkgConfig::xxhash ${CMAKE_DL_LIBS})

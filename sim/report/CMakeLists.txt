@@ -1,6 +1,6 @@
 find_package(GIF REQUIRED)
 
-add_layer(report ABOVE analysis SPEED warm USES GIF::GIF PkgConfig::sndfile nlohmann_json::nlohmann_json)
-# These run once, and take long to optimise.
-set_source_files_properties(compare.cpp from_json.cpp html_page.cpp profile_summary.cpp summary.cpp to_json.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+add_layer(report ABOVE analysis SPEED cold PRECOMPILE <sim/report/report.hpp> <sim/analysis/run_result.hpp>
+          USES GIF::GIF PkgConfig::sndfile nlohmann_json::nlohmann_json)
+# These handle every pixel or every edge. GCC cannot use a header that was precompiled for another level.
+set_source_files_properties(gif_writer.cpp waveform.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
