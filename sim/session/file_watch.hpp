@@ -1,10 +1,12 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "base/types.hpp"
+#include "sim/host/host_file.hpp"
 
 namespace beamsim {
 
@@ -12,25 +14,24 @@ namespace beamsim {
 /// history and beamsim's own outputs do not count.
 class FileWatch {
  public:
-  /// The files' present contents do not count as a change.
-  explicit FileWatch(std::vector<std::string> paths = {});
+  /// The files' present contents do not count as a change. Nor does a file for which `is_as_saved` holds,
+  /// given its canonical path: that is how the firmware's own saves are told from the user's edits.
+  FileWatch(std::vector<std::string> paths, std::function<bool(const fs::path&)> is_as_saved);
 
   /// True once for each change. It polls only a few times a second, and less often in a large folder.
   bool settled_change();
-  /// Runs `write`, and does not count what that does as a change.
-  template <class Write>
-  void excuse(Write write) {
-    const bool unchanged = fingerprint() == accepted_;
-    write();
-    if (unchanged) accepted_ = seen_ = fingerprint();
-  }
 
  private:
-  u64 fingerprint() const;
+  using Stamps = std::map<std::string, FileStamp>;
+
+  Stamps read_stamps() const;
+  /// Whether `stamps` has a file that `others` lacks or has in another version, and that we did not save.
+  bool has_edit(const Stamps& stamps, const Stamps& others) const;
 
   std::vector<std::string> paths_;
-  u64 accepted_;
-  u64 seen_;
+  std::function<bool(const fs::path&)> is_as_saved_;
+  Stamps accepted_;
+  Stamps seen_;
   std::chrono::steady_clock::time_point next_poll_;
 };
 

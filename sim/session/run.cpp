@@ -175,7 +175,7 @@ std::unique_ptr<Session> Run::restart(SessionOptions options) {
   refuse_overwriting(next->files_read(), outputs_);
   std::swap(session_, next);
   connect_serial();
-  file_watch_.reset();
+  if (file_watch_) watch_files();
   return next;
 }
 
@@ -195,14 +195,7 @@ void Run::autosave_card(double host_seconds) {
 }
 
 bool Run::save_card() {
-  card_is_failing_ = false;
-  if (!session_->card().is_unsaved()) return true;
-  const auto save = [&] { card_is_failing_ = session_->card().save() == card::SaveResult::failed; };
-  if (file_watch_) {
-    file_watch_->excuse(save);
-  } else {
-    save();
-  }
+  card_is_failing_ = session_->card().save() == card::SaveResult::failed;
   return !card_is_failing_;
 }
 
@@ -253,12 +246,15 @@ void Run::rescue_card() {
   }
 }
 
+void Run::watch_files() {
+  std::vector<std::string> paths;
+  for (const FileUse& file : session_->files_read()) paths.push_back(file.path);
+  file_watch_.emplace(std::move(paths),
+                      [this](const fs::path& file) { return session_->card().is_as_saved(file); });
+}
+
 bool Run::inputs_have_changed() {
-  if (!file_watch_) {
-    std::vector<std::string> paths;
-    for (const FileUse& file : session_->files_read()) paths.push_back(file.path);
-    file_watch_.emplace(std::move(paths));
-  }
+  if (!file_watch_) watch_files();
   return file_watch_->settled_change();
 }
 

@@ -75,6 +75,7 @@ class Run : NonCopyable {
   void refuse_clashes() const;
   void open_serial_file();
   void connect_serial();
+  void watch_files();
   void save_recording();
   bool finish_card();
   card::SaveResult save_card_whole();

@@ -34,6 +34,7 @@ class SessionCard : NonCopyable {
   card::SaveResult save();
   /// Saves what a replay machine has on the card, in place of that.
   card::SaveResult save_from(const Console& console);
+  bool is_as_saved(const fs::path& file) const { return host_ && host_->is_as_saved(file); }
   /// See `HostCard::copy_unsaved_files`.
   bool copy_unsaved_files(const std::string& folder) { return host_->copy_unsaved_files(*contents_, folder); }
   /// Lets the writes so far count as saved, as the user has chosen to do without them.

@@ -33,6 +33,9 @@ class HostCard : public sd::Medium {
   /// Makes the host's files match `contents`, an overlay of this card, as a numbered step that `restore` can
   /// undo. `contents` may hold fewer or older writes than it did at the last save.
   virtual SaveResult save(const sd::Overlay& contents) = 0;
+  /// Whether the host's file at this canonical path, or its absence, is just as this card's last save left
+  /// it.
+  virtual bool is_as_saved(const Path& /*file*/) const { return false; }
   /// After a failed save, writes the files that did not reach a folder into another one. Returns false if
   /// there are none, as on an image. Throws `UserError`.
   virtual bool copy_unsaved_files(const sd::Overlay& /*contents*/, const Path& /*folder*/) { return false; }

@@ -56,6 +56,30 @@ class Window : public testing::Test {
   std::optional<Debugger> debugger;
 };
 
+TEST_F(Window, ASaveIsNoChangeOfTheCardButAnEditAtTheSameMomentIs) {
+  const auto notices_change = [&] {
+    for (int poll = 0; poll < 30; ++poll) {
+      if (run->inputs_have_changed()) return true;
+      usleep(50'000);
+    }
+    return false;
+  };
+  play_until_saved_in_memory();
+  EXPECT_FALSE(run->inputs_have_changed());
+  ASSERT_TRUE(run->save_card());
+  EXPECT_FALSE(notices_change());
+
+  reload();
+  debugger->run();
+  debugger->finish();
+  ASSERT_TRUE(run->save_card());
+  scratch.write("card/save.dat", "the user's");
+  bool noticed = false;
+  for (int attempt = 0; attempt < 20 && !noticed; ++attempt)
+    noticed = notices_change();  // Polls are rarer on a busy host.
+  EXPECT_TRUE(noticed);
+}
+
 TEST_F(Window, AReloadInThePastKeepsTheSavesOfThePresent) {
   play_until_saved_in_memory();
   step(Direction::backwards);

@@ -49,6 +49,12 @@ class FolderCard : public HostCard {
     return result_;
   }
 
+  bool is_as_saved(const Path& file) const override {
+    const std::string path = file.lexically_relative(root_);
+    if (!listed_ || path.starts_with("../")) return false;
+    return on_host_.contains(path) ? is_unedited(path) : !path_exists(file);
+  }
+
   bool copy_unsaved_files(const sd::Overlay& contents, const Path& folder) override {
     list_originals();
     const VolumeReader reader(contents, volume_.geometry(), [](const std::string&) {});

@@ -41,6 +41,8 @@ class ImageCard : public HostCard {
     return false;
   }
 
+  bool is_as_saved(const Path& file) const override { return file == image_.path() && image_.is_current(); }
+
   SaveResult save(const sd::Overlay& contents) override {
     if (saved_digest_ == contents.digest()) return SaveResult::saved;
     saved_digest_.reset();
