@@ -192,6 +192,7 @@ Reconfigure Parts::reconfigure() {
 }
 
 void Parts::rewire() {
+  flash.check_wait_states();
   for (const auto& [dma, block] : dma_blocks_) dma->set_clocked(block->clocked);
   route_pins(false);
   for (const auto& [number, wiring] : timers) {

@@ -238,6 +238,15 @@ class Hazards(ProgramTest):
             self.assertRegex(text, r"no video for .* after frame \d.*\n.*mistakes.c")
             self.assertNotIn("--board", text)
 
+    def test_a_file_that_presets_ram_fails_a_check(self) -> None:
+        (self.folder / "data").write_bytes(b"\0\0\0\0junk")
+        subprocess.run(["arm-none-eabi-objcopy", "-O", "ihex", "--add-section", ".preset=data",
+                        "--set-section-flags", ".preset=alloc,load", "--change-section-address",
+                        ".preset=0x20010000", firmware("pattern_640x480.elf"), "preset.hex"],
+                       cwd=self.folder, check=True, capture_output=True)
+        found, = self.report("preset.hex", "--frames", 3, "--from-frame", 2, "--check", status=1)["findings"]
+        self.assertEqual((found["kind"], found["address"]), ("preset-ram", 0x20010004))
+
     def test_a_games_own_last_screen_is_no_crash(self) -> None:
         self.beamsim("run", firmware("game_over.elf"), "--frames", 5, "--check")
 

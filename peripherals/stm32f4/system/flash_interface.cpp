@@ -1,5 +1,9 @@
 #include "peripherals/stm32f4/system/flash_interface.hpp"
 
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "peripherals/core/archive.hpp"
 
 namespace beamsim::stm32f4 {
@@ -47,11 +51,37 @@ FlashInterface::FlashInterface(Context& context, SystemMemory& memory, Wire inte
         set(CR["STRT"], 0);
         if (get(CR["EOPIE"]) != 0) set(SR["EOP"], 1);
         publish_interrupt();
-      })) {}
+      })) {
+  context.findings.add_check([this] { check_wait_states(); });
+}
+
+void FlashInterface::check_wait_states() const {
+  // At 2.7 V or more, RM0090 allows 30 MHz for each cycle of a read. The Bitbox's SDK runs at 32, so chips
+  // have some margin. Nobody has measured how much.
+  constexpr double specified_hz = 30e6;
+  constexpr double proven_hz = 32e6;
+  constexpr double hopeless_hz = 40e6;
+  const double hz = context().clock.hz();
+  const u32 wait_states = get(ACR["LATENCY"]);
+  const double read_hz = hz / (wait_states + 1);
+  if (read_hz <= proven_hz) return;
+  const std::string message = fmt::format(
+      "the CPU runs at {:.0f} MHz with FLASH.ACR's LATENCY at {}, where the flash needs {:.0f} wait states: "
+      "set it before the clock speeds up",
+      hz / 1e6, wait_states, std::ceil(hz / specified_hz) - 1);
+  if (read_hz > hopeless_hz) {
+    context().findings.hazard("flash-too-slow", message);
+  } else {
+    context().findings.note("flash-too-slow", message);
+  }
+}
 
 void FlashInterface::write(u32 offset, u32 data, u32 lanes) {
   switch (offset) {
-    case ACR.offset: store(offset, data, lanes); return configure_accelerator();
+    case ACR.offset:
+      store(offset, data, lanes);
+      check_wait_states();
+      return configure_accelerator();
     case KEYR.offset: return take_key(data);
     case SR.offset: value(SR) &= ~data | SR["BSY"].mask(); break;
     case CR.offset:

@@ -15,6 +15,8 @@ class FlashInterface final : public Device {
   FlashInterface(Context& context, SystemMemory& memory, Wire interrupt, Reconfigure reconfigure);
 
   void store_to_flash(u32 offset, unsigned size, u32 data);
+  /// Reports too few wait states for the present clock.
+  void check_wait_states() const;
 
   void write(u32 offset, u32 data, u32 lanes) override;
   void reset() override;

@@ -57,8 +57,10 @@ struct Oscillator {
   unsigned interrupt_bit;
   double start_seconds;  ///< Typical, from the data sheet.
 };
+// The data sheet gives a crystal 2 ms. But ST's older start-up code waits only 1.4 ms, and boards run with
+// it.
 constexpr std::array<Oscillator, 5> oscillators{{{CR["HSION"], CR["HSIRDY"], 2, 2.2e-6},
-                                                 {CR["HSEON"], CR["HSERDY"], 3, 2e-3},
+                                                 {CR["HSEON"], CR["HSERDY"], 3, 1e-3},
                                                  {CR["PLLON"], CR["PLLRDY"], 4, 100e-6},
                                                  {CR["PLLI2SON"], CR["PLLI2SRDY"], 5, 100e-6},
                                                  {CSR["LSION"], CSR["LSIRDY"], 0, 15e-6}}};
@@ -85,6 +87,7 @@ Rcc::Rcc(Context& context, PeripheralBus& bus, double crystal_hz, Wire interrupt
   }
   context.findings.add_check([this] {
     if (on(pll)) can_start(pll);  // This reports a PLL that cannot lock.
+    check_bus_speeds();
   });
 }
 
@@ -177,6 +180,26 @@ void Rcc::update() {
     if (hz != context().clock.hz()) context().clock.set_hz(now(), hz);
     distribute_clocks();
   });
+  check_bus_speeds();
+}
+
+void Rcc::check_bus_speeds() const {
+  struct Limit {
+    Bus bus;
+    unsigned number;
+    double hz;
+  };
+  // The Bitbox's SDK runs both buses 14% over the data sheet's limits, so only much more is reported.
+  constexpr double tolerated = 1.5;
+  for (const auto& [bus, number, hz] : {Limit{Bus::apb1, 1, 42e6}, Limit{Bus::apb2, 2, 84e6}}) {
+    const double actual = context().clock.hz() / bus_.divider(bus);
+    if (actual <= tolerated * hz) continue;
+    context().findings.hazard(
+        "bus-too-fast",
+        fmt::format("APB{0} runs at {1:.0f} MHz, and is made for {2:.0f} MHz: set RCC.CFGR's PPRE{0} "
+                    "before the clock speeds up",
+                    number, actual / 1e6, hz / 1e6));
+  }
 }
 
 bool Rcc::held_in_reset(const Block& block) const {

@@ -36,6 +36,7 @@ class Rcc final : public Device {
   double vco_hz() const;
   void become_ready(Source source);
   void update();
+  void check_bus_speeds() const;
   void distribute_clocks();
   bool held_in_reset(const Block& block) const;
 

@@ -52,6 +52,18 @@ StackRoom find_stack(const Image& image) {
   return room;
 }
 
+/// The first byte of RAM that a program in flash gets from its file, other than a zero. A console is only
+/// ever given the flash.
+std::optional<u32> preset_ram(const Image& image) {
+  if (image.memory_map().is_ram(image.vector_table)) return std::nullopt;
+  for (const auto& [address, bytes] : image.segments) {
+    const auto preset = std::ranges::find_if(bytes, std::identity{});
+    if (image.memory_map().is_ram(address) && preset != bytes.end())
+      return address + (preset - bytes.begin());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
@@ -70,6 +82,17 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
   if (stack_.neighbour != nullptr) {
     machine.add_watchpoint({stack_.limit, stack_guard, false, true});
     watch_large_frames();
+  }
+  if (const std::optional<u32> address = preset_ram(image)) {
+    // It is polled, so that it also fails a check that starts later.
+    findings_.add_check([&findings = findings_, address] {
+      findings.hazard(
+          "preset-ram",
+          "the file puts data straight into RAM, which flashing cannot do: give that section a load "
+          "address in flash, and copy it in the start-up code",
+          address);
+    });
+    findings_.poll();
   }
 }
 

@@ -54,6 +54,7 @@ struct Rig : Surroundings {
   /// The Bitbox's prescalers: APB1 at a quarter of the CPU's clock and APB2 at half.
   void start_pll(u32 m = 8, u32 n = 336, u32 p = 2, u32 q = 7) {
     set(rcc, 1U << 16);
+    write(0x40023C00, 5);  // FLASH.ACR: the wait states.
     write(cfgr, 0x9400);
     write(pllcfgr, m | n << 6 | (p / 2 - 1) << 16 | 1U << 22 | q << 24);
     set(rcc, 1U << 24);

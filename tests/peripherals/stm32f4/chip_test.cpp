@@ -43,6 +43,34 @@ TEST_F(Bare, ALostAccessThatIsSoonRepeatedIsNoHazard) {
   EXPECT_THAT(findings(), IsEmpty());
 }
 
+TEST_F(Bare, TheCrystalIsReadyBeforeOlderStartUpCodeGivesUp) {
+  set(rcc, 1U << 16);
+  run(8000);
+  EXPECT_FALSE(bit(read(rcc), 17));
+  run(14000);  // 1.4 ms in all.
+  EXPECT_TRUE(bit(read(rcc), 17));
+}
+
+TEST_F(Bare, TooFewWaitStatesAreReportedButTheSdksOverclockIsNot) {
+  start_pll(4, 192, 2, 8);
+  EXPECT_THAT(findings(), IsEmpty());
+  write(acr, 4);
+  write(acr, 3);
+  EXPECT_THAT(findings(), ElementsAre(StartsWith("note flash-too-slow"),
+                                      AllOf(StartsWith("hazard flash-too-slow"), HasSubstr("needs 6 wait"))));
+}
+
+TEST_F(Bare, SpeedingUpBeforeTheWaitStatesAndPrescalersAreSetIsAHazard) {
+  set(rcc, 1U << 16);
+  write(pllcfgr, 8 | 336 << 6 | 1U << 22 | 7U << 24);
+  set(rcc, 1U << 24);
+  write(cfgr, 2);
+  run(40000);
+  EXPECT_THAT(findings(), ElementsAre(StartsWith("hazard flash-too-slow: the CPU runs at 168 MHz"),
+                                      StartsWith("hazard bus-too-fast: APB1 runs at 168 MHz"),
+                                      StartsWith("hazard bus-too-fast: APB2 runs at 168 MHz")));
+}
+
 TEST_F(Bare, OnlyAddressesOnNoBusFault) {
   for (const u32 address : {0x40008000, 0x40080000, 0x44000000, 0x50070000, 0x5FFFFFFC}) {
     EXPECT_TRUE(chip.read(address, 4).error);
@@ -83,7 +111,7 @@ TEST_F(Bare, OscillatorsTakeTimeAndTheSwitchWaitsForThem) {
   write(pllcfgr, 8 | 336 << 6 | 1U << 22 | 7U << 24);
   set(rcc, 1U << 24);
   write(cfgr, 2);
-  run(32000 + 1599);
+  run(16000 + 1599);
   EXPECT_EQ(read(rcc) & 0x02020000, 0x00020000);
   EXPECT_EQ(context.clock.hz(), 16e6);
   run(1);
