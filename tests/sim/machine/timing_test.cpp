@@ -128,6 +128,35 @@ TEST(Timing, LoadsAndStoresPair) {
   });
 }
 
+TEST(Timing, Sram2TakesACycleMoreUnlessItWasJustUsed) {
+  expect_costs({
+      {"ldr r3, [r5]", 3},
+      {"repeat 4, ldr r3, [r5]", 6},
+      {"ldr r3, [r5]; adds r3, r3; ldr r3, [r5]", 7},
+      {"ldr r3, [r5]; ldr r3, [r0]", 5},
+      {"ldrd r2, r3, [r5]; strd r2, r3, [r5]", 8},
+      {"stm r5!, {r2-r4}", 5},
+      {"str r3, [r5]; adds r3, r3", 2},
+      {"repeat 4, str r3, [r5]", 5},
+      {"str r3, [r5]; ldr r3, [r5]", 5},
+      {"str r3, [r5, r2]", 3},
+  });
+}
+
+TEST(Timing, ALoadDoesNotWaitForAPostIndexedStoreToCcm) {
+  expect_costs({
+      {"str r3, [r4], #4; ldr r3, [r0]", 3},
+      {"str r3, [r4]; ldr r3, [r0]", 4},
+      {"str r3, [r1], #4; ldr r3, [r0]", 4},
+  });
+}
+
+/// Loads of 32 bits that follow each other need a new word of code in every cycle, so any delay shows.
+TEST(Timing, DataInFlashDelaysTheFetchOfANewLine) {
+  const std::string loads = "adds r3, #1; repeat 32, ldr.w r3, [r0]";
+  EXPECT_GT(passes("set r0, 0x08010000", loads, {}).back(), passes("", loads, {}).back());
+}
+
 TEST(Timing, AddressesAreNeededEarly) {
   expect_costs({
       {"adds r0, #4; ldr r3, [r0]", 4},
@@ -206,7 +235,11 @@ TEST(Timing, FloatingPoint) {
   expect_costs({
       {"vadd.f32 s0, s1, s2; vmul.f32 s3, s1, s2; vcmp.f32 s1, s2; vmrs APSR_nzcv, fpscr", 4},
       {"vmul.f32 s0, s1, s2; vadd.f32 s3, s0, s2", 3},
-      {"vmla.f32 s0, s1, s2; vfma.f32 s0, s1, s2", 6},
+      {"vmla.f32 s0, s1, s2; vfma.f32 s0, s1, s2; vmov r3, s4", 7},
+      {"vmla.f32 s0, s1, s2; adds r3, #1; adds r3, #1; vmov r3, s4", 4},
+      {"vmla.f32 s0, s1, s2; vmov r3, s0", 5},
+      {"vldr s0, [r0]; vldr s1, [r0]; vldr s2, [r0]", 4},
+      {"vstr s0, [r1]; vstr s1, [r1]", 4},
       {"vmov s0, r2; vmov r2, r3, s2, s3", 3},
       {"vldr s0, [r0]; vstr s0, [r1]", 4},
       {"vldr d0, [r0]; vpush {s0-s3}; vpop {s0-s3}", 13},
@@ -246,8 +279,10 @@ TEST(Timing, FlashData) {
     return fmt::format(".set at, 0; .rept {}; ldr.w r3, [r0, #at]; .set at, at + 16; .endr", lines);
   };
   const std::string table = "set r0, 0x08010000";
-  expect_costs({{read_lines(8), 9, table}, {read_lines(9), 10 + 9 * 5, table}},
-               {.flash = {.wait_states = 5, .instruction_cache = true, .data_cache = true}});
+  constexpr u32 delayed_fetch = 1;
+  expect_costs(
+      {{read_lines(8), 9 + delayed_fetch, table}, {read_lines(9), 10 + delayed_fetch + 9 * 5, table}},
+      {.flash = {.wait_states = 5, .instruction_cache = true, .data_cache = true}});
   expect_costs({{"ldr r3, [r0]; ldr r3, [r0]", 3 + 2 * 5, table}},
                {.flash = {.wait_states = 5, .instruction_cache = true}});
 }

@@ -30,6 +30,7 @@ void FetchQueue::start(Word word, u32 head) {
 }
 
 bool FetchQueue::tick(Demand demand) {
+  const bool has_waited = requested != Word::none;
   if (requested == Word::none && demand.wants_target) requested = Word::branch_target;
   if (requested == Word::none && has_room(demand.leaving)) requested = Word::sequential;
   if (line_age != 0 && line_age < latency + LineFetch::max_lead) ++line_age;
@@ -42,6 +43,9 @@ bool FetchQueue::tick(Demand demand) {
   arriving = Word::none;
   // Data goes first. On the system bus a fetch only enters its register now, and takes the bus a cycle later.
   if (requested == Word::none || (demand.data && !on_system_bus(demand.head))) return false;
+  // Only the first word of a line has to come from the flash itself, and it gives way to data once.
+  const bool opens_line = (demand.head + 2 * halfwords) % FlashAccelerator::line_size == 0;
+  if (demand.flash_data && requested == Word::sequential && opens_line && !has_waited) return false;
   start(requested, demand.head);
   requested = Word::none;
   return arriving == Word::branch_target;

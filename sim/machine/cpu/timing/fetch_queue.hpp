@@ -18,6 +18,7 @@ struct FetchQueue {
     int leaving = 0;            ///< Halfwords that are sure to leave the queue as the cycle ends.
     bool data = false;          ///< A data transfer uses the same bus or memory.
     bool wants_target = false;  ///< A branch knows where it may go.
+    bool flash_data = false;    ///< A data transfer reads the flash that the code is in.
   };
 
   /// Cycles from asking for a word to executing from it, on the code bus.

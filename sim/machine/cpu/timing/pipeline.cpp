@@ -10,6 +10,7 @@ using Tail = Pipeline::Tail;
 
 constexpr int dma_burst_cycles = 4;
 constexpr int fp_divide_cycles = 14;
+constexpr int fp_accumulate_cycles = 3;
 constexpr int min_divide_cycles = 2;
 /// Most divides take at least this many cycles, which is enough to fill the queue.
 constexpr int usual_divide_cycles = 4;
@@ -28,6 +29,11 @@ bool is_single_transfer(const Instruction& in) {
   return in.op == Op::ldr || in.op == Op::str || in.is_exclusive();
 }
 
+bool is_single_fp_transfer(const Instruction& in) { return in.within(Op::vldr, Op::vstr) && in.count == 1; }
+
+/// The data phase of such a store runs beside the next instruction.
+bool is_plain_store(const Instruction& in) { return in.op == Op::str && in.rm == no_register; }
+
 u16 address_registers(const Instruction& in) { return register_bit(in.rn) | register_bit(in.rm); }
 
 int bus_transfers(const Instruction& in, Access access) {
@@ -36,12 +42,10 @@ int bus_transfers(const Instruction& in, Access access) {
 }
 
 int execution_cycles(const Instruction& in, Access access) {
-  // The data phase of a plain store runs beside the next instruction.
-  if (in.op == Op::str && in.rm == no_register) return bus_transfers(in, access);
+  if (is_plain_store(in)) return bus_transfers(in, access);
   if (in.accesses_memory()) return 1 + bus_transfers(in, access);
   switch (in.op) {
     case Op::div: return min_divide_cycles;
-    case Op::vmla: return 3;
     case Op::vmov_from_core:
     case Op::vmov_to_core: return in.count;
     case Op::msr: return 2;
@@ -49,10 +53,20 @@ int execution_cycles(const Instruction& in, Access access) {
   }
 }
 
-Tail tail_of(const Instruction& in) {
+/// The cycles for which an instruction keeps the FPU busy after its first, while integer instructions go on.
+int fp_busy_cycles(const Instruction& in) {
+  if (in.within(Op::vdiv, Op::vsqrt)) return fp_divide_cycles - 1;
+  return in.op == Op::vmla ? fp_accumulate_cycles - 1 : 0;
+}
+
+Tail tail_of(const Instruction& in, Access access) {
   if (in.op == Op::ldr) return Tail::load;
+  if (is_single_fp_transfer(in)) return in.op == Op::vldr ? Tail::fp_load : Tail::fp_store;
   if (in.op != Op::str) return Tail::none;
-  return in.rm == no_register ? Tail::store : Tail::indexed_store;
+  if (!is_plain_store(in)) return Tail::indexed_store;
+  // This is the one kind of store that has been measured not to delay a load.
+  const bool is_post_indexed = in.step != 0 && in.imm == 0;
+  return is_post_indexed && access.region == Region::ccm ? Tail::none : Tail::store;
 }
 
 /// The registers that an instruction writes in its last cycle.
@@ -69,7 +83,10 @@ u16 unforwarded_by(const Instruction& in) {
   return writes_back ? written_last(in) & register_bit(in.transferred(in.count - 1)) : 0;
 }
 
-bool has_late_fp_result(const Instruction& in) { return in.within(Op::vadd, Op::vcvt_other); }
+/// The result of a divide or a square root is ready as soon as the FPU is free.
+bool has_late_fp_result(const Instruction& in) {
+  return in.within(Op::vadd, Op::vcvt_other) && !in.within(Op::vdiv, Op::vsqrt);
+}
 
 /// The addend of a VMLA does not count, because it is read a cycle after the other operands.
 bool reads_fp_register(const Instruction& in, u8 index) {
@@ -84,25 +101,37 @@ bool reads_fp_register(const Instruction& in, u8 index) {
 bool shares_bus_with_fetch(const Instruction& in, Outcome outcome) {
   const Region data = outcome.data.region;
   if (on_system_bus(in.address)) return is_sram(data) || data == Region::device;
-  return is_sram(data) && data == outcome.code;
+  return (is_sram(data) || data == Region::flash) && data == outcome.code;
+}
+
+/// SRAM2 takes a cycle more to answer, unless a single transfer follows straight on another there.
+bool waits_for_sram2(const Instruction& in, Outcome outcome, const Pipeline& before) {
+  if (outcome.data.region != Region::sram2) return false;
+  return before.tail_region != Region::sram2 || !(is_single_transfer(in) || is_single_fp_transfer(in));
 }
 
 /// Whether an instruction may start in the last cycle of the one before.
 bool overlaps(const Instruction& in, Outcome outcome, const Pipeline& before) {
   if (!outcome.executed) return before.tail == Tail::load;
   if (in.op == Op::nop) return before.tail == Tail::load || before.tail == Tail::indexed_store;
-  return before.tail == Tail::load && is_single_transfer(in) && outcome.data.region == before.loaded_from &&
-         (address_registers(in) & before.just_written) == 0;
+  const bool pairs = (before.tail == Tail::load && is_single_transfer(in)) ||
+                     (before.tail == Tail::fp_load && in.op == Op::vldr && in.count == 1);
+  // Going from SRAM1 to SRAM2 costs a cycle too, which `waits_for_sram2` charges.
+  const bool same_memory = outcome.data.region == before.tail_region ||
+                           (before.tail_region == Region::sram1 && outcome.data.region == Region::sram2);
+  return pairs && same_memory && (address_registers(in) & before.just_written) == 0;
 }
 
 /// Cycles spent waiting for earlier instructions after they have left the pipeline.
 int interlock_cycles(const Instruction& in, const Pipeline& before) {
   const bool waits_for_address = in.accesses_memory() && (address_registers(in) & before.unforwarded) != 0;
-  const bool waits_for_store = in.accesses_memory() && !in.is_store() && before.tail == Tail::store;
-  const bool waits_for_fp_result =
-      in.uses_fpu() && before.fp_result != no_register && reads_fp_register(in, before.fp_result);
-  const int cycles = waits_for_address || waits_for_store || waits_for_fp_result ? 1 : 0;
-  return in.uses_fpu() ? std::max<int>(cycles, before.fp_busy) : cycles;
+  const bool follows_slow_store = in.accesses_memory() && before.tail == Tail::slow_store;
+  const bool waits_for_store =
+      in.accesses_memory() && !in.is_store() && (before.tail == Tail::store || follows_slow_store);
+  const int cycles = std::max(int{waits_for_address}, int{waits_for_store} + int{follows_slow_store});
+  if (!in.uses_fpu()) return cycles;
+  const bool waits_for_result = before.fp_result != no_register && reads_fp_register(in, before.fp_result);
+  return std::max(cycles, before.fp_busy + (waits_for_result ? 1 : 0));
 }
 
 /// Whether a branch fetches its target while it is decoded, before it is known to be taken.
@@ -138,9 +167,9 @@ class InstructionTiming {
       step.data_contends = in_.op != Op::str || before_.store_in_flight > std::max(0, waited);
     }
 
-    const bool starts_fp_divide = outcome_.executed && in_.within(Op::vdiv, Op::vsqrt);
+    const int fp_busy = outcome_.executed ? fp_busy_cycles(in_) : 0;
     after = {};
-    after.fp_busy = starts_fp_divide ? fp_divide_cycles - 1 : count_down(before_.fp_busy, step.cycles);
+    after.fp_busy = fp_busy != 0 ? fp_busy : count_down(before_.fp_busy, step.cycles);
     if (outcome_.branched) return step;
     after.store_in_flight = transfers_ && in_.is_store() && is_sram(outcome_.data.region)
                                 ? dma_burst_cycles - 1
@@ -161,7 +190,9 @@ class InstructionTiming {
   }
 
   void tick(u32 head, int leaving = 0, bool wants_target = false) {
-    const bool took_target = queue_.tick({head, leaving, (data_cycles_ & 1) != 0, wants_target});
+    const bool data = (data_cycles_ & 1) != 0;
+    const bool in_flash = outcome_.code == Region::flash;
+    const bool took_target = queue_.tick({head, leaving, data && !in_flash, wants_target, data && in_flash});
     if (took_target && wants_target) target_requested_ = now_;
     data_cycles_ >>= 1;
     ++now_;
@@ -172,10 +203,13 @@ class InstructionTiming {
     const int size = in_.size / 2;
     const int interlock = outcome_.executed ? interlock_cycles(in_, before_) : 0;
     const int turn = before_.cycles_left + (overlaps(in_, outcome_, before_) ? -1 : interlock);
+    const int waits_for_fpu = outcome_.executed && in_.uses_fpu() ? before_.fp_busy : 0;
+    const int held_until =
+        before_.holds_fetch || waits_for_fpu != 0 ? before_.cycles_left + waits_for_fpu : 0;
     bool wants_target = knows_target_early(in_, before_);
     for (bool leaves = false; !leaves;) {
       const bool present = queue_.halfwords >= size;
-      const bool held = before_.holds_fetch && now_ < before_.cycles_left;
+      const bool held = now_ < held_until;
       leaves = present && now_ + 1 >= turn;
       saw_next_halfword_ = queue_.halfwords > size;
       tick(in_.address, leaves && !held ? size : 0, present && wants_target);
@@ -205,6 +239,7 @@ class InstructionTiming {
 
   void execute() {
     end_ = start_ + (outcome_.executed ? execution_cycles(in_, outcome_.data) : 1);
+    if (transfers_ && waits_for_sram2(in_, outcome_, before_) && !is_plain_store(in_)) ++end_;
     if (!transfers_ || !shares_bus_with_fetch(in_, outcome_)) return;
     // A store occupies its memory in the data phase, a cycle later than a load does.
     const int delay = in_.is_store() && !on_system_bus(in_.address) ? 1 : 0;
@@ -243,8 +278,12 @@ class InstructionTiming {
   void leave_results(Pipeline& after) const {
     after.just_written = written_last(in_);
     after.unforwarded = unforwarded_by(in_);
-    after.tail = tail_of(in_);
-    if (after.tail == Tail::load) after.loaded_from = outcome_.data.region;
+    after.tail = tail_of(in_, outcome_.data);
+    if (after.tail == Tail::store && waits_for_sram2(in_, outcome_, before_)) after.tail = Tail::slow_store;
+    // Only these need the region. Leaving it out otherwise saves the recompiler from telling states apart.
+    if (after.tail == Tail::load || after.tail == Tail::fp_load ||
+        (after.tail != Tail::none && outcome_.data.region == Region::sram2))
+      after.tail_region = outcome_.data.region;
     if (has_late_fp_result(in_)) after.fp_result = in_.rd;
     after.can_fold_it = in_.size == 2 && saw_next_halfword_ && !outcome_.in_it_block && !is_hidden() &&
                         !transfers_ && !in_.may_branch() && !bit(in_.writes, sp) && in_.op != Op::it;

@@ -46,7 +46,15 @@ struct StepCost {
 /// after a branch.
 struct Pipeline {
   /// How the last instruction uses the data bus as it ends, which decides what may overlap it.
-  enum class Tail : u8 { none, load, store, indexed_store };
+  enum class Tail : u8 {
+    none,
+    load,
+    store,
+    indexed_store,
+    fp_load,
+    fp_store,
+    slow_store,  ///< A store that has still to spend SRAM2's extra cycle.
+  };
 
   u16 just_written = 0;   ///< The registers that the last instruction wrote in its last cycle.
   u16 unforwarded = 0;    ///< Those of them that delay an address by a cycle.
@@ -60,21 +68,21 @@ struct Pipeline {
 
   bool can_fold_it = false;
   Tail tail = Tail::none;
-  Region loaded_from = Region::none;
+  Region tail_region = Region::none;
   u8 store_in_flight = 0;  ///< Cycles for which the write buffer may still hold an SRAM store.
   u8 fp_result = no_register;
-  u8 fp_busy = 0;  ///< Cycles left of a divide or square root.
+  u8 fp_busy = 0;  ///< Cycles left of a divide, a square root or a multiply and accumulate.
 
   StepCost advance(const Instruction& in, Outcome outcome);
 
-  /// Whether it is as constructed. After a branch, only an FP divide in progress can make it differ.
+  /// Whether it is as constructed. After a branch, only a busy FPU can make it differ.
   bool is_initial() const { return refilling && fp_busy == 0; }
   bool operator==(const Pipeline& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 
   template <class A>
   void serialize(A& archive) {
     archive(just_written, unforwarded, refilling, queue, data_cycles, cycles_left, holds_fetch, can_fold_it,
-            tail, loaded_from, store_in_flight, fp_result, fp_busy);
+            tail, tail_region, store_in_flight, fp_result, fp_busy);
   }
 
  private:
