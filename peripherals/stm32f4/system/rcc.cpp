@@ -105,6 +105,8 @@ double Rcc::vco_hz() const {
   return divider < 2 ? 0 : (pll_input() == hse ? crystal_hz_ : hsi_hz) * get(PLLCFGR["PLLN"]) / divider;
 }
 
+bool Rcc::pll_can_lock() const { return vco_hz() >= lowest_vco_hz && vco_hz() <= highest_vco_hz; }
+
 double Rcc::pll48_hz() const {
   const u32 divider = get(PLLCFGR["PLLQ"]);
   return ready(pll) && divider >= 2 ? vco_hz() / divider : 0;
@@ -113,7 +115,7 @@ double Rcc::pll48_hz() const {
 bool Rcc::can_start(Source source) {
   if (source == hse) return crystal_hz_ > 0;
   if (source != pll && source != pll_i2s) return true;
-  if (source == pll && (vco_hz() < lowest_vco_hz || vco_hz() > highest_vco_hz)) {
+  if (source == pll && !pll_can_lock()) {
     context().findings.hazard("clock",
                               fmt::format("the PLL cannot lock with PLLM = {} and PLLN = {}: its VCO is "
                                           "made for 100 to 432 MHz",
@@ -225,6 +227,7 @@ void Rcc::reset() {
 
 void Rcc::serialize(Archive& archive) {
   Device::serialize(archive);
+  archive.require(pll_can_lock() || (!ready(pll) && get(CFGR["SWS"]) != pll), "the PLL's frequency");
   distribute_clocks();
 }
 

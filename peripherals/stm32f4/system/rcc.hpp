@@ -34,6 +34,7 @@ class Rcc final : public Device {
   bool can_start(Source source);
   Source pll_input() const;
   double vco_hz() const;
+  bool pll_can_lock() const;
   void become_ready(Source source);
   void update();
   void check_bus_speeds() const;

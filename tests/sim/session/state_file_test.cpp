@@ -131,6 +131,18 @@ TEST(StateFile, OneThatWouldHangOrCrashTheHostIsRefused) {
               ThrowsMessage<UserError>(HasSubstr("a DMA grant is out of range")));
 }
 
+TEST(StateFile, OneThatRunsOnAPllThatCannotLockIsRefused) {
+  const Scratch scratch;
+  Console rig("burn");
+  rig.session.run_until(1, 2);
+  state_format::Sections sections = state_format::decode(encode_state(rig.session));
+  for (state_format::Section& section : sections) {
+    if (section.name == "RCC.PLLCFGR") std::ranges::fill(section.bytes, '\0');
+  }
+  EXPECT_THAT([&] { StateFile(scratch.write("state", state_format::encode(sections)), rig.session); },
+              ThrowsMessage<UserError>(HasSubstr("the PLL's frequency is out of range")));
+}
+
 TEST(StateFile, OfAnotherBoardIsRefused) {
   const Scratch scratch;
   Console rev1(SessionOptions{.path = firmware("hello"), .load = {.board = &boards::rev1}});
