@@ -42,9 +42,8 @@ std::string explain_lost_video(Session& session) {
       session.monitor().no_signal().value_or("no frame was completed"), session.watch().whereabouts());
   const Board& board = *session.image().board;
   const Console& console = session.machine().console();
-  const bool drives_other_pins = std::ranges::any_of(boards::all, [&](const Board* other) {
-    return other->outline().processor == session.processor() && console.has_set_up_video_of(*other);
-  });
+  const bool drives_other_pins = std::ranges::any_of(
+      boards::all, [&](const Board* other) { return console.has_set_up_video_of(*other); });
   const bool may_be_another_board = frames == 0 && !console.has_set_up_video_of(board) &&
                                     (session.options().load.board == nullptr || drives_other_pins) &&
                                     session.watch().main_program_runs();

@@ -109,6 +109,8 @@ bool Console::is_loading_through(u32 address) const {
 bool Console::led() { return bit(port_of(board_.led).levels(), board_.led.first); }
 
 bool Console::has_set_up_video_of(const Board& board) const {
+  // Pins of another family of chips mean nothing on this one.
+  if (board.outline().processor != board_.outline().processor) return false;
   const auto are_outputs = [&](Board::Pins pins) {
     return (pins.mask & ~chip_->output_pins(pins.port)) == 0;
   };

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/address_range.hpp"
 #include "base/observer.hpp"
 
 namespace beamsim {
@@ -48,7 +49,7 @@ struct Watchpoint {
   bool stores = false;
 
   bool sees(u32 first, u32 length, bool is_store) const {
-    return (is_store ? stores : loads) && (first - address < size || address - first < length);
+    return (is_store ? stores : loads) && AddressRange{address, size}.overlaps({first, length});
   }
   bool operator==(const Watchpoint&) const = default;
 };

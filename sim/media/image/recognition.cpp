@@ -25,10 +25,7 @@ struct Probe {
 /// family can run.
 Probe run_probe(const Image& image) {
   Machine machine(image);
-  const auto has_video = [&](const Board* board) {
-    return board->outline().processor == image.board->outline().processor &&
-           machine.console().has_set_up_video_of(*board);
-  };
+  const auto has_video = [&](const Board* board) { return machine.console().has_set_up_video_of(*board); };
   Probe probe;
   Cycle end = max_probe_cycles;
   while (machine.now() < end && !machine.exit_code() && !machine.locked_up() &&
