@@ -73,6 +73,7 @@ BusReply CorePeripherals::write(u32 address, unsigned size, u32 value, bool priv
   const unsigned shift = address % 4 * 8;
   device->write(offset, value << shift, low_bits(size * 8) << shift);
   if (device == &scb_) dwt_.set_trace_enabled(scb_.get(Scb::DEMCR["TRCENA"]) != 0);
+  if (device == &scb_ || device == &mpu_) on_control_written();
   return {};
 }
 

@@ -29,6 +29,9 @@ class CorePeripherals : NonCopyable {
   std::optional<u32> peek(u32 address) const;
   std::span<const std::pair<u32, Device*>> map() const { return map_; }
 
+  /// Is called after a write to the SCB or the MPU, which hold the core's controls.
+  std::function<void()> on_control_written = [] {};
+
   void reset();
   void serialize(Archive& archive);
 

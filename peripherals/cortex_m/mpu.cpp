@@ -7,14 +7,13 @@ namespace beamsim::cortex_m {
 namespace {
 
 constexpr Register TYPE{"TYPE", 0x00, "(SEPARATE) -:7 (DREGION:8) (IREGION:8)", 0x800};
-constexpr Register CTRL{"CTRL", 0x04, "ENABLE HFNMIENA PRIVDEFENA"};
 constexpr Register RNR{"RNR", 0x08, "REGION:3"};
 constexpr Register RBAR{"RBAR", 0x0C, "(REGION:4) (VALID) ADDR:27"};
 constexpr Register RASR{"RASR", 0x10, "ENABLE SIZE:5 -:2 SRD:8 B C S TEX:3 -:2 AP:3 - XN"};
 // The aliases let one STM set up four regions.
 constexpr u32 alias_stride = 8;
 constexpr std::array mpu_registers{TYPE,
-                                   CTRL,
+                                   Mpu::CTRL,
                                    RNR,
                                    RBAR,
                                    RASR,
@@ -51,7 +50,6 @@ constexpr std::array<Permission, 8> permissions{{{Grant::nothing, Grant::nothing
 
 Mpu::Mpu(Context& context) : Device(context, "MPU", mpu_registers) {}
 
-bool Mpu::enabled() const { return get(CTRL["ENABLE"]) != 0; }
 unsigned Mpu::selected() const { return get(RNR["REGION"]); }
 
 std::optional<unsigned> Mpu::region_at(u32 address) const {

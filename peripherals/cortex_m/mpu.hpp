@@ -15,6 +15,8 @@ class Mpu final : public Device {
   /// No region or subregion is smaller, so all the bytes of an aligned block have the same rights.
   static constexpr u32 block_size = 32;
 
+  static constexpr Register CTRL{"CTRL", 0x04, "ENABLE HFNMIENA PRIVDEFENA"};
+
   enum class Use : u8 { read, write, execute };
 
   /// Who makes an access.
@@ -27,7 +29,7 @@ class Mpu final : public Device {
 
   explicit Mpu(Context& context);
 
-  bool enabled() const;
+  bool enabled() const { return get(CTRL["ENABLE"]) != 0; }
   /// The first of the `size` bytes at `address` that may not be used so.
   std::optional<u32> first_refused(Use use, u32 address, u32 size, Mode mode) const;
   /// The region that decides for an address, if any holds it.

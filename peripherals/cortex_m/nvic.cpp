@@ -37,6 +37,7 @@ void Nvic::set_pending(unsigned number, bool pending) {
   // A line that is still asserted cannot be cleared, unless its handler is running.
   if (!pending && levels_.has(number) && !active_.has(number)) return;
   pending_.set(number, pending);
+  find_most_urgent();
   if (!pending) return;
   raised_at_[number] = now();
   event_ |= event_on_pending_;
@@ -45,41 +46,55 @@ void Nvic::set_pending(unsigned number, bool pending) {
 
 void Nvic::set_enabled(unsigned number, bool enabled) {
   enabled_.set(number, enabled);
+  find_most_urgent();
   scheduler().alert_cpu();
+}
+
+void Nvic::set_active(unsigned number, bool active) {
+  active_.set(number, active);
+  find_active_priority();
 }
 
 void Nvic::set_priority(unsigned number, u32 priority) {
   priority_[number] = implemented(priority);
-  scheduler().alert_cpu();
+  priorities_changed();
 }
 
 void Nvic::set_grouping(unsigned split) {
   group_mask_ = static_cast<int>(~low_bits(split + 1));
+  priorities_changed();
+}
+
+void Nvic::priorities_changed() {
+  find_most_urgent();
+  find_active_priority();
   scheduler().alert_cpu();
 }
 
-unsigned Nvic::most_urgent() const {
+inline void Nvic::find_most_urgent() {
   unsigned best = exception::none;
   (pending_ & enabled_).for_each([&](unsigned number) {
     if (best == exception::none || priority_[number] < priority_[best]) best = number;
   });
-  return best;
+  most_urgent_ = best;
 }
 
-int Nvic::active_priority() const {
+inline void Nvic::find_active_priority() {
   int best = thread_priority;
   active_.for_each([&](unsigned number) { best = std::min(best, group_of(priority_[number])); });
-  return best;
+  active_priority_ = best;
 }
 
 void Nvic::activate(unsigned number) {
   active_.set(number);
+  active_priority_ = std::min(active_priority_, group_of(priority_[number]));
   pending_.set(number, false);
+  find_most_urgent();
   current_ = number;
 }
 
 void Nvic::deactivate(unsigned number) {
-  active_.set(number, false);
+  set_active(number, false);
   if (levels_.has(number)) set_pending(number);
 }
 
@@ -132,6 +147,7 @@ void Nvic::serialize(Archive& archive) {
   archive(group_mask_, current_, event_, event_on_pending_, levels_, pending_, enabled_, active_, priority_,
           raised_at_);
   archive.require(current_ < exception::limit, "the active exception");
+  if (archive.loading()) priorities_changed();
 }
 
 }  // namespace beamsim::cortex_m

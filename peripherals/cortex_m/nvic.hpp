@@ -74,7 +74,7 @@ class Nvic final : public Device, public InterruptLines {
   }
   void set_pending(unsigned number, bool pending = true);
   void set_enabled(unsigned number, bool enabled);
-  void set_active(unsigned number, bool active) { active_.set(number, active); }
+  void set_active(unsigned number, bool active);
   void set_priority(unsigned number, u32 priority);
   /// The low `split` + 1 bits of a priority order pending exceptions but do not let one pre-empt another.
   void set_grouping(unsigned split);
@@ -91,11 +91,10 @@ class Nvic final : public Device, public InterruptLines {
     return !levels_.has(number) && !ever_asserted_.has(number);
   }
 
-  bool any_ready() const { return !(pending_ & enabled_).empty(); }
   /// The most urgent enabled, pending exception, or `none`.
-  unsigned most_urgent() const;
+  unsigned most_urgent() const { return most_urgent_; }
   /// The group priority of the most urgent active exception.
-  int active_priority() const;
+  int active_priority() const { return active_priority_; }
 
   /// The exception whose handler is running (IPSR).
   unsigned current() const { return current_; }
@@ -116,6 +115,9 @@ class Nvic final : public Device, public InterruptLines {
  private:
   bool exists(unsigned irq) const { return irq < lines_; }
   void flip_line(unsigned number, bool level);
+  void find_most_urgent();
+  void find_active_priority();
+  void priorities_changed();
 
   unsigned lines_;
   u32 priority_mask_;
@@ -128,6 +130,9 @@ class Nvic final : public Device, public InterruptLines {
   ExceptionSet pending_;
   ExceptionSet enabled_;
   ExceptionSet active_;
+  // The core asks for these at every stop, so they are kept up to date with the sets.
+  unsigned most_urgent_ = exception::none;
+  int active_priority_ = thread_priority;
   std::array<int, exception::limit> priority_{};
   std::array<Cycle, exception::limit> raised_at_{};
 };

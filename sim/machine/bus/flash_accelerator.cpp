@@ -8,19 +8,23 @@
 namespace beamsim {
 namespace {
 
-using Ages = std::array<std::int16_t, FlashAccelerator::instruction_lines>;
+using Times = std::array<u16, FlashAccelerator::instruction_lines>;
 
-/// Each line's position in order of age, oldest first. No two lines are the same age, so that is the number
-/// of older lines, which the compiler counts with vector instructions and no branch.
+/// Each line's position in order of age, oldest first, by the low bits of stamps from `origin` on. No two
+/// lines are the same age, so that is the number of older lines, which the compiler counts with vector
+/// instructions and no branch.
 #ifdef __x86_64__
 [[gnu::target_clones("avx2", "default")]]
 #endif
-Ages ranks_by(const Ages& ages) {
-  Ages ranks{};
+Times ranks_by(const Times& times, u16 origin) {
+  // Not every host can compare vectors of unsigned numbers.
+  std::array<std::int16_t, FlashAccelerator::instruction_lines> keys;
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<std::int16_t>(times[i] - origin + INT16_MIN);
+  Times ranks{};
 #pragma GCC unroll 4
-  for (const std::int16_t other : ages) {
-    for (size_t i = 0; i < ages.size(); ++i)
-      ranks[i] = static_cast<std::int16_t>(ranks[i] + (other > ages[i] ? 1 : 0));
+  for (const std::int16_t other : keys) {
+    for (size_t i = 0; i < keys.size(); ++i)
+      ranks[i] = static_cast<u16>(ranks[i] + (other < keys[i] ? 1 : 0));
   }
   return ranks;
 }
@@ -30,102 +34,89 @@ Ages ranks_by(const Ages& ages) {
 void FlashAccelerator::configure(FlashSettings settings) {
   if (!settings.instruction_cache || !settings_.instruction_cache) clear_instruction_cache();
   settings_ = settings;
+  last_miss_.plain_from = never;
 }
 
 void FlashAccelerator::clear_instruction_cache() {
-  for (unsigned i = 0; i < filled_; ++i) used_at_[lines_[i]] = 0;
-  filled_ = 0;
-  next_victim_ = instruction_lines;
+  for (const u16 line : std::span(code_.lines).first(code_.filled)) code_.used_at[line] = 0;
+  code_.filled = 0;
+  code_.next_victim = instruction_lines;
+  code_.newest_when_sorted = 0;
+  last_miss_.plain_from = never;
   if (direct_mapped_) direct_mapped_->clear();
 }
 
-Cycle FlashAccelerator::miss(LineFetch fetch, Cycle now) {
-  // Most misses are of a full cache, with no prefetch and nothing else going on. Their path is kept short.
-  if (filled_ != instruction_lines || settings_.prefetch || overlaps_device_wait(fetch, now) ||
-      now < busy_until_ + fetch.lead)
-    return any_miss(fetch, now);
-  read_line<true>(fetch, now);
-  return replace_oldest(fetch.line, fetch.stamp(missed_at_), missed_at_ - now);
-}
-
-[[gnu::noinline]] Cycle FlashAccelerator::any_miss(LineFetch fetch, Cycle now) {
+[[gnu::noinline]] Cycle FlashAccelerator::miss(LineFetch fetch, Cycle now) {
   if (fetches_are_free()) return wait_for_idle(now);
   if (direct_mapped_) {
     return settings_.instruction_cache ? read_direct_mapped(fetch.line, fetch.line, now)
                                        : wait_for_idle(now) + settings_.wait_states;
   }
-  read_line<false>(fetch, now);
-  if (filled_ == instruction_lines)
-    return replace_oldest(fetch.line, fetch.stamp(missed_at_), missed_at_ - now);
-  append(fetch.line, fetch.stamp(missed_at_));
-  return missed_at_ - now;
+  read_line(fetch, now);
+  insert(fetch.line, fetch.stamp(last_miss_.ended));
+  if (code_.filled == instruction_lines && !settings_.prefetch)
+    last_miss_.plain_from = std::max(busy_until_, device_wait_end_ + fetch_latency);
+  return last_miss_.ended - now;
 }
 
-template <bool is_plain>
-[[gnu::always_inline]] inline void FlashAccelerator::read_line(LineFetch fetch, Cycle now) {
-  Cycle lead = fetch.lead;
-  if (!is_plain) lead = std::min(now, lead + (overlaps_device_wait(fetch, now) ? device_wait_ : 0));
+inline void FlashAccelerator::read_line(LineFetch fetch, Cycle now) {
+  // A wait for a device adds to the lead, if the request was made before the wait ended.
+  const bool overlaps_device_wait = now < device_wait_end_ + fetch_latency + fetch.lead;
+  const Cycle lead = std::min<Cycle>(now, Cycle{fetch.lead} + (overlaps_device_wait ? device_wait_ : 0));
 
-  const Cycle previous = used_at_[static_cast<u16>(fetch.line - 1)] / 2;
-  const bool after_miss = previous != 0 && previous == missed_at_;
-  const Cycle requested =
-      fetch.is_sequential() && after_miss ? std::clamp(line_taken_at_, now - lead, now) : now - lead;
-  const bool prefetched = !is_plain && settings_.prefetch && (fetch.is_sequential() || after_miss);
-  const Cycle started = prefetched ? std::min(requested, after_miss ? prefetch_from_ : previous) : requested;
+  const Cycle previous = code_.used_at[static_cast<u16>(fetch.line - 1)] / 2;
+  const bool after_miss = previous != 0 && previous == last_miss_.ended;
+  const Cycle requested = fetch.is_sequential() && after_miss
+                              ? std::clamp(last_miss_.line_taken_at, now - lead, now)
+                              : now - lead;
+  const bool prefetched = settings_.prefetch && (fetch.is_sequential() || after_miss);
+  const Cycle started =
+      prefetched ? std::min(requested, after_miss ? last_miss_.prefetch_from : previous) : requested;
   const Cycle read = started + settings_.wait_states;
-  const Cycle delivered = is_plain ? read : std::max(read, requested) + wait_for_idle(requested);
+  const Cycle delivered = std::max(read, requested) + wait_for_idle(requested);
 
-  missed_at_ = std::max(now, delivered);
-  prefetch_from_ = is_plain ? read + 1 : std::max(read + 1, requested);
-  line_taken_at_ = fetch.is_sequential() ? delivered + line_size / 4 : 0;
+  last_miss_.ended = std::max(now, delivered);
+  last_miss_.prefetch_from = std::max(read + 1, requested);
+  last_miss_.line_taken_at = fetch.is_sequential() ? delivered + words_in_line : 0;
 }
 
-[[gnu::always_inline]] inline Cycle FlashAccelerator::replace_oldest(u16 line, Cycle stamp, Cycle stall) {
-  for (unsigned place = next_victim_; place < instruction_lines; ++place) {
-    if (used_at_[lines_[place]] > newest_when_sorted_) continue;
-    replace(place, line, stamp);
-    return stall;
-  }
-  return sort_and_replace_oldest(line, stamp, stall);
-}
-
-[[gnu::noinline]] Cycle FlashAccelerator::sort_and_replace_oldest(u16 line, Cycle stamp, Cycle stall) {
-  sort_by_age(stamp);
-  replace(0, line, stamp);
-  return stall;
-}
-
-inline void FlashAccelerator::replace(unsigned place, u16 line, Cycle stamp) {
-  used_at_[std::exchange(lines_[place], line)] = 0;
-  used_at_[line] = stamp;
-  next_victim_ = place + 1;
-}
-
-void FlashAccelerator::append(u16 line, Cycle stamp) {
+inline void FlashAccelerator::insert(u16 line, Cycle stamp) {
   if (!settings_.instruction_cache) clear_instruction_cache();  // Only the current line is held.
-  lines_[filled_++] = line;
-  used_at_[line] = stamp;
+  const u32 place = code_.filled < instruction_lines ? code_.filled++ : evict_oldest(stamp);
+  code_.lines[place] = line;
+  code_.used_at[line] = stamp;
 }
 
-void FlashAccelerator::sort_by_age(Cycle stamp) {
-  Cycle any_age = 0;
-  Ages ages;
-#pragma GCC unroll 8
-  for (unsigned i = 0; i < instruction_lines; ++i) {
-    const Cycle age = stamp - used_at_[lines_[i]];
-    any_age |= age;
-    ages[i] = static_cast<std::int16_t>(age);
+inline u32 FlashAccelerator::evict_oldest(Cycle stamp) {
+  u32 place = code_.next_victim;
+  while (place < instruction_lines && code_.used_at[code_.lines[place]] > code_.newest_when_sorted) ++place;
+  if (place == instruction_lines) {
+    sort_by_age(stamp);
+    place = 0;
   }
-  // Speed matters when misses are frequent, and then all the ages fit in 16 bits.
-  if (std::in_range<std::int16_t>(any_age)) {
-    const Ages ranks = ranks_by(ages);
-    const std::array unsorted = lines_;
+  code_.used_at[code_.lines[place]] = 0;
+  code_.next_victim = place + 1;
+  return place;
+}
+
+[[gnu::noinline]] void FlashAccelerator::sort_by_age(Cycle stamp) {
+  auto& lines = code_.lines;
+  const auto& used_at = code_.used_at;
+  Cycle& newest_when_sorted = code_.newest_when_sorted;
+  // Every line has been used since the last sort. Speed matters when that was recent, and then the ages fit
+  // in 16 bits.
+  if (std::in_range<u16>(stamp - newest_when_sorted)) {
+    Times times;
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < instruction_lines; ++i) lines_[ranks[i]] = unsorted[i];
+    for (unsigned i = 0; i < instruction_lines; ++i) times[i] = static_cast<u16>(used_at[lines[i]]);
+    const Times ranks = ranks_by(times, static_cast<u16>(newest_when_sorted));
+    const std::array unsorted = lines;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < instruction_lines; ++i) lines[ranks[i]] = unsorted[i];
   } else {
-    std::ranges::sort(lines_, {}, [&](u16 line) { return used_at_[line]; });
+    std::ranges::sort(lines, {}, [&](u16 line) { return used_at[line]; });
   }
-  newest_when_sorted_ = used_at_[lines_.back()];
+  newest_when_sorted = used_at[lines.back()];
 }
 
 Cycle FlashAccelerator::read_direct_mapped(u32 first_line, u32 last_line, Cycle now) {
@@ -155,15 +146,17 @@ Cycle FlashAccelerator::read(u32 offset, u32 length, unsigned beats, Cycle now) 
 
 void FlashAccelerator::serialize(Archive& archive) {
   std::vector<Entry> cached;
-  for (const u16 line : std::span(lines_).first(filled_)) cached.push_back({used_at_[line], line});
+  for (const u16 line : std::span(code_.lines).first(code_.filled))
+    cached.push_back({code_.used_at[line], line});
   std::ranges::sort(cached, {}, &Entry::used_at);
   for (Entry& entry : cached) entry.used_at /= 2;  // A state has whole cycles, and the order.
+  auto& [missed_at, prefetch_from, line_taken_at, plain_from] = last_miss_;
   archive(settings_.wait_states, settings_.prefetch, settings_.instruction_cache, settings_.data_cache,
-          busy_until_, data_, cached, missed_at_, prefetch_from_, line_taken_at_);
+          busy_until_, data_, cached, missed_at, prefetch_from, line_taken_at);
   constexpr Cycle max_programming_time = Cycle{1} << 37;
   archive.require(busy_until_ < archive.present + max_programming_time, "the end of flash programming");
   archive.present = std::max(archive.present, busy_until_);
-  archive.require(archive.is_near(std::max({missed_at_, prefetch_from_, line_taken_at_})), "a flash read");
+  archive.require(archive.is_near(std::max({missed_at, prefetch_from, line_taken_at})), "a flash read");
   if (direct_mapped_) return archive(*direct_mapped_);
   archive.section("flash.device_wait", device_wait_end_, device_wait_);
   if (!archive.loading()) return;
@@ -173,7 +166,7 @@ void FlashAccelerator::serialize(Archive& archive) {
   for (const Entry& entry : cached) {
     archive.require(archive.is_near(entry.used_at), "a cached line");
     stamp = std::max(stamp + 1, 2 * entry.used_at);
-    append(entry.line, stamp);
+    insert(entry.line, stamp);
   }
 }
 

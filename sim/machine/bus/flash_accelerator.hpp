@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -31,8 +32,30 @@ struct LineFetch {
 class FlashAccelerator : NonCopyable {
  public:
   static constexpr u32 line_size = 16;
+  static constexpr u32 words_in_line = line_size / 4;
   static constexpr unsigned instruction_lines = 64;
   static constexpr unsigned data_lines = 8;
+
+  /// A hit only stamps its line with the time. Eviction walks the lines as they stood when last sorted by
+  /// age: the first that has not been used since then is the least recently used.
+  struct InstructionCache {
+    std::array<u16, instruction_lines> lines{};
+    Cycle newest_when_sorted = 0;
+    u32 filled = 0;
+    u32 next_victim = instruction_lines;
+    /// The `LineFetch::stamp` of each line's last use; 0 if it is not in the cache.
+    std::array<Cycle, Memory::flash_size / line_size> used_at{};
+  };
+
+  /// The latest miss, which decides how early the line after it can be read.
+  struct LastMiss {
+    Cycle ended = 0;
+    Cycle prefetch_from = 0;  ///< When that line had been requested and the flash was free again.
+    Cycle line_taken_at = 0;  ///< The earliest that the CPU, taking a word a cycle, can request the next.
+    /// A miss that is requested from this cycle on is plain: the cache is full, prefetch is off, and it
+    /// overlaps no wait for a device or for programming. It may be too late, and is not state.
+    Cycle plain_from = never;
+  };
 
   static constexpr u16 line_of(u32 address) {
     return static_cast<u16>(address % Memory::flash_size / line_size);
@@ -50,29 +73,33 @@ class FlashAccelerator : NonCopyable {
   void configure(FlashSettings settings);
   void clear_instruction_cache();
   void clear_data_cache() { data_.fill(~0U); }
-  void hold_until(Cycle time) { busy_until_ = time; }
+  void hold_until(Cycle time) {
+    busy_until_ = time;
+    last_miss_.plain_from = never;
+  }
   bool has_been_held() const { return busy_until_ != 0; }
   /// Whether a request, even one made ahead of `now`, may have to wait for programming to end.
   bool is_busy(Cycle now) const { return busy_until_ != 0 && now < busy_until_ + LineFetch::max_lead; }
 
   Cycle fetch(LineFetch fetch, Cycle now) {
-    if (used_at_[fetch.line] == 0) return miss(fetch, now);
-    used_at_[fetch.line] = fetch.stamp(now);
+    Cycle& used_at = code_.used_at[fetch.line];
+    if (used_at == 0) return miss(fetch, now);
+    used_at = fetch.stamp(now);
     return 0;
   }
-  Cycle miss(LineFetch fetch, Cycle now);
   /// The CPU waits for a device from `time`. A line that it has asked for is read meanwhile.
   void note_device_wait(Cycle time, u32 cycles) {
     if (cycles == 0) return;
     device_wait_end_ = time + cycles;
     device_wait_ = cycles;
+    last_miss_.plain_from = std::max(last_miss_.plain_from, device_wait_end_ + fetch_latency);
   }
   /// A data read of `length` bytes, which take `beats` transfers.
   Cycle read(u32 offset, u32 length, unsigned beats, Cycle now);
 
-  // Host code reads and writes these, to do the work of `read`, and of `fetch` on a hit, inline.
-  /// The `LineFetch::stamp` of a line's last use; 0 if it is not in the instruction cache.
-  const Cycle& used_at(u16 line) const { return used_at_[line]; }
+  // Host code reads and writes these, to do the work of `read`, and of `fetch` for a hit or a plain miss.
+  const InstructionCache& instruction_cache() const { return code_; }
+  const LastMiss& last_miss() const { return last_miss_; }
   /// The lines in the data cache, most recently used first.
   const std::array<u32, data_lines>& data_cache() const { return data_; }
   /// A chip that has this cache has neither of the two above.
@@ -91,22 +118,15 @@ class FlashAccelerator : NonCopyable {
     }
   };
 
+  static constexpr Cycle fetch_latency = 3;
+
   Cycle read_direct_mapped(u32 first_line, u32 last_line, Cycle now);
-  Cycle any_miss(LineFetch fetch, Cycle now);
-  /// A wait for a device adds to the lead, if the request was made before the wait ended.
-  bool overlaps_device_wait(LineFetch fetch, Cycle now) const {
-    constexpr Cycle fetch_latency = 3;
-    return now < device_wait_end_ + fetch_latency + fetch.lead;
-  }
-  /// Sets `missed_at_` to when the CPU has the line. A plain miss has no prefetch, and overlaps no wait for a
-  /// device or for programming.
-  template <bool is_plain>
+  Cycle miss(LineFetch fetch, Cycle now);
+  /// Sets `last_miss_` by when the CPU has the line.
   void read_line(LineFetch fetch, Cycle now);
-  // These two return `stall`, so that calling them can be the last thing that a miss does.
-  Cycle replace_oldest(u16 line, Cycle stamp, Cycle stall);
-  Cycle sort_and_replace_oldest(u16 line, Cycle stamp, Cycle stall);
-  void replace(unsigned place, u16 line, Cycle stamp);
-  void append(u16 line, Cycle stamp);
+  void insert(u16 line, Cycle stamp);
+  /// Returns its place in the cache.
+  u32 evict_oldest(Cycle stamp);
   void sort_by_age(Cycle stamp);
   Cycle wait_for_idle(Cycle now) const { return busy_until_ > now ? busy_until_ - now : 0; }
 
@@ -114,22 +134,10 @@ class FlashAccelerator : NonCopyable {
   Cycle busy_until_ = 0;
   std::optional<DirectMappedCache> direct_mapped_;
   alignas(32) std::array<u32, data_lines> data_;
-
-  // A hit only stamps its line with the time. Eviction walks the lines as they stood when last sorted by age:
-  // the first that has not been used since then is the least recently used.
-  std::array<u16, instruction_lines> lines_{};
-  Cycle newest_when_sorted_ = 0;
-  unsigned filled_ = 0;
-  unsigned next_victim_ = instruction_lines;
-  std::array<Cycle, Memory::flash_size / line_size> used_at_{};
-
-  // The latest miss, which decides how early the line after it can be read.
-  Cycle missed_at_ = 0;
-  Cycle prefetch_from_ = 0;  // When that line had been requested and the flash was free again.
-  Cycle line_taken_at_ = 0;  // The earliest that the CPU, taking a word a cycle, can request the next.
-
   Cycle device_wait_end_ = 0;
   u32 device_wait_ = 0;
+  LastMiss last_miss_;
+  InstructionCache code_;
 };
 
 }  // namespace beamsim

@@ -68,6 +68,10 @@ class Memory : NonCopyable {
     if (found == nullptr) return device_region(address, length);
     return found->from(address).size() >= length ? found->region : Region::none;
   }
+  bool is_flash(u32 address) const {
+    const Window* found = window(address);
+    return found != nullptr && found->region == Region::flash;
+  }
   /// The bytes from `address` to the end of its memory.
   std::span<u8> bytes_from(u32 address) const {
     const Window* found = window(address);
@@ -84,6 +88,10 @@ class Memory : NonCopyable {
     return address;
   }
   Region timed_region(u32 address) const { return region(timed_address(address), 1); }
+  /// Likewise, but quicker, for an address that is known to be in `window`.
+  Region timed_region(const Window& window, u32 address) const {
+    return relocations_.empty() ? window.region : timed_region(address);
+  }
   /// The part of `range` around `address` that no edge of a `Relocation` cuts.
   AddressRange timed_alike(AddressRange range, u32 address) const;
 

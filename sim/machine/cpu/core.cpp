@@ -1,6 +1,7 @@
 #include "sim/machine/cpu/core.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "peripherals/core/archive.hpp"
 
@@ -21,6 +22,49 @@ Core::Core(Context& context, Bus& bus, cortex_m::CorePeripherals& peripherals, b
       unicorn_(state_, bus, code_, issuer_, context.scheduler) {
   bus.connect(code_);
   bus.bridged_writes().connect(state_.access_pc);
+}
+
+inline bool Core::service_events() {
+  if (exceptions_.needs_refresh() || code_.has_changes()) prepare_engines();
+  const Cycle due = exceptions_.due_at();
+  if (due <= state_.now) {
+    recompiler_.abandon_pause();
+    exceptions_.take_pending();
+    return false;
+  }
+  Cycle limit = std::min(limit_, due);
+  if (exceptions_.activity() != Activity::running && due == never) exceptions_.wake_if_signalled();
+  if (exceptions_.activity() != Activity::running) {
+    sleep(limit);
+    return false;
+  }
+  if (probes_.tracing()) {
+    limit = std::min(limit, state_.now + probes_.batch_length());
+    probes_.begin_batch(state_.now);
+  }
+  context_.scheduler.open_horizon(std::min(limit, bus_.cover(state_.now)));
+  return true;
+}
+
+[[gnu::noinline]] void Core::sleep(Cycle limit) {
+  context_.scheduler.open_horizon(limit);
+  const Cycle waking = context_.scheduler.horizon();
+  if (waking == never) return stop();  // Nothing will ever happen again.
+  const Cycle asleep = std::exchange(state_.now, waking);
+  probes_.notify(&CpuObserver::slept, asleep, waking);
+}
+
+[[gnu::always_inline]] inline void Core::execute(bool single_step) {
+  const bool recompiled = !single_step && recompiler_.run();
+  if (!recompiled) execute_without_recompiler(single_step);
+  probes_.deliver();
+  state_.access_pc = 0;
+  state_.regs.r[sp] &= ~3U;
+  if (state_.failed_access) {
+    fault_on_failed_access();
+  } else if (exceptions_.return_requested() && exceptions_.activity() == Activity::running) {
+    exceptions_.return_from_handler();
+  }
 }
 
 bool Core::run_until(Cycle limit) {
@@ -51,52 +95,16 @@ void Core::stop() {
   context_.scheduler.alert_cpu();
 }
 
-bool Core::service_events() {
-  exceptions_.signal_fp_exceptions();
-  const Cycle due = exceptions_.due_at();
-  if (due <= state_.now) {
-    exceptions_.take_pending();
-    return false;
-  }
-  Cycle limit = std::min(limit_, due);
-  if (due == never) exceptions_.wake_if_signalled();
-  Scheduler& scheduler = context_.scheduler;
-  if (exceptions_.activity() != Activity::running) {
-    scheduler.open_horizon(limit);
-    const Cycle waking = scheduler.horizon();
-    if (waking == never) {
-      stop();  // Nothing will ever happen again.
-    } else {
-      const Cycle asleep = state_.now;
-      state_.now = waking;
-      probes_.notify(&CpuObserver::slept, asleep, waking);
-    }
-    return false;
-  }
-  if (probes_.tracing()) limit = std::min(limit, state_.now + probes_.batch_length());
-  scheduler.open_horizon(std::min(limit, bus_.cover(state_.now)));
-  return true;
-}
-
-void Core::execute(bool single_step) {
-  prepare_engines();
-  const bool recompiled =
-      !single_step && state_.regs.continuation == 0 && recompiler_.active() && recompiler_.run();
-  if (!recompiled) execute_without_recompiler(single_step);
-  probes_.deliver();
-  state_.access_pc = 0;
-  state_.regs.r[sp] &= ~3U;
-  if (const std::optional<u32> address = state_.failed_access) {
-    state_.failed_access.reset();
-    system_.fault_on_access(code_.at(state_.regs.r[pc])->instruction, *address);
-  } else if (exceptions_.return_requested() && exceptions_.activity() == Activity::running) {
-    exceptions_.return_from_handler();
-  }
+void Core::fault_on_failed_access() {
+  const u32 address = std::exchange(state_.failed_access, std::nullopt).value_or(0);
+  system_.fault_on_access(code_.at(state_.regs.r[pc])->instruction, address);
 }
 
 [[gnu::noinline]] void Core::execute_without_recompiler(bool single_step) {
   probes_.deliver();
   prepare_engines();
+  probes_.begin_batch(state_.now);
+  exceptions_.invalidate();  // What runs here may change any control.
   const Registers& regs = state_.regs;
   CachedInstruction* cached = regs.thumb ? code_.at(regs.r[pc]) : nullptr;
   if (cached == nullptr) return system_.fault_on_fetch();
@@ -134,7 +142,8 @@ bool Core::report_probes(const Issue& issue) {
   return stopped_;
 }
 
-void Core::prepare_engines() {
+[[gnu::noinline]] void Core::prepare_engines() {
+  recompiler_.abandon_pause();
   if (code_.has_changes()) {
     const CodeCache::Changes changes = code_.take_changes();
     unicorn_.invalidate(changes);
@@ -143,7 +152,6 @@ void Core::prepare_engines() {
   const bool was_protected = state_.protection.in_use();
   exceptions_.refresh();
   if (state_.protection.in_use() != was_protected) recompiler_.invalidate_all();
-  probes_.begin_batch(state_.now);
 }
 
 u32 Core::executing() const { return state_.access_pc != 0 ? state_.access_pc : state_.regs.r[pc]; }
@@ -180,6 +188,7 @@ void Core::serialize(Archive& archive) {
   if (!archive.loading()) return;
   archive.require(state_.now >= context_.now() && archive.is_near(state_.now), "the CPU's time");
   reported_.reset();
+  exceptions_.invalidate();
   context_.scheduler.alert_cpu();
 }
 

@@ -22,7 +22,10 @@ class Core : NonCopyable {
   void stop();
 
   const CpuState& state() const { return state_; }
-  Registers& registers() { return state_.regs; }
+  Registers& registers() {
+    exceptions_.invalidate();
+    return state_.regs;
+  }
   Probes& probes() { return probes_; }
   void trace_instructions(bool wanted);
   void add_breakpoint(u32 address);
@@ -40,11 +43,14 @@ class Core : NonCopyable {
  private:
   /// Takes an exception or sleeps, or else sets the horizon. Returns whether an instruction is to run next.
   bool service_events();
+  void sleep(Cycle limit);
   void execute(bool single_step);
   void execute_without_recompiler(bool single_step);
+  [[gnu::cold]] void fault_on_failed_access();
   bool is_breakpoint(const CachedInstruction& cached) const;
   /// Returns whether an observer has asked to stop.
   bool report_probes(const Issue& issue);
+  /// Catches up with changes to the code, the controls and the registers.
   void prepare_engines();
 
   Context& context_;

@@ -1,8 +1,6 @@
 // Priorities, sleep, and the entry to and return from handlers.
 #include "sim/machine/cpu/exceptions.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -12,20 +10,10 @@ namespace beamsim {
 using cortex_m::Scb;
 namespace exception = cortex_m::exception;
 
-/// In cycles. The return and the tail-chain count from when the instruction that returns has its target.
-struct Exceptions::Costs {
-  Cycle recognition;  ///< From becoming pending to the start of the entry. Instructions run meanwhile.
-  Cycle entry;
-  Cycle shared_bus;  ///< Added to the entry if the vector is fetched over the bus that the stack uses.
-  Cycle exit;
-  Cycle tail_chain;
-  bool preempts_pop;  ///< An exception that arrives while the frame is being popped is tail-chained.
-};
-
-const Exceptions::Costs& Exceptions::costs() const {
-  static constexpr Costs cortex_m4{3, 9, 2, 9, 6, true};
-  static constexpr Costs cortex_m0_plus{0, 15, 0, 9, 6, false};
-  return is_armv6m() ? cortex_m0_plus : cortex_m4;
+Exceptions::Costs Exceptions::costs_of(Processor processor) {
+  constexpr Costs cortex_m4{3, 9, 2, 9, 6, true};
+  constexpr Costs cortex_m0_plus{0, 15, 0, 9, 6, false};
+  return processor == Processor::cortex_m0_plus ? cortex_m0_plus : cortex_m4;
 }
 
 Exceptions::Exceptions(Context& context, CpuState& state, Bus& bus, cortex_m::CorePeripherals& peripherals,
@@ -37,7 +25,9 @@ Exceptions::Exceptions(Context& context, CpuState& state, Bus& bus, cortex_m::Co
       scb_(peripherals.scb()),
       mpu_(peripherals.mpu()),
       fpu_interrupt_(peripherals.fpu_interrupt()),
-      probes_(probes) {
+      probes_(probes),
+      costs_(costs_of(bus.processor())) {
+  peripherals.on_control_written = [this] { invalidate(); };
   scb_.masking_priority = [this] { return masking_priority(); };
 }
 
@@ -54,21 +44,19 @@ void Exceptions::reset(u32 vectors) {
   activity_ = Activity::running;
   exclusive_ = false;
   fault_.reset();
+  invalidate();
   probes_.notify(&CpuObserver::system_reset);
 }
 
 void Exceptions::refresh() {
+  needs_refresh_ = false;
   state_.fpu_ready = fpu_enabled() && scb_.get(Scb::FPCCR["LSPACT"]) == 0 &&
                      (state_.regs.fp_context || scb_.get(Scb::FPCCR["ASPEN"]) == 0);
   state_.traps_unaligned = scb_.get(Scb::CCR["UNALIGN_TRP"]) != 0;
   state_.traps_division = scb_.get(Scb::CCR["DIV_0_TRP"]) != 0;
   bus_.set_privileged(privileged());
   if (state_.protection.in_use() || mpu_.enabled()) state_.protection.update(mpu_mode(privileged()));
-}
-
-void Exceptions::signal_fp_exceptions() {
-  if (!fpu_interrupt_) return;
-  nvic_.set_line(*fpu_interrupt_, (state_.regs.fpscr & Registers::fpscr_interrupts) != 0);
+  if (fpu_interrupt_) nvic_.set_line(*fpu_interrupt_, (state_.regs.fpscr & Registers::fpscr_interrupts) != 0);
 }
 
 int Exceptions::masking_priority() const {
@@ -98,11 +86,6 @@ unsigned Exceptions::or_late_arrival(unsigned number) const {
   return late != exception::none ? late : number;
 }
 
-Cycle Exceptions::due_at(unsigned number) const {
-  if (number == exception::none || activity_ == Activity::locked_up) return never;
-  return nvic_.raised_at(number) + costs().recognition;
-}
-
 void Exceptions::wake_if_signalled() {
   if (activity_ == Activity::running || activity_ == Activity::locked_up) return;
   // An interrupt that only PRIMASK holds back still ends a WFI.
@@ -112,11 +95,6 @@ void Exceptions::wake_if_signalled() {
   if (woken) activity_ = Activity::running;
 }
 
-void Exceptions::advance_time(Cycle cycles) {
-  state_.now += cycles;
-  context_.scheduler.advance_to(state_.now);
-}
-
 void Exceptions::enter(unsigned number) {
   if (number == exception::none) return;
   const Registers& regs = state_.regs;
@@ -124,46 +102,27 @@ void Exceptions::enter(unsigned number) {
                          (regs.process_stack ? to_process_stack : 0);
   if (!nvic_.pending().has(number)) {  // A fault or an SVC, during whose recognition nothing runs.
     nvic_.set_pending(number);
-    advance_time(costs().recognition);
+    advance_time(costs_.recognition);
   }
   const Cycle began = state_.now;
-  if (std::optional<StackError> error = push_frame()) {
-    const unsigned derived = record_fault(error->status, std::move(error->cause));
-    if (derived == exception::none) return;
-    nvic_.set_pending(derived);
-  }
+  if (!push_frame()) return;
   const bool shared_bus =
-      on_system_bus(bus_.memory().timed_address(regs.r[sp])) && on_system_bus(scb_.value(Scb::VTOR));
-  advance_time(costs().entry + (shared_bus ? costs().shared_bus : 0));
+      on_system_bus(scb_.value(Scb::VTOR)) && on_system_bus(bus_.memory().timed_address(regs.r[sp]));
+  advance_time(costs_.entry + (shared_bus ? costs_.shared_bus : 0));
   start_handler(or_late_arrival(number), exc_return, began);
 }
 
-void Exceptions::fill_queue(Cycle began, std::optional<u32> vector) {
-  const Memory& memory = bus_.memory();
-  const u32 code = memory.timed_address(state_.regs.r[pc]);
-  const auto in_flash = [&](u32 address) {
-    const Memory::Window* window = memory.window(address);
-    return window != nullptr && window->region == Region::flash;
-  };
-  if (vector && (is_armv6m() || !in_flash(*vector)))
-    state_.now += bus_.memory_stall(*memory.window(*vector), *vector, 4, 1, state_.now);
-  state_.pipeline = is_armv6m() ? Pipeline{} : Pipeline::after_exception(code);
-  if (is_armv6m()) return;
-
-  // The vector is fetched like an instruction. With no wait states, that and the first fetch take as long as
-  // a tail-chain. They run beside the transfer of the frame, which hides some of any wait.
-  Cycle time = began + costs().tail_chain - 2;
-  const auto fetch = [&](u32 address) {
-    time += bus_.accelerator().fetch({FlashAccelerator::line_of(address)}, time);
-  };
-  if (vector && in_flash(*vector)) fetch(*vector);
-  ++time;
-  if (in_flash(code)) fetch(code);
-  ++time;
-  state_.now = std::max(state_.now, time);
-  constexpr Cycle handler_on_system_bus = 6;
-  constexpr Cycle return_to_system_bus = 3;
-  if (on_system_bus(code)) state_.now += vector ? handler_on_system_bus : return_to_system_bus;
+/// With no wait states, the fetches of the vector and of the code take as long as a tail-chain. They run
+/// beside the transfer of the frame, which hides some of any wait.
+inline void Exceptions::fill_queue(Cycle time, Cycle system_bus_cycles) {
+  if (is_armv6m()) {
+    state_.pipeline = {};
+    return;
+  }
+  const u32 code = bus_.memory().timed_address(state_.regs.r[pc]);
+  state_.pipeline = Pipeline::after_exception(code);
+  if (bus_.memory().is_flash(code)) time += bus_.accelerator().fetch({FlashAccelerator::line_of(code)}, time);
+  state_.now = std::max(state_.now, time + 1) + (on_system_bus(code) ? system_bus_cycles : 0);
 }
 
 void Exceptions::start_handler(unsigned number, u32 exc_return, Cycle began) {
@@ -171,35 +130,46 @@ void Exceptions::start_handler(unsigned number, u32 exc_return, Cycle began) {
   Registers& regs = state_.regs;
   const u32 vector = scb_.value(Scb::VTOR) + number * 4;
   const Memory::Window* table = bus_.memory().window(vector);
-  if (table == nullptr) {
-    record_fault(Scb::HFSR["VECTTBL"],
-                 fmt::format("the vector table at {:#010x} is not in memory", scb_.value(Scb::VTOR)));
-    activity_ = Activity::locked_up;
-    return;
-  }
+  if (table == nullptr) return fail_vector_fetch();
   u32 handler = 0;
   std::memcpy(&handler, table->at(vector), sizeof handler);
 
   nvic_.activate(number);
+  needs_refresh_ |= mode_matters();
   regs.select_stack(false);
   regs.r[lr] = exc_return;
   regs.branch_exchange(handler);
   regs.it = 0;
   regs.continuation = 0;
   regs.fp_context = false;
-  fill_queue(began, vector);
+
+  // A Cortex-M4 fetches a vector in flash like an instruction.
+  Cycle time = began + costs_.tail_chain - 2;
+  if (table->region == Region::flash && !is_armv6m()) {
+    time += bus_.accelerator().fetch({FlashAccelerator::line_of(vector)}, time);
+  } else {
+    state_.now += bus_.memory_stall(*table, vector, 4, 1, state_.now);
+  }
+  constexpr Cycle handler_on_system_bus = 6;
+  fill_queue(time + 1, handler_on_system_bus);
+
   activity_ = Activity::running;
   nvic_.send_event();
   exclusive_ = false;
   probes_.notify(&CpuObserver::exception_entered, number, nvic_.raised_at(number), state_.now);
   // A vector that looks like EXC_RETURN is a fault, because only a branch instruction can ask to return.
-  if (return_requested())
-    raise(Scb::CFSR["IACCVIOL"],
-          fmt::format("exception {} has no handler: its vector is {:#010x}", number, handler));
+  if (return_requested()) fault_on_missing_handler(number, handler);
+}
+
+void Exceptions::resume(Cycle began) {
+  constexpr Cycle return_to_system_bus = 3;
+  fill_queue(began + costs_.tail_chain - 1, return_to_system_bus);
+  nvic_.send_event();
+  exclusive_ = false;
 }
 
 void Exceptions::tail_chain(unsigned number, u32 exc_return, Cycle began) {
-  wait_until(began + costs().tail_chain);
+  wait_until(began + costs_.tail_chain);
   start_handler(or_late_arrival(number), exc_return, began);
 }
 
@@ -223,31 +193,22 @@ void Exceptions::return_from_handler() {
   const bool nesting_fits =
       thread == nvic_.active().empty() || (thread && scb_.get(Scb::CCR["NONBASETHRDENA"]) != 0);
   if (!was_active || !well_formed || !nesting_fits) {
-    return fail_return(
-        Scb::CFSR["INVPC"],
-        fmt::format("a handler returned to {:#010x}, which is no valid EXC_RETURN here", exc_return),
-        exc_return);
+    return fail_return(Scb::CFSR["INVPC"],
+                       "a handler returned to {:#010x}, which is no valid EXC_RETURN here", exc_return,
+                       exc_return);
   }
 
   // An exception that is pending, or becomes so in time, takes over the frame instead.
   const Cycle began = state_.now - state_.refill;
-  const Cycle popped = began + costs().exit;
+  const Cycle popped = began + costs_.exit;
   while (true) {
     const unsigned next = preempting();
     if (due_at(next) <= popped) return tail_chain(next, exc_return, std::max(began, due_at(next)));
-    if (!costs().preempts_pop) wait_until(popped);
+    if (!costs_.preempts_pop || context_.scheduler.next_due() > popped) wait_until(popped);
     if (state_.now >= popped) return pop_frame(exc_return, began);
     context_.scheduler.open_horizon(popped);
     wait_until(context_.scheduler.horizon());
   }
-}
-
-void Exceptions::fail_return(const Field& status, std::string cause, u32 exc_return) {
-  const unsigned number = record_fault(status, std::move(cause));
-  nvic_.set_pending(number, number != exception::none);
-  const Cycle began = state_.now;
-  advance_time(costs().tail_chain);
-  start_handler(number, exc_return, began);
 }
 
 void Exceptions::serialize(Archive& archive) {

@@ -46,10 +46,12 @@ class Exceptions : NonCopyable {
   void call_supervisor();
   /// Does what must come before an FP instruction: a fault, the lazy save, or a fresh FP context.
   void prepare_fpu();
-  /// Brings up to date what `CpuState` derives from the control registers.
+  /// Brings up to date what `CpuState` derives from the control registers, and drives the FPU's interrupt
+  /// line. The engines stop after an instruction that changes any of that.
   void refresh();
-  /// Drives the FPU's interrupt line. The engines stop after an instruction that changes the flags behind it.
-  void signal_fp_exceptions();
+  /// Asks for a `refresh`. Exceptions and writes to the SCB or the MPU do so by themselves.
+  void invalidate() { needs_refresh_ = true; }
+  bool needs_refresh() const { return needs_refresh_; }
 
   void wait_for_interrupt() { activity_ = Activity::waiting_for_interrupt; }
   void wait_for_event() { activity_ = Activity::waiting_for_event; }
@@ -67,7 +69,15 @@ class Exceptions : NonCopyable {
   void serialize(Archive& archive);
 
  private:
-  struct Costs;
+  /// In cycles. The return and the tail-chain count from when the instruction that returns has its target.
+  struct Costs {
+    Cycle recognition;  ///< From becoming pending to the start of the entry. Instructions run meanwhile.
+    Cycle entry;
+    Cycle shared_bus;  ///< Added to the entry if the vector is fetched over the bus that the stack uses.
+    Cycle exit;
+    Cycle tail_chain;
+    bool preempts_pop;  ///< An exception that arrives while the frame is being popped is tail-chained.
+  };
 
   // The fields of EXC_RETURN.
   static constexpr u32 return_base = 0xFFFFFFE1;
@@ -75,14 +85,18 @@ class Exceptions : NonCopyable {
   static constexpr u32 to_thread = 8;
   static constexpr u32 basic_frame = 16;
 
+  static Costs costs_of(Processor processor);
   bool is_armv6m() const { return bus_.processor() == Processor::cortex_m0_plus; }
-  const Costs& costs() const;
-  Cycle due_at(unsigned number) const;
+  Cycle due_at(unsigned number) const {
+    if (number == cortex_m::exception::none || activity_ == Activity::locked_up) return never;
+    return nvic_.raised_at(number) + costs_.recognition;
+  }
   /// The pending exception that may pre-empt `priority`, or none.
   unsigned preempting(int priority) const;
   /// Likewise for what is running.
   unsigned preempting() const {
-    return nvic_.any_ready() ? preempting(execution_priority()) : cortex_m::exception::none;
+    using cortex_m::exception::none;
+    return nvic_.most_urgent() != none ? preempting(execution_priority()) : none;
   }
   unsigned or_late_arrival(unsigned number) const;
   /// The priority that BASEPRI and FAULTMASK impose.
@@ -98,22 +112,26 @@ class Exceptions : NonCopyable {
   // In these, `began` is when the stacking, the unstacking or the tail-chain began.
   void start_handler(unsigned number, u32 exc_return, Cycle began);
   void pop_frame(u32 exc_return, Cycle began);
-  /// Fetches the code at the PC, after reading `vector` if it is a handler's.
-  void fill_queue(Cycle began, std::optional<u32> vector);
-  /// Why words could not be moved to or from a stack.
-  struct StackError {
-    Field status;
-    std::string cause;
-  };
-  std::optional<StackError> push_frame();
-  /// The error that the MPU gives a transfer, with `status` as its bit. `what` leads its cause.
-  std::optional<StackError> check_protection(Protection::Use use, AddressRange range, bool is_privileged,
-                                             const Field& status, std::string_view what) const {
-    return mpu_.enabled() ? ask_mpu(use, range, is_privileged, status, what) : std::nullopt;
+  void resume(Cycle began);
+  /// Fetches the code at the PC, from `time` on.
+  void fill_queue(Cycle time, Cycle system_bus_cycles);
+  /// Whether `refresh` would tell a handler from the code that it interrupts.
+  bool mode_matters() const {
+    return state_.regs.fp_context || state_.regs.unprivileged || state_.protection.in_use();
   }
-  std::optional<StackError> ask_mpu(Protection::Use use, AddressRange range, bool is_privileged,
-                                    const Field& status, std::string_view what) const;
-  [[gnu::cold]] void fail_return(const Field& status, std::string cause, u32 exc_return);
+  /// Returns false if that has locked the core up.
+  bool push_frame();
+  void defer_fp_save(u32 address);
+  /// The first address of a transfer to or from a stack that the MPU refuses.
+  std::optional<u32> first_refused(Protection::Use use, AddressRange range, bool is_privileged) const {
+    return mpu_.first_refused(use, range.base, range.size, mpu_mode(is_privileged));
+  }
+  // In these three, `cause` is a format for `value`. If `status` is one of the MPU's, its reason is added.
+  std::string describe(const Field& status, const char* cause, u32 value) const;
+  [[gnu::cold]] bool fail_push(const Field& status, const char* cause, u32 value);
+  [[gnu::cold]] void fail_return(const Field& status, const char* cause, u32 value, u32 exc_return);
+  [[gnu::cold]] void fail_vector_fetch();
+  [[gnu::cold]] void fault_on_missing_handler(unsigned number, u32 vector);
   void tail_chain(unsigned number, u32 exc_return, Cycle began);
   void occupy_sram(Region sram, u32 size);
   /// Stores `count` words, each of which `word` gives by its index.
@@ -122,7 +140,10 @@ class Exceptions : NonCopyable {
   bool store_fp_registers(u32 address);
   bool fpu_enabled() const;
   /// Lets cycles pass, and runs the events that fall in them.
-  void advance_time(Cycle cycles);
+  void advance_time(Cycle cycles) {
+    state_.now += cycles;
+    context_.scheduler.advance_to(state_.now);
+  }
   void wait_until(Cycle time) { advance_time(std::max(time, state_.now) - state_.now); }
 
   Context& context_;
@@ -133,6 +154,8 @@ class Exceptions : NonCopyable {
   const cortex_m::Mpu& mpu_;
   std::optional<unsigned> fpu_interrupt_;
   const Probes& probes_;
+  const Costs costs_;
+  bool needs_refresh_ = true;
 
   Activity activity_ = Activity::running;
   bool exclusive_ = false;

@@ -58,6 +58,36 @@ std::string Exceptions::why_refused(u32 address) const {
   return region ? fmt::format("which MPU region {} forbids", *region) : "which is in no MPU region";
 }
 
+std::string Exceptions::describe(const Field& status, const char* cause, u32 value) const {
+  const std::string text = fmt::format(fmt::runtime(cause), value);
+  return handler_of(status) == exception::mem_manage ? text + ", " + why_refused(value) : text;
+}
+
+bool Exceptions::fail_push(const Field& status, const char* cause, u32 value) {
+  const unsigned derived = record_fault(status, describe(status, cause, value));
+  if (derived != exception::none) nvic_.set_pending(derived);
+  return derived != exception::none;
+}
+
+void Exceptions::fail_return(const Field& status, const char* cause, u32 value, u32 exc_return) {
+  const unsigned number = record_fault(status, describe(status, cause, value));
+  nvic_.set_pending(number, number != exception::none);
+  const Cycle began = state_.now;
+  advance_time(costs_.tail_chain);
+  start_handler(number, exc_return, began);
+}
+
+void Exceptions::fail_vector_fetch() {
+  record_fault(Scb::HFSR["VECTTBL"],
+               fmt::format("the vector table at {:#010x} is not in memory", scb_.value(Scb::VTOR)));
+  activity_ = Activity::locked_up;
+}
+
+void Exceptions::fault_on_missing_handler(unsigned number, u32 vector) {
+  raise(Scb::CFSR["IACCVIOL"],
+        fmt::format("exception {} has no handler: its vector is {:#010x}", number, vector));
+}
+
 void Exceptions::raise_protection_error(u32 address, std::string_view access) {
   scb_.value(Scb::MMFAR) = address;
   scb_.set(Scb::CFSR["MMARVALID"], 1);

@@ -38,7 +38,7 @@ void Probes::begin_batch(Cycle start) {
   instructions_before_ = state_.instructions;
 }
 
-void Probes::deliver() {
+[[gnu::noinline]] void Probes::deliver_batch() {
   if (!log.empty()) {
     notify(&CpuObserver::passed, log.passes(start_, state_.now, state_.instructions - instructions_before_));
     log.clear();

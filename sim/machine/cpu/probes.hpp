@@ -54,9 +54,13 @@ class Probes : NonCopyable {
   /// The records until the next `deliver` are of instructions that run back to back from cycle `start`.
   void begin_batch(Cycle start);
   /// The core's time and count of instructions must be current.
-  void deliver();
+  void deliver() {
+    if (!log.empty() || cursor != records_.data()) deliver_batch();
+  }
 
  private:
+  void deliver_batch();
+
   const CpuState& state_;
   int tracers_ = 0;
   Cycle start_ = 0;

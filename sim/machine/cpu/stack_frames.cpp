@@ -1,6 +1,4 @@
 // Stacking and unstacking, and the floating-point context with its lazy save.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -30,14 +28,15 @@ void Exceptions::occupy_sram(Region sram, u32 size) {
 }
 
 template <class Word>
-bool Exceptions::store_words(u32 address, u32 count, Word word) {
+[[gnu::always_inline]] inline bool Exceptions::store_words(u32 address, u32 count, Word word) {
   const u32 size = count * 4;
-  const Region region = bus_.memory().region(address, size);
-  if (region == Region::flash) return true;  // The flash interface drops the writes without a bus error.
-  if (region != Region::ccm && !is_sram(region)) return false;
-  u8* bytes = bus_.memory().bytes_from(address).data();
-  if (const Region timed = bus_.memory().timed_region(address); is_sram(timed)) occupy_sram(timed, size);
-  if (is_sram(region)) bus_.before_store(bytes, size, state_.now);
+  const Memory::Window* window = bus_.memory().window(address);
+  if (window == nullptr || window->from(address).size() < size) return false;
+  if (window->region == Region::flash) return true;  // The flash interface drops them without a bus error.
+  u8* bytes = window->at(address);
+  if (const Region timed = bus_.memory().timed_region(*window, address); is_sram(timed))
+    occupy_sram(timed, size);
+  if (is_sram(window->region)) bus_.before_store(bytes, size, state_.now);
   for (size_t i = 0; i < count; ++i) {
     const u32 value = word(i);
     std::memcpy(bytes + 4 * i, &value, sizeof value);
@@ -53,18 +52,7 @@ bool Exceptions::store_fp_registers(u32 address) {
   return stored;
 }
 
-std::optional<Exceptions::StackError> Exceptions::ask_mpu(Use use, AddressRange range, bool is_privileged,
-                                                          const Field& status, std::string_view what) const {
-  // A lazy save is judged as the code that it is made for would have been.
-  const bool is_lazy = status.low == Scb::CFSR["MLSPERR"].low;
-  const cortex_m::Mpu::Mode mode{is_privileged,
-                                 is_lazy ? scb_.get(Scb::FPCCR["HFRDY"]) == 0 : execution_priority() < 0};
-  const std::optional<u32> refused = mpu_.first_refused(use, range.base, range.size, mode);
-  if (!refused) return std::nullopt;
-  return StackError{status, fmt::format("{} {:#010x}, {}", what, *refused, why_refused(*refused))};
-}
-
-std::optional<Exceptions::StackError> Exceptions::push_frame() {
+bool Exceptions::push_frame() {
   Registers& regs = state_.regs;
   const bool padded = bit(regs.r[sp], 2) && (regs.fp_context || scb_.get(Scb::CCR["STKALIGN"]) != 0);
   regs.r[sp] = (regs.r[sp] & ~3U) - (basic_words + (regs.fp_context ? fp_words : 0) + (padded ? 1 : 0)) * 4;
@@ -76,18 +64,22 @@ std::optional<Exceptions::StackError> Exceptions::push_frame() {
   const u32 fp_frame = regs.r[sp] + basic_words * 4;
   const bool is_lazy = regs.fp_context && scb_.get(Scb::FPCCR["LSPEN"]) != 0;
   const bool with_fp = regs.fp_context && !is_lazy;
-  if (auto error =
-          check_protection(Use::write, {regs.r[sp], (basic_words + (with_fp ? fp_words : 0)) * 4},
-                           privileged(), Scb::CFSR["MSTKERR"], "on taking an exception, the stack reached"))
-    return error;
-  if (!store_words(regs.r[sp], basic_words, frame) || (with_fp && !store_fp_registers(fp_frame))) {
-    return StackError{
-        Scb::CFSR["STKERR"],
-        fmt::format("the stack ran out of memory at {:#010x} on taking an exception", regs.r[sp])};
+  if (mpu_.enabled()) [[unlikely]] {
+    const AddressRange stored{regs.r[sp], (basic_words + (with_fp ? fp_words : 0)) * 4};
+    if (const std::optional<u32> refused = first_refused(Use::write, stored, privileged()))
+      return fail_push(Scb::CFSR["MSTKERR"], "on taking an exception, the stack reached {:#010x}", *refused);
   }
-  if (!is_lazy) return std::nullopt;
+  if (!store_words(regs.r[sp], basic_words, frame) || (with_fp && !store_fp_registers(fp_frame))) {
+    return fail_push(Scb::CFSR["STKERR"], "the stack ran out of memory at {:#010x} on taking an exception",
+                     regs.r[sp]);
+  }
+  if (is_lazy) defer_fp_save(fp_frame);
+  return true;
+}
 
-  scb_.value(Scb::FPCAR) = fp_frame;
+/// Notes where the FP registers are to go, and what could be done about a fault in saving them.
+void Exceptions::defer_fp_save(u32 address) {
+  scb_.value(Scb::FPCAR) = address;
   scb_.set(Scb::FPCCR["LSPACT"], 1);
   scb_.set(Scb::FPCCR["USER"], privileged() ? 0 : 1);
   scb_.set(Scb::FPCCR["THREAD"], in_handler() ? 0 : 1);
@@ -95,7 +87,6 @@ std::optional<Exceptions::StackError> Exceptions::push_frame() {
   scb_.set(Scb::FPCCR["MMRDY"], can_take(exception::mem_manage) ? 1 : 0);
   scb_.set(Scb::FPCCR["BFRDY"], can_take(exception::bus_fault) ? 1 : 0);
   scb_.set(Scb::FPCCR["MONRDY"], has_monitor() ? 1 : 0);
-  return std::nullopt;
 }
 
 void Exceptions::pop_frame(u32 exc_return, Cycle began) {
@@ -107,17 +98,20 @@ void Exceptions::pop_frame(u32 exc_return, Cycle began) {
   const u32 size = (basic_words + (with_fp ? fp_words : 0)) * 4;
   // If the lazy save never happened, the FP registers were never touched.
   const bool loads_fp = with_fp && scb_.get(Scb::FPCCR["LSPACT"]) == 0;
-  if (auto error = check_protection(Use::read, {address, loads_fp ? size : basic_words * 4},
-                                    !thread || !regs.unprivileged, Scb::CFSR["MUNSTKERR"],
-                                    "a handler returned with its stack at"))
-    return fail_return(error->status, std::move(error->cause), exc_return);
-  const std::span<u8> bytes = bus_.memory().bytes_from(address);
-  if (bytes.size() < size) {
-    return fail_return(
-        Scb::CFSR["UNSTKERR"],
-        fmt::format("a handler returned with its stack at {:#010x}, where there is no memory", address),
-        exc_return);
+  if (mpu_.enabled()) [[unlikely]] {
+    const AddressRange loaded{address, loads_fp ? size : basic_words * 4};
+    if (const std::optional<u32> refused = first_refused(Use::read, loaded, !thread || !regs.unprivileged)) {
+      return fail_return(Scb::CFSR["MUNSTKERR"], "a handler returned with its stack at {:#010x}", *refused,
+                         exc_return);
+    }
   }
+  const Memory::Window* window = bus_.memory().window(address);
+  if (window == nullptr || window->from(address).size() < size) {
+    return fail_return(Scb::CFSR["UNSTKERR"],
+                       "a handler returned with its stack at {:#010x}, where there is no memory", address,
+                       exc_return);
+  }
+  const u8* bytes = window->at(address);
   const auto frame = [&](size_t i) {
     u32 word = 0;
     std::memcpy(&word, &bytes[4 * i], sizeof word);
@@ -126,17 +120,19 @@ void Exceptions::pop_frame(u32 exc_return, Cycle began) {
   const u32 xpsr = frame(basic_words - 1);
   const unsigned resumed = bits(xpsr, 8, 0);
   if (thread != (resumed == exception::none)) {
-    return fail_return(Scb::CFSR["INVPC"], "a handler returned to a damaged stack frame", exc_return);
+    return fail_return(Scb::CFSR["INVPC"], "a handler returned to a damaged stack frame", xpsr, exc_return);
   }
   for (size_t i = 0; i < stacked_registers.size(); ++i) regs.r[stacked_registers[i]] = frame(i);
   if (loads_fp) {
     for (size_t i = 0; i < stacked_singles; ++i) regs.s[i] = frame(basic_words + i);
     regs.fpscr = frame(basic_words + stacked_singles) & Registers::fpscr_bits;
   }
-  if (const Region region = bus_.memory().timed_region(address); is_sram(region)) occupy_sram(region, size);
+  if (const Region region = bus_.memory().timed_region(*window, address); is_sram(region))
+    occupy_sram(region, size);
   if (loads_fp) state_.now += fp_frame_cycles;
 
   if (with_fp) scb_.set(Scb::FPCCR["LSPACT"], 0);
+  needs_refresh_ |= with_fp || mode_matters();
   regs.fp_context = with_fp;
   regs.select_stack(process);
   const bool padded = (xpsr & padded_frame) != 0 && (with_fp || scb_.get(Scb::CCR["STKALIGN"]) != 0);
@@ -144,9 +140,7 @@ void Exceptions::pop_frame(u32 exc_return, Cycle began) {
   regs.r[pc] &= ~1U;
   regs.set_program_status(is_armv6m() ? xpsr & Registers::armv6m_status_bits : xpsr);
   nvic_.set_current(resumed);
-  fill_queue(began, std::nullopt);
-  nvic_.send_event();
-  exclusive_ = false;
+  resume(began);
   if (thread && scb_.get(Scb::SCR["SLEEPONEXIT"]) != 0) wait_for_interrupt();
 }
 
@@ -163,14 +157,14 @@ void Exceptions::prepare_fpu() {
   if (scb_.get(Scb::FPCCR["LSPACT"]) != 0) {
     scb_.set(Scb::FPCCR["LSPACT"], 0);
     const u32 address = scb_.value(Scb::FPCAR);
-    if (auto error = check_protection(Use::write, {address, (stacked_singles + 1) * 4},
-                                      scb_.get(Scb::FPCCR["USER"]) == 0, Scb::CFSR["MLSPERR"],
-                                      "the FP registers could not be saved at"))
-      return raise(error->status, std::move(error->cause));
-    if (!store_fp_registers(address)) {
-      return raise(Scb::CFSR["LSPERR"],
-                   fmt::format("the FP registers could not be saved at {:#010x}", address));
-    }
+    static constexpr const char* cause = "the FP registers could not be saved at {:#010x}";
+    const auto fail = [&](const Field& status, u32 at) { raise(status, describe(status, cause, at)); };
+    // A lazy save is judged as the code that it is made for would have been.
+    const cortex_m::Mpu::Mode mode{scb_.get(Scb::FPCCR["USER"]) == 0, scb_.get(Scb::FPCCR["HFRDY"]) == 0};
+    if (const std::optional<u32> refused =
+            mpu_.first_refused(Use::write, address, (stacked_singles + 1) * 4, mode))
+      return fail(Scb::CFSR["MLSPERR"], *refused);
+    if (!store_fp_registers(address)) return fail(Scb::CFSR["LSPERR"], address);
   }
   if (regs.fp_context || scb_.get(Scb::FPCCR["ASPEN"]) == 0) return;
   regs.fp_context = true;

@@ -27,6 +27,9 @@ struct Exit {
   u8 refill = 0;             ///< For `CpuState::refill`.
   const u8* jump = nullptr;  ///< The host instruction that linking overwrites.
   const Fork* fork = nullptr;
+  /// For `horizon`: where the translation can go on if only events have run, and what it has counted there.
+  const u8* resume = nullptr;
+  Counts counts;
 };
 
 struct Translation {
@@ -61,6 +64,7 @@ struct Runtime {
   bool met_denormal = false;                ///< The last result of `SoftFloat` was one.
   std::exception_ptr thrown;      ///< An exception from a device, which cannot unwind through host code.
   const u8* stored_to = nullptr;  ///< The bytes of a store to marked SRAM, for `Bus::before_store`.
+  std::array<u64, 2> spilled{};   ///< For routines that run out of registers.
   /// `extra_divide_cycles` for a positive divisor, by the leading zeros of the dividend and of the divisor.
   std::array<std::array<u8, 32>, 33> divide_cycles{};
   std::array<Jump, jump_slots> jumps;

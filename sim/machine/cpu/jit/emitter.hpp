@@ -88,7 +88,9 @@ class Emitter : NonCopyable {
   virtual void jump(Label label) = 0;
   virtual void jump(const u8* code) = 0;
   virtual void jump_through(Operand pointer) = 0;
-  virtual void call(const u8* thunk) = 0;
+  virtual void call(const u8* routine) = 0;
+  /// For a routine that has made no call of its own.
+  virtual void return_to_caller() = 0;
 
   // Floats round to nearest. Hosts differ on NaNs and on underflow, so such a result must not be used.
   virtual void compute(FloatOp op, Operand to, Operand left, Operand right) = 0;

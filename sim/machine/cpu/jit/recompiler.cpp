@@ -41,6 +41,7 @@ void Recompiler::invalidate_all() {
   if (invalidated_at_ <= now && now - std::max(invalidated_at_, suspended_until_) < too_soon)
     suspended_until_ = now + suspension;
   invalidated_at_ = now;
+  paused_ = nullptr;
   translations_.clear();
   entries_.fill({});
   runtime_.exits.clear();
@@ -88,12 +89,22 @@ Translation Recompiler::find(const Position& position, BlockMode mode) {
   return made;
 }
 
+inline const u8* Recompiler::resume() {
+  runtime_.state.now -= paused_->counts.cycles;
+  runtime_.state.instructions -= paused_->counts.instructions;
+  return paused_->resume;
+}
+
 inline const u8* Recompiler::entry() {
   const CpuState& state = runtime_.state;
+  const bool flash_is_idle = !runtime_.bus.accelerator().is_busy(state.now);
+  if (paused_ != nullptr && flash_is_idle) return resume();
+  if (!state.regs.thumb || state.regs.continuation != 0 || !active()) return nullptr;
+  if (is_full_) invalidate_all();
   const u32 address = state.regs.r[pc];
   Entry& recent = entries_[(address + (state.pipeline.refilling ? 1 : 0)) % entries_.size()];
   const bool is_recent = recent.address == address && recent.it == state.regs.it &&
-                         recent.pipeline == state.pipeline && !runtime_.bus.accelerator().is_busy(state.now);
+                         recent.pipeline == state.pipeline && flash_is_idle;
   return is_recent ? recent.code : find_entry(recent);
 }
 
@@ -116,12 +127,10 @@ inline const u8* Recompiler::entry() {
 }
 
 bool Recompiler::run() {
-  if (!runtime_.state.regs.thumb) return false;
-  if (is_full_) invalidate_all();
+  const u64 instructions_before = runtime_.state.instructions;
   const u8* code = entry();
   if (code == nullptr) return false;
 
-  const u64 instructions_before = runtime_.state.instructions;
   const Exit& exit = backend_->enter(code);
   runtime_.statistics.recompiled += runtime_.state.instructions - instructions_before;
   runtime_.bus.deliver_posted();
@@ -141,11 +150,12 @@ void Recompiler::link(const Exit& exit, Translation to) {
   backend_->link(exit, same_instruction && exit.mode != BlockMode::trace ? to.past_check : to.entry);
 }
 
-bool Recompiler::follow(const Exit& exit) {
+inline bool Recompiler::follow(const Exit& exit) {
   Registers& regs = runtime_.state.regs;
   runtime_.state.pipeline = exit.to.pipeline;
   runtime_.state.refill = exit.refill;
   regs.it = exit.to.it;
+  paused_ = exit.resume != nullptr ? &exit : nullptr;
   if (exit.kind == Exit::Kind::indirect) {
     regs.branch_exchange(regs.r[pc]);
     if (regs.thumb && exit.mode == BlockMode::trace && exit.to.pipeline.is_initial() && may_link(regs.r[pc]))
@@ -153,17 +163,21 @@ bool Recompiler::follow(const Exit& exit) {
     return true;
   }
   regs.r[pc] = exit.to.address;
+  return exit.kind == Exit::Kind::horizon || follow_unlinked(exit);
+}
+
+[[gnu::noinline]] bool Recompiler::follow_unlinked(const Exit& exit) {
   if (exit.kind == Exit::Kind::direct && may_link(exit.to.address)) return follow_direct(exit);
   if (exit.kind == Exit::Kind::guard_failed && may_link(exit.to.address)) {
     // The variant is kept out of `translations_`. Only this exit leads to it, so guards cannot loop.
-    const Translation variant = translate(planner_.plan(exit.to, exit.mode, regs));
+    const Translation variant = translate(planner_.plan(exit.to, exit.mode, runtime_.state.regs));
     if (variant.entry == nullptr) return false;
     link(exit, variant);
   }
   return exit.kind != Exit::Kind::fallback;
 }
 
-void Recompiler::add_to_jump_table(u32 address) {
+[[gnu::noinline]] void Recompiler::add_to_jump_table(u32 address) {
   if (const u8* code = find({.address = address}, BlockMode::trace).entry)
     runtime_.jumps[(address & Runtime::jump_mask) / 2] = {address | 1, code};
 }

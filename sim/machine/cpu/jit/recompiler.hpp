@@ -19,6 +19,9 @@ class Recompiler : NonCopyable {
   bool active() const { return backend_ != nullptr && suspended_until_ - runtime_.state.now > suspension; }
   /// Runs towards the horizon. Returns false if the next instruction is due now and must run on Unicorn.
   bool run();
+  /// After a stop at the horizon, `run` goes on in the same translation, which relies on all that it has
+  /// checked. This must be called if anything but events has changed the CPU since.
+  void abandon_pause() { paused_ = nullptr; }
   void invalidate_all();
   const Statistics& statistics() const { return runtime_.statistics; }
 
@@ -48,12 +51,14 @@ class Recompiler : NonCopyable {
   Translation find(const Position& position, BlockMode mode);
   /// The code for where the guest is, or null.
   const u8* entry();
+  const u8* resume();
   const u8* find_entry(Entry& recent);
   bool is_worth_translating(const Position& position);
   Translation translate(const Trace& trace);
   /// Brings the guest to where the exit leads, and links it if it can. Returns what `run` returns.
   bool follow(const Exit& exit);
   void add_to_jump_table(u32 address);
+  bool follow_unlinked(const Exit& exit);
   bool follow_direct(const Exit& exit);
   void link(const Exit& exit, Translation to);
   bool may_link(u32 address) const;
@@ -62,6 +67,7 @@ class Recompiler : NonCopyable {
   Cycle invalidated_at_ = never;
   Cycle suspended_until_ = 0;
   bool is_full_ = false;
+  const Exit* paused_ = nullptr;
   Runtime runtime_;
   TracePlanner planner_;
   std::unique_ptr<Backend> backend_;

@@ -1,5 +1,8 @@
 #include "sim/machine/cpu/jit/wait_loop.hpp"
 
+#include <numeric>
+#include <utility>
+
 namespace beamsim::jit {
 namespace {
 
@@ -67,9 +70,10 @@ std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
       contend(step.outcome.data.region, step.timing.access_at, &LoggedInstruction::data_stall);
     if (step.outcome.data.region == Region::flash) ++flash_reads;
     loop.cycles_ += step.timing.cycles;
-    loop.worst_cycles_ += step.worst_cycles;
     ++loop.instructions_;
   }
+
+  loop.worst_cycles_ = loop.cycles_ + static_cast<unsigned>(loop.sram_accesses_.size()) * bus.max_sram_wait();
 
   // The loop must stay in the flash caches, so that no iteration after the first waits for flash.
   if (bus.accelerator().direct_mapped())
@@ -86,12 +90,6 @@ void WaitLoop::log_to(PassLog& log, PathTag path) {
   path_ = path;
 }
 
-[[gnu::always_inline]] inline Cycle WaitLoop::iterate(Cycle time) const {
-  if (log_ != nullptr) log_iteration(time);
-  for (const SramAccess& access : sram_accesses_) time += sram_->covered_wait(time + access.at);
-  return time + cycles_;
-}
-
 [[gnu::noinline]] void WaitLoop::log_iteration(Cycle time) const {
   u32* const words = log_->add_again(path_);
   for (const SramAccess& access : sram_accesses_) {
@@ -101,38 +99,104 @@ void WaitLoop::log_to(PassLog& log, PathTag path) {
   }
 }
 
-WaitLoop::Skipped WaitLoop::skip(Cycle start, Cycle horizon) const {
-  const auto before = [](Cycle time, Cycle cycles) { return time > cycles ? time - cycles : 0; };
-  const Cycle last_start = before(horizon, min_distance());
-  Cycle time = start;
-  u64 iterations = 0;
-  while (time < last_start) {
-    const auto [period, end] = sram_ != nullptr ? sram_->pattern_at(time) : Contention::Pattern{1, never};
-    const Cycle stop = std::min(last_start, before(end, worst_cycles_));
-    // Brent's cycle detection: once an iteration starts in the same phase of DMA's pattern as an earlier one,
-    // the iterations between them repeat.
-    Cycle checkpoint = time;
-    for (u32 length = 1, max_length = 1; time < stop; ++length) {
-      time = iterate(time);
-      ++iterations;
-      const auto span = static_cast<u32>(time - checkpoint);
-      if (time < stop && span % period == 0) {
-        const u32 repeats = static_cast<u32>(stop - time) / span;
-        time += Cycle{repeats} * span;
-        iterations += u64{repeats} * length;
-        if (log_ != nullptr) log_->repeat(path_, length, repeats);
-        break;
-      }
-      if (length == max_length) {
-        checkpoint = time;
-        length = 0;
-        max_length *= 2;
-      }
+/// Goes through the iterations of one skip.
+template <bool logs>
+class WaitLoop::Skipper {
+ public:
+  Skipper(const WaitLoop& loop, Cycle start) : loop_(loop), cycles_(loop.cycles_), time_(start) {}
+
+  Cycle time() const { return time_; }
+  u64 iterations() const { return iterations_; }
+
+  void skip_towards(Cycle horizon) {
+    if (loop_.sram_accesses_.empty()) {
+      skip_one();
+      return repeat(1, cycles_, horizon - cycles_);
     }
-    const Cycle next_pattern = std::min(last_start, std::max(end, time + 1));
-    for (; time < next_pattern; ++iterations) time = iterate(time);
+    const Cycle last_start = horizon - std::min<Cycle>(horizon, 2 * loop_.worst_cycles_);
+    while (time_ + min_repeats * cycles_ < last_start) {
+      const auto [period, end] = loop_.sram_->pattern_at(time_);
+      skip_repeats(period, std::min(end, horizon - loop_.worst_cycles_));
+      const Cycle next_pattern = std::min(last_start, std::max(end, time_ + 1));
+      while (skip_unstalled(next_pattern)) skip_one();
+    }
+    for (Cycle next = end_of(time_); next < horizon;) {
+      const Cycle after = end_of(next);
+      if (after > horizon) break;
+      skip_to(std::exchange(next, after));
+    }
   }
-  return {time - start, iterations * instructions_};
+
+ private:
+  /// Fewer iterations than this are quicker to time one by one.
+  static constexpr Cycle min_repeats = 16;
+
+  Cycle end_of(Cycle time) const {
+    if (waits_ != nullptr) return time + waits_[time - origin_] + cycles_;
+    for (const SramAccess& access : loop_.sram_accesses_) time += loop_.sram_->covered_wait(time + access.at);
+    return time + cycles_;
+  }
+  void skip_to(Cycle end) {
+    if (logs) loop_.log_iteration(time_);
+    time_ = end;
+    ++iterations_;
+  }
+  void skip_one() { skip_to(end_of(time_)); }
+  /// Skips the iterations that start before `limit`, until one would stall. Returns whether one would.
+  bool skip_unstalled(Cycle limit) {
+    for (; time_ < limit; skip_to(time_ + cycles_)) {
+      if (end_of(time_) != time_ + cycles_) return true;
+    }
+    return false;
+  }
+  /// The last `length` iterations, which took `span` cycles, run again as often as fits before `end`.
+  void repeat(u64 length, Cycle span, Cycle end) {
+    const u32 repeats = static_cast<u32>(end - time_) / static_cast<u32>(span);
+    time_ += repeats * span;
+    iterations_ += repeats * length;
+    if (logs) loop_.log_->repeat(loop_.path_, static_cast<u32>(length), repeats);
+  }
+
+  /// Until `end`, DMA's waits repeat with that period. So do the iterations, once one starts in the same
+  /// phase as an earlier one. Brent's method looks for that among those that follow a stall.
+  void skip_repeats(u32 period, Cycle end) {
+    const Cycle last_start = end - std::min<Cycle>(end, loop_.worst_cycles_);
+    const u32 phases = period / std::gcd(period, cycles_);
+    Cycle checkpoint = time_;
+    u64 checkpoint_iterations = iterations_;
+    for (u32 stalls = 1; time_ < last_start; ++stalls) {
+      const Cycle all_phases = time_ + Cycle{phases} * cycles_;
+      if (!skip_unstalled(std::min(all_phases, last_start))) {
+        if (time_ == all_phases) repeat(phases, Cycle{phases} * cycles_, end);
+        return;
+      }
+      skip_one();
+      if (static_cast<u32>(time_ - checkpoint) % period == 0)
+        return repeat(iterations_ - checkpoint_iterations, time_ - checkpoint, end);
+      if (!std::has_single_bit(stalls)) continue;
+      checkpoint = time_;
+      checkpoint_iterations = iterations_;
+    }
+  }
+
+  const WaitLoop& loop_;
+  const u32 cycles_;
+  Cycle time_;
+  u64 iterations_ = 0;
+  // Most loops read one variable, and then each iteration's wait is one look-up.
+  const Cycle origin_ = time_;
+  const u8* const waits_ =
+      loop_.sram_accesses_.size() == 1
+          ? reinterpret_cast<const u8*>(loop_.sram_->origin() + origin_ + loop_.sram_accesses_[0].at)
+          : nullptr;
+};
+
+WaitLoop::Skipped WaitLoop::skip(Cycle start, Cycle horizon) const {
+  const auto skip_with = [&](auto skipper) -> Skipped {
+    skipper.skip_towards(horizon);
+    return {skipper.time() - start, skipper.iterations() * instructions_};
+  };
+  return log_ != nullptr ? skip_with(Skipper<true>(*this, start)) : skip_with(Skipper<false>(*this, start));
 }
 
 }  // namespace beamsim::jit

@@ -21,8 +21,8 @@ class WaitLoop {
   /// To be called after a whole iteration. It leaves time to run one more before the horizon, which leaves
   /// the flash caches as the skipped ones would have.
   Skipped skip(Cycle start, Cycle horizon) const;
-  /// It skips nothing if the horizon is no further away than this.
-  unsigned min_distance() const { return 2 * worst_cycles_; }
+  /// The horizon must be further away than this.
+  unsigned min_distance() const { return 3 * cycles_; }
 
  private:
   struct SramAccess {
@@ -31,7 +31,9 @@ class WaitLoop {
     u16 LoggedInstruction::*stall = nullptr;
   };
 
-  Cycle iterate(Cycle time) const;
+  template <bool logs>
+  class Skipper;
+
   void log_iteration(Cycle time) const;
 
   Contention* sram_ = nullptr;

@@ -3,22 +3,12 @@
 #include "sim/machine/bus/flash_accelerator.hpp"
 
 namespace beamsim {
-namespace {
-
-constexpr int word_halfwords = 2;
-constexpr int capacity = 3 * word_halfwords;
-
-}  // namespace
 
 FetchQueue FetchQueue::after_branch(u32 target, u8 waits) {
   FetchQueue queue;
   queue.halfwords = target % 4 == 0 ? word_halfwords : 1;
   queue.start(Word::sequential, target, waits);
   return queue;
-}
-
-FetchQueue FetchQueue::full(u32 head) {
-  return {.halfwords = static_cast<u8>(head % 4 == 0 ? capacity : capacity - 1)};
 }
 
 bool FetchQueue::has_room(int leaving) const {

@@ -30,6 +30,8 @@ struct FetchQueue {
 
   /// Cycles from asking for a word to executing from it, on the code bus.
   static constexpr int latency = 3;
+  static constexpr int word_halfwords = 2;
+  static constexpr int capacity = 3 * word_halfwords;
 
   u8 halfwords = 0;
   Word requested = Word::none;  ///< A request stays until the bus accepts it.
@@ -40,7 +42,9 @@ struct FetchQueue {
   /// The queue in the first cycle that can decode `target`.
   static FetchQueue after_branch(u32 target, u8 waits);
   /// The queue when it has had time to fill, starting at `head`.
-  static FetchQueue full(u32 head);
+  static constexpr FetchQueue full(u32 head) {
+    return {.halfwords = static_cast<u8>(head % 4 == 0 ? capacity : capacity - 1)};
+  }
 
   /// Runs one cycle. Returns whether the bus took the request for a branch's target, which is never queued.
   bool tick(Demand demand);

@@ -84,7 +84,11 @@ struct Pipeline {
   u8 fp_busy = 0;  ///< Cycles left of a divide, a square root or a multiply and accumulate.
 
   /// The state after stacking or unstacking, during which the queue has filled from `address`.
-  static Pipeline after_exception(u32 address) { return {.queue = FetchQueue::full(address)}; }
+  static const Pipeline& after_exception(u32 address) {
+    static constexpr std::array<Pipeline, 2> states{
+        {{.queue = FetchQueue::full(0)}, {.queue = FetchQueue::full(2)}}};
+    return states[address / 2 % 2];
+  }
 
   StepCost advance(const Instruction& in, Outcome outcome);
 

@@ -187,10 +187,11 @@ class A64Emitter final : public AsmjitEmitter<a64::Assembler> {
   void jump(Label label) override { a_.b(native(label)); }
   void jump(const u8* code) override { a_.b(Imm(code)); }
   void jump_through(Operand pointer) override { a_.br(value(pointer, 8, address_scratch)); }
-  void call(const u8* thunk) override {
-    a_.bl(Imm(thunk));
+  void call(const u8* routine) override {
+    a_.bl(Imm(routine));
     guest_flags = 0;
   }
+  void return_to_caller() override { a_.ret(a64::x30); }
 
   void compute(FloatOp op, Operand to, Operand left, Operand right) override {
     constexpr std::array instructions{Inst::kIdFadd_v,  Inst::kIdFsub_v,  Inst::kIdFmul_v, Inst::kIdFdiv_v,

@@ -3,6 +3,7 @@
 
 #include "sim/machine/cpu/jit/host/asmjit_emitter.hpp"
 #include "sim/machine/cpu/jit/host/code_memory.hpp"
+#include "sim/machine/cpu/jit/lowering/plain_miss.hpp"
 #include "sim/machine/cpu/jit/lowering/translator.hpp"
 
 namespace beamsim::jit {
@@ -12,7 +13,7 @@ constexpr bool on_x64 = asmjit::Arch::kHost == asmjit::Arch::kX64;
 constexpr bool on_a64 = asmjit::Arch::kHost == asmjit::Arch::kAArch64;
 
 /// The routines between C++ and host code come first in the memory, and translations after them.
-constexpr size_t thunks_size = size_t{16} * kib;
+constexpr size_t thunks_size = size_t{512} * kib;
 constexpr size_t max_translation_size = size_t{256} * kib;
 
 class HostBackend final : public Backend, private Thunks {
@@ -65,6 +66,14 @@ class HostBackend final : public Backend, private Thunks {
     return thunk;
   }
 
+  const u8* plain_miss(LineFetch fetch, const u8* general) override {
+    const unsigned wait_states = runtime_.bus.accelerator().settings().wait_states;
+    const u8*& routine = plain_misses_[{fetch.kind, fetch.lead, wait_states}];
+    if (routine == nullptr)
+      routine = append(next_thunk_, [&](Emitter& e) { emit_plain_miss(e, fetch, general); });
+    return routine;
+  }
+
   std::unique_ptr<Emitter> make_emitter(const u8* address) const {
     return (on_x64 ? make_x64_emitter : make_a64_emitter)(runtime_, address);
   }
@@ -89,6 +98,7 @@ class HostBackend final : public Backend, private Thunks {
   const Exit* (*enter_)(const u8* code) = nullptr;
   const u8* leave_ = nullptr;
   std::map<uintptr_t, const u8*> thunks_;
+  std::map<std::tuple<LineFetch::Kind, u8, unsigned>, const u8*> plain_misses_;
 };
 
 }  // namespace

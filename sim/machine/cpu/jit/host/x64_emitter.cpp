@@ -201,10 +201,11 @@ class X64Emitter final : public AsmjitEmitter<x86::Assembler> {
   void jump(Label label) override { a_.jmp(native(label)); }
   void jump(const u8* code) override { a_.jmp(code); }
   void jump_through(Operand pointer) override { a_.emit(Inst::kIdJmp, encode(pointer)); }
-  void call(const u8* thunk) override {
-    a_.call(thunk);
+  void call(const u8* routine) override {
+    a_.call(routine);
     flags_changed();
   }
+  void return_to_caller() override { a_.ret(); }
 
   void compute(FloatOp op, Operand to, Operand left, Operand right) override {
     if (op >= FloatOp::fused_add) {

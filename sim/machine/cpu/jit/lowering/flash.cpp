@@ -20,15 +20,11 @@ u64 read_data_line(Runtime& runtime, u32 /*unused*/, Cycle time, u32 line) {
 
 void Translator::fetch_line(LineFetch line, unsigned later) {
   if (flash_.fetches_are_free() && trace_.mode != BlockMode::flash_busy) return;
-  const auto miss = [=, this] {
-    call_at(later, fetch_instruction_line, std::bit_cast<u32>(line));
-    stall(t1, fetch_stall);
-  };
   if (flash_.direct_mapped()) {
     const bool is_inline = flash_.settings().instruction_cache && trace_.mode != BlockMode::flash_busy;
-    return is_inline ? touch_direct_mapped(line.line, fetch_stall) : miss();
+    return is_inline ? touch_direct_mapped(line.line, fetch_stall) : miss_line(line, later);
   }
-  const Operand used_at = e_.field(flash_.used_at(line.line));
+  const Operand used_at = e_.field(flash_.instruction_cache().used_at[line.line]);
   const auto stamp = [&] {
     const auto offset = static_cast<i64>(line.stamp(counts_.cycles + later));
     e_.load_address(t1.wide(), memory_at(clock, offset).indexed(clock));
@@ -42,11 +38,23 @@ void Translator::fetch_line(LineFetch line, unsigned later) {
   const Label done = e_.new_label();
   // A stamp counts half cycles, so few but 0 are below the clock, and that is quicker to compare with than 0.
   e_.branch(used_at, ls, clock, cold_path([=, this] {
-              miss();
+              miss_line(line, later);
               e_.jump(done);
             }));
   stamp();
   e_.bind(done);
+}
+
+void Translator::miss_line(LineFetch line, unsigned later) {
+  const FlashSettings& settings = flash_.settings();
+  if (settings.instruction_cache && !settings.prefetch && !flash_.direct_mapped() && line.line != 0) {
+    e_.move(t2, line.line);
+    e_.load_address(t1.wide(), time(later));
+    e_.call(thunks_.plain_miss(line, thunks_.to(reinterpret_cast<uintptr_t>(fetch_instruction_line))));
+  } else {
+    call_at(later, fetch_instruction_line, std::bit_cast<u32>(line));
+  }
+  stall(t1, fetch_stall);
 }
 
 void Translator::fetch_unused_line(const StepCost& timing) {

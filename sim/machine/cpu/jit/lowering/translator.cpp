@@ -59,11 +59,26 @@ void Translator::jump_near_horizon(unsigned lookahead, Label label) {
 }
 
 void Translator::check_horizon(unsigned lookahead) {
+  if (trace_.mode != BlockMode::trace) return pause_at_horizon();
   Position resume = here_;
   resume.known_condition = always;
-  jump_near_horizon(lookahead, trace_.mode == BlockMode::trace
-                                   ? exit_label({Exit::Kind::direct, BlockMode::stepwise, resume})
-                                   : exit_here(Exit::Kind::horizon));
+  jump_near_horizon(lookahead, exit_label({Exit::Kind::direct, BlockMode::stepwise, resume}));
+}
+
+void Translator::pause_at_horizon() {
+  const Label resume = e_.new_label();
+  jump_near_horizon(0, cold_path([=, this] {
+                      const Exit exit{.kind = Exit::Kind::horizon, .to = here_, .counts = counts_};
+                      flush_counts();
+                      Exit& kept = emit_exit(exit);
+                      // What has been logged or posted is delivered at the stop, and cannot be taken back.
+                      if (trace_.mode == BlockMode::stepwise && !tracing() && exit.counts.posted == 0)
+                        addresses_.emplace_back(&kept.resume, resume);
+                    }));
+  e_.bind(resume);
+  // An event may empty the flash caches.
+  lines_fetched_.clear();
+  known_lines_.clear();
 }
 
 void Translator::prepare() {
@@ -223,11 +238,12 @@ void Translator::note_address(const u8*& address) {
   e_.guest_flags = guest_flags;  // Nothing jumps to that label.
 }
 
-void Translator::emit_exit(Exit exit) {
+Exit& Translator::emit_exit(Exit exit) {
   Exit& kept = runtime_.exits.emplace_back(exit);
   note_address(kept.jump);
   e_.move(t0.wide(), reinterpret_cast<intptr_t>(&kept));
   e_.jump(thunks_.leave());
+  return kept;
 }
 
 Label Translator::exit_label(Exit exit) {

@@ -11,11 +11,13 @@ using LogWord = u16 LoggedInstruction::*;
 constexpr LogWord fetch_stall = &LoggedInstruction::fetch_stall;
 constexpr LogWord data_stall = &LoggedInstruction::data_stall;
 
-/// The routines through which translations reach C++. `Emitter` says what they do.
+/// The routines that translations share, most of them to reach C++. `Emitter` says what they do.
 class Thunks {
  public:
   virtual const u8* leave() const = 0;
   virtual const u8* to(uintptr_t function) = 0;
+  /// As `emit_plain_miss` makes it, for the present wait states.
+  virtual const u8* plain_miss(LineFetch fetch, const u8* general) = 0;
 
  protected:
   ~Thunks() = default;
@@ -76,6 +78,7 @@ class Translator {
   void translate_step();
   void jump_near_horizon(unsigned lookahead, Label label);
   void check_horizon(unsigned lookahead);
+  void pause_at_horizon();
   void prepare();
   void fetch();
   void wait_for_sram(Region region, unsigned later, LogWord member);
@@ -87,7 +90,7 @@ class Translator {
   void skip_if_wait_loop();
   void flush_counts(bool by_side_exit = false);
   void note_address(const u8*& address);
-  void emit_exit(Exit exit);
+  Exit& emit_exit(Exit exit);
   Label exit_label(Exit exit);
   Label exit_here(Exit::Kind kind) { return exit_label({kind, trace_.mode, here_}); }
   /// The exit that follows an instruction whose cost is `last`.
@@ -165,6 +168,7 @@ class Translator {
 
   // flash.cpp
   void fetch_line(LineFetch line, unsigned later);
+  void miss_line(LineFetch line, unsigned later);
   void fetch_unused_line(const StepCost& timing);
   void read_flash();
   /// Leaves in t2 the number of the flash line that holds the byte of the data at `offset`.
