@@ -5,16 +5,15 @@
 #include <cctype>
 #include <charconv>
 
+#include "base/text.hpp"
 #include "base/user_error.hpp"
 
 namespace beamsim {
 namespace {
 
 std::string without_spaces_or_case(std::string_view words) {
-  std::string plain;
-  for (const unsigned char letter : words) {
-    if (std::isspace(letter) == 0) plain += static_cast<char>(std::tolower(letter));
-  }
+  std::string plain = lower_case(words);
+  std::erase_if(plain, [](unsigned char letter) { return std::isspace(letter) != 0; });
   return plain;
 }
 
