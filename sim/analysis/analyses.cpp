@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include "sim/analysis/profile/function_finder.hpp"
+#include "sim/analysis/profile/profiler.hpp"
 #include "sim/machine/boards/console.hpp"
 
 namespace beamsim {
@@ -82,17 +84,25 @@ Analyses::Analyses(Machine& machine, const Image& image, u64 first_frame)
   monitor.observe(hazards_);
 }
 
+Analyses::~Analyses() = default;
+
 void Analyses::begin(const std::optional<std::vector<LineAddress>>& blamed_lines) {
   frame_began();  // A state may be in the middle of a frame that counts.
   if (blamed_lines)
     profiler_ = std::make_unique<Profiler>(machine_, timing_, hazards_, first_frame_, *blamed_lines);
-  if (blamed_lines && !image_.symbols.has_routines()) functions_.emplace(machine_);
+  if (blamed_lines && !image_.symbols.has_routines()) functions_ = std::make_unique<FunctionFinder>(machine_);
   if (!blamed_lines) game_watch_.emplace(machine_, first_frame_);
 }
 
 void Analyses::resume_elsewhere() {
   watch_.clear_crash();
   pixel_stores_.restart();
+}
+
+const Profile::Game& Analyses::game() const { return profiler_ ? profiler_->game() : game_watch_->totals(); }
+
+const std::vector<GameFrameSplitter::Wait>& Analyses::game_waits() const {
+  return profiler_ ? profiler_->waits() : game_watch_->waits();
 }
 
 void Analyses::frame_began() {

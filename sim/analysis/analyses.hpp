@@ -2,17 +2,21 @@
 
 #include <memory>
 
-#include "sim/analysis/profile/function_finder.hpp"
+#include "sim/analysis/faults/hazards.hpp"
 #include "sim/analysis/profile/game_watch.hpp"
 #include "sim/analysis/run_result.hpp"
 
 namespace beamsim {
+
+class FunctionFinder;
+class Profiler;
 
 /// The observers that every run has, attached to a machine in the order that they depend on each other.
 class Analyses : FrameObserver {
  public:
   /// Statistics and checks start with `first_frame`.
   Analyses(Machine& machine, const Image& image, u64 first_frame);
+  ~Analyses() override;
 
   /// Call it before the run, once any state has been loaded. If `blamed_lines` is set it starts a profile,
   /// which explains those lines besides the worst.
@@ -24,10 +28,8 @@ class Analyses : FrameObserver {
   CrashWatch& watch() { return watch_; }
   /// Null in a run that is profiled, which follows the game frames by tracing.
   GameWatch* game_watch() { return game_watch_ ? &*game_watch_ : nullptr; }
-  const Profile::Game& game() const { return profiler_ ? profiler_->game() : game_watch_->totals(); }
-  const std::vector<GameFrames::Wait>& game_waits() const {
-    return profiler_ ? profiler_->waits() : game_watch_->waits();
-  }
+  const Profile::Game& game() const;
+  const std::vector<GameFrameSplitter::Wait>& game_waits() const;
   /// The hazards that occurred in or after the first frame that counts.
   size_t hazards() const { return machine_.context().findings.hazards_since(checks_start_); }
 
@@ -46,7 +48,7 @@ class Analyses : FrameObserver {
   Hazards hazards_;
   PixelStores pixel_stores_;
   std::unique_ptr<Profiler> profiler_;
-  std::optional<FunctionFinder> functions_;  // For a profile without symbols.
+  std::unique_ptr<FunctionFinder> functions_;  // For a profile without symbols.
   std::optional<GameWatch> game_watch_;
 };
 

@@ -108,7 +108,7 @@ class Session : FrameObserver {
   GameWatch* game_watch() { return analyses_.game_watch(); }
   /// The game frames that count, and the waits that end them.
   const Profile::Game& game() const { return analyses_.game(); }
-  const std::vector<GameFrames::Wait>& game_waits() const { return analyses_.game_waits(); }
+  const std::vector<GameFrameSplitter::Wait>& game_waits() const { return analyses_.game_waits(); }
   const std::vector<Finding>& findings() { return machine_.context().findings.all(); }
   /// Hazards that occurred in or after the first frame that counts.
   size_t hazards() const { return analyses_.hazards(); }

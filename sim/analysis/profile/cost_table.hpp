@@ -17,10 +17,9 @@ class CostTable {
   };
 
   void add(std::span<const Executed> instructions);
-  /// `visit` gets each `Pass` once, which saves the caller a second walk.
-  template <class Visit>
-  void add(const Passes& passes, Visit visit);
-  void add(const Passes& passes);
+  /// It returns the words of each pass that moves the stack or uses a device, which saves the caller a
+  /// second walk. They are valid until the next call.
+  std::span<const u32* const> add(const Passes& passes);
 
   /// By address.
   std::map<u32, Entry> entries() const;
@@ -28,16 +27,21 @@ class CostTable {
 
  private:
   using Entries = std::unordered_map<u32, Entry>;
-  /// The passes along one path are summed word by word, whatever the words mean. Only the sums of cycles
-  /// are ever used.
+  /// The passes along one path are summed word by word, whatever the words mean, and in whole blocks, so
+  /// that the length of most needs no branch. Only the sums of cycles are ever used.
+  static constexpr unsigned block_words = Passes::slack_words;
   struct PathSums {
     static constexpr u32 unplaced = ~0U;
 
     u32 passes = 0;
     u32 first_word = unplaced;  ///< In `words_`.
+    bool is_listed = false;     ///< `add` returns its passes.
   };
 
   void prepare_for(const Passes& passes);
+  /// Lists passes from `listed` on, and returns the new end of that list.
+  template <class Times>
+  const u32** add_stretch(std::span<const u32> words, Times times, const u32** listed);
   void place(PathSums& sums, const Path& path);
   void add_sums_to(Entries& entries) const;
 
@@ -46,34 +50,7 @@ class CostTable {
   std::vector<PathSums> sums_;  // By path. They are not yet in `entries_`.
   std::vector<u32> words_;
   Cycle summed_cycles_ = 0;
+  std::vector<const u32*> listed_;
 };
-
-template <class Visit>
-void CostTable::add(const Passes& passes, Visit visit) {
-  prepare_for(passes);
-  passes.for_each_stretch([&](const Stretch& stretch) {
-    const auto add_passes = [&](auto times) {
-      stretch.for_each([&](const Pass& pass) {
-        PathSums& sums = sums_[pass.number()];
-        if (sums.first_word == PathSums::unplaced) [[unlikely]]
-          place(sums, pass.path);
-        sums.passes += times;
-        u32* const totals = &words_[sums.first_word];
-        for (size_t at = 0, size = pass.path.words; at < size; at += Path::word_multiple) {
-          // Reading all before writing any lets the compiler use one vector.
-          std::array<u32, Path::word_multiple> added{};
-          for (size_t i = 0; i < added.size(); ++i) added[i] = totals[at + i] + times * pass.words[at + i];
-          std::ranges::copy(added, totals + at);
-        }
-        visit(pass);
-      });
-    };
-    if (stretch.times == 1) {
-      add_passes(std::integral_constant<u32, 1>());
-    } else {
-      add_passes(stretch.times);
-    }
-  });
-}
 
 }  // namespace beamsim

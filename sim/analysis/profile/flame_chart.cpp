@@ -18,7 +18,8 @@ void walk_trace(const Trace& trace, Cycle from, Cycle to, CallTree& tree, Visit 
       tree.begin_call(call->exception);
       begin_call();
     }
-    std::span<const Executed> rest = piece->instructions();
+    const std::vector<Executed> instructions = piece->instructions();
+    std::span<const Executed> rest = instructions;
     Cycle time = piece->start;
     for (; !rest.empty() && time + cycles_of(rest.front()) <= from; rest = rest.subspan(1))
       time += cycles_of(rest.front());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/analysis/profile/game_frames.hpp"
 #include "sim/machine/boards/console.hpp"
 
 namespace beamsim {

@@ -46,7 +46,7 @@ BlameCollector::KeptCall::KeptCall(const Trace& trace, const HandlerCall& call)
     : call_(call), pieces_(trace.pieces_between(call.raised, call.work_end())) {
   constexpr size_t max_bytes = size_t{48} << 10;
   size_t bytes = 0;
-  for (const Trace::Piece& piece : pieces_) bytes += sizeof piece + piece.bytes();
+  for (const Trace::Piece& piece : pieces_) bytes += piece.bytes();
   if (bytes > max_bytes) settle();
 }
 
@@ -54,10 +54,7 @@ void BlameCollector::KeptCall::settle() {
   if (!pieces_.empty()) blame_ = blame_call(std::exchange(pieces_, {}), call_);
 }
 
-// Pieces keep the records that they are expanded to, which is why these are copied.
-Blame BlameCollector::KeptCall::blame() const {
-  return blame_ ? *blame_ : blame_call(std::vector(pieces_), call_);
-}
+Blame BlameCollector::KeptCall::blame() const { return blame_ ? *blame_ : blame_call(pieces_, call_); }
 
 BlameCollector::BlameCollector(Machine& machine, LineTiming& timing, u64 first_frame,
                                std::vector<LineAddress> wanted)

@@ -4,9 +4,16 @@
 
 namespace beamsim {
 
-std::span<const Executed> Trace::Piece::instructions() const {
-  if (words_.empty()) return records_;
-  return Passes{.table = table_, .words = words_, .repeats = repeats_, .expanded = records_}.records();
+std::vector<Executed> Trace::Piece::instructions() const {
+  const auto& [table, words, repeats, records] = *contents_;
+  std::vector<Executed> all = records;
+  if (!words.empty()) Passes{.table = table, .words = words, .repeats = repeats, .expanded = all}.records();
+  return all;
+}
+
+size_t Trace::Piece::bytes() const {
+  return sizeof(Piece) + sizeof(Contents) + std::span(contents_->words).size_bytes() +
+         std::span(contents_->records).size_bytes();
 }
 
 Trace::Trace(Machine& machine, Cycle span) : CallFollower(machine), machine_(machine), span_(span) {
@@ -23,7 +30,9 @@ std::deque<Trace::Piece>::const_iterator Trace::piece_at(Cycle time) const {
 
 std::vector<Trace::Piece> Trace::pieces_between(Cycle from, Cycle to) const {
   const auto first = piece_at(from);
-  return {first, std::ranges::lower_bound(first, pieces_.end(), to, {}, &Piece::start)};
+  std::vector<Piece> copies(first, std::ranges::lower_bound(first, pieces_.end(), to, {}, &Piece::start));
+  for (Piece& copy : copies) copy.contents_ = std::make_shared<Piece::Contents>(*copy.contents_);
+  return copies;
 }
 
 const HandlerCall* Trace::call_near(unsigned exception, Cycle time) const {
@@ -35,9 +44,9 @@ const HandlerCall* Trace::call_near(unsigned exception, Cycle time) const {
 }
 
 void Trace::discard_before(Cycle time) {
-  constexpr size_t max_free_pieces = 64;
+  constexpr size_t max_spares = 64;
   for (; pieces_.size() > 1 && pieces_[1].start <= time; pieces_.pop_front()) {
-    if (free_pieces_.size() < max_free_pieces) free_pieces_.push_back(std::move(pieces_.front()));
+    if (spare_contents_.size() < max_spares) spare_contents_.push_back(std::move(pieces_.front().contents_));
   }
   while (!calls_.empty() && calls_.front().started < time) calls_.pop_front();
 }
@@ -52,32 +61,33 @@ void Trace::move_to(Cycle time) {
   }
 }
 
-Trace::Piece& Trace::add_piece(Cycle start) {
+Trace::Piece::Contents& Trace::add_piece(Cycle start, Cycle sleep) {
   move_to(start);
-  if (free_pieces_.empty()) free_pieces_.emplace_back();
-  Piece& piece = pieces_.emplace_back(std::move(free_pieces_.back()));
-  free_pieces_.pop_back();
+  if (spare_contents_.empty()) spare_contents_.push_back(std::make_shared<Piece::Contents>());
+  Piece& piece = pieces_.emplace_back();
   piece.start = start;
   piece.exception = machine_.active_exception();
-  piece.sleep = 0;
-  piece.words_.clear();
-  piece.records_.clear();
-  return piece;
+  piece.sleep = sleep;
+  piece.contents_ = std::move(spare_contents_.back());
+  spare_contents_.pop_back();
+  piece.contents_->words.clear();
+  piece.contents_->records.clear();
+  return *piece.contents_;
 }
 
 void Trace::executed(Cycle start, std::span<const Executed> instructions) {
-  add_piece(start).records_.assign(instructions.begin(), instructions.end());
+  add_piece(start).records.assign(instructions.begin(), instructions.end());
 }
 
 void Trace::passed(const Passes& passes) {
-  Piece& piece = add_piece(passes.start);
-  piece.table_ = passes.table;
-  piece.words_.assign(passes.words.begin(), passes.words.end());
-  piece.repeats_.assign(passes.repeats.begin(), passes.repeats.end());
+  Piece::Contents& contents = add_piece(passes.start);
+  contents.table = passes.table;
+  contents.words.assign(passes.words.begin(), passes.words.end());
+  contents.repeats.assign(passes.repeats.begin(), passes.repeats.end());
 }
 
 void Trace::slept(Cycle from, Cycle to) {
-  add_piece(from).sleep = to - from;
+  add_piece(from, to - from);
   CallFollower::slept(from, to);
 }
 

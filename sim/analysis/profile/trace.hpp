@@ -31,17 +31,21 @@ class Trace : CallFollower {
     unsigned exception = 0;  ///< 0 in the main program.
     Cycle sleep = 0;
 
-    std::span<const Executed> instructions() const;
-    size_t bytes() const { return std::span(words_).size_bytes() + std::span(records_).size_bytes(); }
+    std::vector<Executed> instructions() const;
+    size_t bytes() const;
 
    private:
     friend class Trace;
 
-    // Passes are kept as they came, since few are ever looked at.
-    std::shared_ptr<PathTable> table_;
-    std::vector<u32> words_;
-    std::vector<Passes::Repeat> repeats_;
-    mutable std::vector<Executed> records_;
+    /// Passes are kept as they came, since few are ever looked at.
+    struct Contents {
+      std::shared_ptr<PathTable> table;
+      std::vector<u32> words;
+      std::vector<Passes::Repeat> repeats;
+      std::vector<Executed> records;
+    };
+
+    std::shared_ptr<Contents> contents_;
   };
 
   /// It keeps the last `span` cycles, at up to 24 bytes each.
@@ -70,13 +74,13 @@ class Trace : CallFollower {
   void call_ended(const HandlerCall& call) override { update_call(calls_, call); }
   void system_reset() override;
   void move_to(Cycle time);
-  Piece& add_piece(Cycle start);
+  Piece::Contents& add_piece(Cycle start, Cycle sleep = 0);
 
   Machine& machine_;
   Cycle span_;
   std::deque<Piece> pieces_;
   std::deque<HandlerCall> calls_;
-  std::vector<Piece> free_pieces_;  // Reused, to save allocations.
+  std::vector<std::shared_ptr<Piece::Contents>> spare_contents_;  // Reused, to save allocations.
 };
 
 }  // namespace beamsim

@@ -18,7 +18,7 @@ constexpr bool is_register(u32 address) {
 class FrameTracer : public CallFollower {
  public:
   /// Costs are counted up to `end`.
-  FrameTracer(Machine& machine, const Symbols& symbols, std::span<const GameFrames::Wait> waits,
+  FrameTracer(Machine& machine, const Symbols& symbols, std::span<const GameFrameSplitter::Wait> waits,
               FrameSurvey& survey, Cycle end)
       : CallFollower(machine),
         machine_(machine),
@@ -41,7 +41,7 @@ class FrameTracer : public CallFollower {
   }
 
  private:
-  using Wait = GameFrames::Wait;
+  using Wait = GameFrameSplitter::Wait;
 
   void keep_frame(VideoFrame frame) {
     survey_.video = std::move(frame);
@@ -70,7 +70,7 @@ class FrameTracer : public CallFollower {
 
   /// Returns whether the main program begins or ends waiting with this instruction.
   bool turns_at(u32 pc) {
-    for (const GameFrames::Wait& wait : waits_) {
+    for (const GameFrameSplitter::Wait& wait : waits_) {
       if (pc != wait.poll && pc != wait.exit) continue;
       // A frame that begins inside the wait comes to the poll within one turn of its loop.
       constexpr Cycle longest_turn = 4000;
@@ -166,7 +166,7 @@ class FrameTracer : public CallFollower {
   Machine& machine_;
   Monitor& monitor_;
   const Symbols& symbols_;
-  std::vector<GameFrames::Wait> waits_;
+  std::vector<GameFrameSplitter::Wait> waits_;
   FrameSurvey& survey_;
   Cycle end_;
   CallTree tree_;

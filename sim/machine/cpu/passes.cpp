@@ -53,7 +53,7 @@ std::span<const Executed> Passes::records() const {
 
 void PassLog::reserve(size_t instructions) {
   constexpr size_t max_words_an_instruction = 2 * Path::word_multiple;
-  words_.resize(instructions * max_words_an_instruction);
+  words_.resize(instructions * max_words_an_instruction + Passes::slack_words);
   cursor = words_.data();
 }
 

@@ -112,6 +112,9 @@ struct Stretch {
 
 /// Passes that ran back to back. It is a view of a `PassLog`.
 struct Passes {
+  /// This many words after the last may be read, so that a pass can be taken in blocks of one size.
+  static constexpr unsigned slack_words = 16;
+
   /// The words from `begin` to `end` stand for this many times.
   struct Repeat {
     u32 begin = 0;

@@ -1,4 +1,4 @@
-#include "sim/analysis/profile/profile.hpp"
+#include "sim/analysis/profile/profiler.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -24,6 +24,10 @@ std::vector<AddressRange> registers_for_loading(Console& console) {
   }
   if (board.card_slot) ranges.push_back(console.chip().card_registers(*board.card_slot));
   return ranges;
+}
+
+Pass pass_at(const PathTable& table, const u32* words) {
+  return {table[PathTag{words[PassLayout::tag_word]}.number()], words};
 }
 
 /// What has been added to a running total since it was `earlier`.
@@ -152,26 +156,41 @@ void Profiler::passed(const Passes& passes) {
   const bool counts = passes.start >= start_;
   if (start_up_is_open_ || (!counts && passes.end >= start_)) return CpuObserver::passed(passes);
 
+  const std::span<const u32* const> notable = (counts ? cost_table() : uncounted_).add(passes);
+  if (machine_.active_exception() == 0) free_ += passes.end - passes.start;
+  if (loads(*passes.table, notable)) last_loading_ = passes.start;
+  if (!machine_.registers().process_stack && goes_deeper(passes, notable))
+    note_stack(passes.start, passes.records());
+}
+
+bool Profiler::loads(const PathTable& table, std::span<const u32* const> notable) const {
+  // A loop that polls a register gets the same answer each time, and the console is slow to give it.
+  u32 asked = 0;
+  const auto is_loading = [&](u32 address) {
+    return std::exchange(asked, address) != address && is_loading_through(address);
+  };
+  return std::ranges::any_of(notable,
+                             [&](const u32* words) { return pass_at(table, words).uses_device(is_loading); });
+}
+
+bool Profiler::goes_deeper(const Passes& passes, std::span<const u32* const> notable) const {
   const bool may_borrow = may_borrow_sp();
-  bool is_deeper = false;
-  const auto look_at = [&, may_borrow, lowest_sp = lowest_sp_](const Pass& pass) {
-    if (!may_borrow && pass.words[PassLayout::first_sp_word] < lowest_sp)
-      is_deeper |= new_depth(pass.record(0), false).has_value();
+  const auto starts_deeper = [&](const u32* words) {
+    return !may_borrow && words != passes.words.data() + passes.words.size() &&
+           words[PassLayout::first_sp_word] < lowest_sp_ &&
+           new_depth(pass_at(*passes.table, words).record(0), false);
+  };
+  if (starts_deeper(passes.words.data())) return true;
+  for (const u32* words : notable) {
+    const Pass pass = pass_at(*passes.table, words);
     for (size_t move = 0; move < pass.path.stack_moves; ++move) {
       const u16 index = pass.path.layout->stack_moves[move];
-      if (may_borrow || pass.words[pass.path.layout->instructions[index].sp] < lowest_sp)
-        is_deeper |= new_depth(pass.record(index), may_borrow).has_value();
+      const bool may_be_deeper = may_borrow || words[pass.path.layout->instructions[index].sp] < lowest_sp_;
+      if (may_be_deeper && new_depth(pass.record(index), may_borrow)) return true;
     }
-    if (pass.uses_device([&](u32 address) { return is_loading_through(address); }))
-      last_loading_ = passes.start;
-  };
-  if (counts) {
-    cost_table().add(passes, look_at);
-  } else {
-    Stretch{*passes.table, passes.words}.for_each(look_at);
+    if (starts_deeper(words + pass.path.words)) return true;  // Its last instruction may move the stack.
   }
-  if (machine_.active_exception() == 0) free_ += passes.end - passes.start;
-  if (is_deeper && !machine_.registers().process_stack) note_stack(passes.start, passes.records());
+  return false;
 }
 
 inline bool Profiler::is_loading_through(u32 address) const {
@@ -276,12 +295,6 @@ void Profiler::keep_if_worst(const VideoFrame& frame) {
 void Profiler::game_frame_ended(GameFrame frame) {
   frame.loading = last_loading_ >= frame.start;
   if (frame.start >= start_) game_.add(frame);
-}
-
-void Profile::Game::add(const GameFrame& frame) {
-  if (frame.overran && frame.loading) return loading.add(frame);
-  logic.add_sample(frame.logic);
-  if (frame.overran) overruns.add(frame);
 }
 
 }  // namespace beamsim
