@@ -184,12 +184,14 @@ void Focus::take_survey(std::optional<FrameSurvey> survey) {
 }
 
 /// Until there is other code to show, it is what costs the most, of all that has source. It stays for as long
-/// as it still runs, which start-up code does not.
+/// as it is a rival to that. Start-up code is not, and nor is the game's wait once that has been recognised.
 void Focus::suggest_code() {
+  constexpr Cycle max_lead = 4;
   const std::vector<CallProfile::Row> rows = frame_->profile.by_line();
-  if (std::ranges::count(rows, code.source, &CallProfile::Row::source) != 0) return;
   const auto costliest = std::ranges::find_if(
       rows, [&](const CallProfile::Row& row) { return sources_->text_of(*row.source) != nullptr; });
+  const auto shown = std::ranges::find(costliest, rows.end(), code.source, &CallProfile::Row::source);
+  if (shown != rows.end() && max_lead * shown->self >= costliest->self) return;
   if (costliest != rows.end()) {
     code.show(costliest->pc, costliest->source);
   } else if (code.address == 0) {

@@ -108,6 +108,24 @@ TEST_F(FocusTest, ALoopThatCallsAShortFunctionIsToBlameItselfAndAPauseLeavesItIn
   EXPECT_THAT(chosen_source(), testing::HasSubstr("The busy call"));
 }
 
+TEST_F(FocusTest, CostlyCodeIsSuggestedUntilTheUserChoosesOther) {
+  const auto source_after = [&](u64 frame) {
+    go_to({frame});
+    focus.frame();
+    return chosen_source();
+  };
+  const char* const wait = "vga_frame == frame";
+  EXPECT_THAT(source_after(1), testing::HasSubstr(wait));  // It is not yet known to be one.
+  EXPECT_THAT(source_after(8), testing::Not(testing::HasSubstr(wait)));
+  EXPECT_THAT(source_after(21), testing::HasSubstr("The slow frame"));
+  const u64 serial = focus.code.serial;
+  source_after(22);
+  EXPECT_EQ(focus.code.serial, serial);  // Showing it again would undo the user's scrolling.
+
+  focus.code.show(symbols.addresses_of(test::marked("The unrolled line.", "timed_game.c")).at(0));
+  EXPECT_THAT(source_after(20), testing::HasSubstr("The unrolled line"));
+}
+
 TEST_F(FocusTest, ABreakpointStopsAtTheStartOfAGameFrameThatWillOverrun) {
   player.debugger().add_breakpoint(Breakpoint::on_overrun());
   go_to({30});
