@@ -23,7 +23,8 @@ std::unique_ptr<ClipWriter> make_clip_writer(const std::string& path) {
   return std::make_unique<GifWriter>(path);
 }
 
-Picture fitted(const Picture& picture, unsigned width, unsigned height) {
+Picture fitted(Picture picture, unsigned width, unsigned height) {
+  if (picture.width == width && picture.height == height) return picture;
   constexpr unsigned stray_lines = 8;  // An overrun can add a few.
   const bool same_mode = picture.height + stray_lines - height <= 2 * stray_lines;
   Picture result{width, height, std::vector<Rgb>(size_t{width} * height)};

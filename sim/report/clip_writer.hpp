@@ -42,7 +42,7 @@ class ClipWriter : NonCopyable {
 std::unique_ptr<ClipWriter> make_clip_writer(const std::string& path);
 
 /// All frames of a file have one size, but the mode may change.
-Picture fitted(const Picture& picture, unsigned width, unsigned height);
+Picture fitted(Picture picture, unsigned width, unsigned height);
 /// What stands in for the picture of a run that had no frame.
 Picture black_picture();
 

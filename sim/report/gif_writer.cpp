@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
+#include <cstring>
 #include <utility>
 
 namespace beamsim {
@@ -28,16 +28,26 @@ struct Indexed {
 /// The colours are exact if they fit in the palette, and quantised otherwise.
 Indexed index_colours(const std::vector<Rgb>& pixels) {
   Indexed result{.pixels = std::vector<GifByteType>(pixels.size())};
-  std::unordered_map<u32, u8> known;
-  size_t i = 0;
-  for (; i < pixels.size(); ++i) {
-    const auto [red, green, blue] = pixels[i];
-    const u8 index = known.try_emplace(red << 16 | green << 8 | blue, known.size()).first->second;
-    if (known.size() > palette_size) break;
-    result.palette[index] = {red, green, blue};
-    result.pixels[i] = index;
+  struct Slot {
+    u32 colour = ~0U;
+    u8 index = 0;
+  };
+  constexpr unsigned slot_bits = 12;
+  std::vector<Slot> slots(1 << slot_bits);  // A hash table. The standard one takes several times as long.
+  int used = 0;
+  GifByteType* out = result.pixels.data();
+  for (const auto [red, green, blue] : pixels) {
+    const u32 colour = red << 16 | green << 8 | blue;
+    u32 place = colour * 0x9E3779B9 >> (32 - slot_bits);
+    while (slots[place].colour != colour && slots[place].colour != ~0U) place = (place + 1) % slots.size();
+    if (slots[place].colour != colour) {
+      if (++used > palette_size) break;
+      slots[place] = {colour, static_cast<u8>(used - 1)};
+      result.palette[used - 1] = {red, green, blue};
+    }
+    *out++ = slots[place].index;
   }
-  if (i == pixels.size()) return result;
+  if (used <= palette_size) return result;
 
   std::array<std::vector<GifByteType>, 3> planes;
   for (const auto [red, green, blue] : pixels) {
@@ -56,10 +66,14 @@ Box changed_part(const Picture& before, const Picture& after) {
   if (before.pixels.empty()) return {0, 0, after.width, after.height};
   Box box;
   for (unsigned y = 0; y < after.height; ++y) {
-    for (unsigned x = 0; x < after.width; ++x) {
-      if (before.at(x, y) == after.at(x, y)) continue;
-      box = {std::min(box.left, x), std::min(box.top, y), std::max(box.right, x + 1), y + 1};
-    }
+    const Rgb* const old_row = &before.pixels[size_t{y} * after.width];
+    const Rgb* const row = &after.pixels[size_t{y} * after.width];
+    if (std::memcmp(old_row, row, after.width * sizeof(Rgb)) == 0) continue;
+    unsigned left = 0;
+    unsigned right = after.width;
+    while (left < box.left && old_row[left] == row[left]) ++left;
+    while (right > box.right && old_row[right - 1] == row[right - 1]) --right;
+    box = {left, std::min(box.top, y), right, y + 1};
   }
   return box.right == 0 ? Box{0, 0, 1, 1} : box;
 }
@@ -87,7 +101,7 @@ void GifWriter::add_frame(const ClipFrame& frame) {
 void GifWriter::write_pending(double end_seconds) {
   // Delays are whole hundredths of a second, and viewers slow down those of less than two.
   const long hundredths = std::lround(100 * end_seconds) - std::lround(100 * pending_seconds_);
-  write_picture(*pending_, std::clamp<long>(hundredths, 2, UINT16_MAX));
+  write_picture(std::move(*pending_), std::clamp<long>(hundredths, 2, UINT16_MAX));
 }
 
 void GifWriter::open(const Picture& picture) {
@@ -107,15 +121,15 @@ void GifWriter::open(const Picture& picture) {
   check(EGifPutExtensionTrailer(gif_));
 }
 
-void GifWriter::write_picture(const Picture& picture, int hundredths) {
+void GifWriter::write_picture(Picture picture, int hundredths) {
   if (gif_ == nullptr) open(picture);
-  Picture next = fitted(picture, gif_->SWidth, gif_->SHeight);
+  Picture next = fitted(std::move(picture), gif_->SWidth, gif_->SHeight);
   const Box box = changed_part(shown_, next);
   shown_ = std::move(next);
-  std::vector<Rgb> pixels;
-  for (unsigned y = box.top; y < box.bottom; ++y) {
-    for (unsigned x = box.left; x < box.right; ++x) pixels.push_back(shown_.at(x, y));
-  }
+  const size_t width = box.right - box.left;
+  std::vector<Rgb> pixels(width * (box.bottom - box.top));
+  for (size_t y = box.top; y < box.bottom; ++y)
+    std::copy_n(&shown_.pixels[y * shown_.width + box.left], width, &pixels[(y - box.top) * width]);
   Indexed indexed = index_colours(pixels);
 
   const GraphicsControlBlock control{DISPOSE_DO_NOT, false, hundredths, NO_TRANSPARENT_COLOR};

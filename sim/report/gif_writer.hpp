@@ -24,7 +24,7 @@ class GifWriter : public ClipWriter {
  private:
   void open(const Picture& picture);
   void write_pending(double end_seconds);
-  void write_picture(const Picture& picture, int hundredths);
+  void write_picture(Picture picture, int hundredths);
   void check(int result) const;
 
   OutputFile file_;

@@ -74,14 +74,13 @@ void VideoWriter::write_picture() {
 }
 
 void VideoWriter::add_frame(const ClipFrame& frame) {
-  const Picture picture = frame.picture();
+  Picture picture = frame.picture();
   if (frames_ == 0) begin(picture, frame);
   // The file has a steady rate. So a picture stays while sync is lost, and keeps in step with the sound.
   const auto due =
       static_cast<u64>(std::llround(std::min(frame.end_seconds - start_seconds_, max_seconds()) / period_));
   while (frames_ != 0 && frames_ + 1 < due) write_picture();
-  const bool fits = picture.width == shown_.width && picture.height == shown_.height;
-  shown_ = fits ? picture : fitted(picture, shown_.width, shown_.height);
+  shown_ = fitted(std::move(picture), shown_.width, shown_.height);
   if (frames_ < due || frames_ == 0) write_picture();
 }
 
