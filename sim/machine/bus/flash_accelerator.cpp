@@ -132,15 +132,8 @@ Cycle FlashAccelerator::read(u32 offset, u32 length, unsigned beats, Cycle now) 
   }
   if (!caches_data()) return wait_for_idle(now) + Cycle{beats} * settings_.wait_states;
   Cycle misses = 0;
-  for (u32 line = offset / line_size; line <= (offset + length - 1) / line_size; ++line) {
-    auto* found = std::ranges::find(data_, line);
-    if (found == data_.end()) {
-      found = &data_.back();
-      *found = line;
-      ++misses;
-    }
-    std::rotate(data_.begin(), found, found + 1);
-  }
+  for (u32 line = offset / line_size; line <= (offset + length - 1) / line_size; ++line)
+    misses += data_.touch(static_cast<u16>(line)) ? 1 : 0;
   return misses == 0 ? 0 : wait_for_idle(now) + misses * settings_.wait_states;
 }
 

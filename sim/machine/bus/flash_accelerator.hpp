@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "sim/machine/bus/data_cache.hpp"
 #include "sim/machine/bus/direct_mapped_cache.hpp"
 #include "sim/machine/bus/memory.hpp"
 
@@ -34,7 +35,6 @@ class FlashAccelerator : NonCopyable {
   static constexpr u32 line_size = 16;
   static constexpr u32 words_in_line = line_size / 4;
   static constexpr unsigned instruction_lines = 64;
-  static constexpr unsigned data_lines = 8;
 
   /// A hit only stamps its line with the time. Eviction walks the lines as they stood when last sorted by
   /// age: the first that has not been used since then is the least recently used.
@@ -63,7 +63,6 @@ class FlashAccelerator : NonCopyable {
 
   explicit FlashAccelerator(FlashCache kind) {
     if (kind == FlashCache::direct_mapped) direct_mapped_.emplace();
-    clear_data_cache();
   }
 
   const FlashSettings& settings() const { return settings_; }
@@ -72,7 +71,7 @@ class FlashAccelerator : NonCopyable {
   bool caches_data() const { return direct_mapped_ ? settings_.instruction_cache : settings_.data_cache; }
   void configure(FlashSettings settings);
   void clear_instruction_cache();
-  void clear_data_cache() { data_.fill(~0U); }
+  void clear_data_cache() { data_.clear(); }
   void hold_until(Cycle time) {
     busy_until_ = time;
     last_miss_.plain_from = never;
@@ -100,8 +99,7 @@ class FlashAccelerator : NonCopyable {
   // Host code reads and writes these, to do the work of `read`, and of `fetch` for a hit or a plain miss.
   const InstructionCache& instruction_cache() const { return code_; }
   const LastMiss& last_miss() const { return last_miss_; }
-  /// The lines in the data cache, most recently used first.
-  const std::array<u32, data_lines>& data_cache() const { return data_; }
+  const DataCache& data_cache() const { return data_; }
   /// A chip that has this cache has neither of the two above.
   const std::optional<DirectMappedCache>& direct_mapped() const { return direct_mapped_; }
 
@@ -133,7 +131,7 @@ class FlashAccelerator : NonCopyable {
   FlashSettings settings_;
   Cycle busy_until_ = 0;
   std::optional<DirectMappedCache> direct_mapped_;
-  alignas(32) std::array<u32, data_lines> data_;
+  DataCache data_;
   Cycle device_wait_end_ = 0;
   u32 device_wait_ = 0;
   LastMiss last_miss_;

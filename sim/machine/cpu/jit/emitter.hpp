@@ -101,9 +101,9 @@ class Emitter : NonCopyable {
   /// Unless it jumps, `eq` and `lo` then tell whether `left` is equal or less.
   virtual void compare_floats(Operand left, Operand right, Label unordered) = 0;
 
-  /// Moves the word in t2 to the front of a list of eight, in which it is at most once. If it was not there,
-  /// the last drops out and t1 is 1. Otherwise t1 is 0.
-  virtual void move_to_front(Operand /*list*/) { throw std::logic_error("the host lacks this feature"); }
+  /// Moves the line in t2 to the front of `data_lines`. If it was not there, the last drops out and t1 is 1.
+  /// Otherwise t1 is 0.
+  virtual void move_to_front() { throw std::logic_error("the host lacks this feature"); }
 
   /// A function `const Exit*(const u8* code)` that takes up the guest's state and jumps to `code`.
   virtual void emit_enter() = 0;
@@ -147,6 +147,8 @@ class Emitter : NonCopyable {
   }
 
  protected:
+  Operand data_lines() const { return field(runtime_.bus.accelerator().data_cache().lines); }
+
   /// Loads the clock and the pinned registers from the `CpuState`, or stores them there.
   void transfer_state(bool load) {
     const auto transfer = [&](Operand reg, Operand place) { load ? move(reg, place) : move(place, reg); };

@@ -15,7 +15,7 @@ constexpr unsigned max_fork_depth = 3;
 constexpr unsigned fork_allowance = 16;
 /// One check of the horizon covers at most this many cycles. With more, stepwise translations would have to
 /// take over further from the horizon.
-constexpr unsigned max_lookahead = 64;
+constexpr unsigned max_lookahead = 128;
 
 bool is_translatable(const Instruction& in) { return !in.is_system() && in.op != Op::vcvt_other; }
 

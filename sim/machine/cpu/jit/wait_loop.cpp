@@ -80,7 +80,7 @@ std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
     return fits_direct_mapped(trace, bus.accelerator()) ? std::optional(loop) : std::nullopt;
   const FlashSettings& flash = bus.accelerator().settings();
   const bool code_stays = fetches <= (flash.instruction_cache ? FlashAccelerator::instruction_lines : 1);
-  const bool data_stays = 2 * flash_reads <= (flash.data_cache ? FlashAccelerator::data_lines : 0);
+  const bool data_stays = 2 * flash_reads <= (flash.data_cache ? DataCache::size : 0);
   if (!one_sram || (flash.wait_states != 0 && !(code_stays && data_stays))) return {};
   return loop;
 }

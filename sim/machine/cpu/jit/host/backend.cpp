@@ -3,7 +3,6 @@
 
 #include "sim/machine/cpu/jit/host/asmjit_emitter.hpp"
 #include "sim/machine/cpu/jit/host/code_memory.hpp"
-#include "sim/machine/cpu/jit/lowering/plain_miss.hpp"
 #include "sim/machine/cpu/jit/lowering/translator.hpp"
 
 namespace beamsim::jit {
@@ -60,18 +59,10 @@ class HostBackend final : public Backend, private Thunks {
 
  private:
   const u8* leave() const override { return leave_; }
-  const u8* to(uintptr_t function) override {
-    const u8*& thunk = thunks_[function];
-    if (thunk == nullptr) thunk = append(next_thunk_, [&](Emitter& e) { e.emit_thunk(function); });
-    return thunk;
-  }
-
-  const u8* plain_miss(LineFetch fetch, const u8* general) override {
-    const unsigned wait_states = runtime_.bus.accelerator().settings().wait_states;
-    const u8*& routine = plain_misses_[{fetch.kind, fetch.lead, wait_states}];
-    if (routine == nullptr)
-      routine = append(next_thunk_, [&](Emitter& e) { emit_plain_miss(e, fetch, general); });
-    return routine;
+  const u8* routine(uintptr_t function, u64 variant, const Emit& emit) override {
+    const u8*& made = routines_[{function, variant}];
+    if (made == nullptr) made = append(next_thunk_, emit);
+    return made;
   }
 
   std::unique_ptr<Emitter> make_emitter(const u8* address) const {
@@ -83,7 +74,7 @@ class HostBackend final : public Backend, private Thunks {
   }
 
   /// Writes what `emit` emits at `next`, and moves that on. Returns where the code is.
-  const u8* append(const u8*& next, const std::function<void(Emitter&)>& emit) {
+  const u8* append(const u8*& next, const Emit& emit) {
     constexpr size_t alignment = 16;
     const std::unique_ptr<Emitter> emitter = make_emitter(next);
     emit(*emitter);
@@ -97,8 +88,7 @@ class HostBackend final : public Backend, private Thunks {
   const u8* next_translation_ = nullptr;
   const Exit* (*enter_)(const u8* code) = nullptr;
   const u8* leave_ = nullptr;
-  std::map<uintptr_t, const u8*> thunks_;
-  std::map<std::tuple<LineFetch::Kind, u8, unsigned>, const u8*> plain_misses_;
+  std::map<std::pair<uintptr_t, u64>, const u8*> routines_;
 };
 
 }  // namespace

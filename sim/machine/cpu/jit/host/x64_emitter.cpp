@@ -23,14 +23,8 @@ constexpr std::array<Gp, 6> callee_saved{x86::rbx, x86::rbp, x86::r12, x86::r13,
 constexpr std::array<Gp, 7> kept_by_thunks{x86::rax, x86::rsi, x86::rdi, x86::r8,
                                            x86::r9,  x86::r10, x86::r11};
 
-/// For each place in a list of eight, the permutation that moves it to the front. The last is for none.
-alignas(32) constexpr auto moves_to_front = [] {
-  std::array<std::array<u32, 8>, 9> moves{};
-  for (u32 place = 0; place < moves.size(); ++place) {
-    for (u32 i = 1; i < moves[place].size(); ++i) moves[place][i] = i <= place ? i - 1 : i;
-  }
-  return moves;
-}();
+/// It holds a copy of `data_lines`, as loading them back would delay each use of the cache by the one before.
+constexpr x86::Xmm pinned_lines = x86::xmm5;
 
 bool has_extensions() {
   const auto& host = asmjit::CpuInfo::host().features().x86();
@@ -232,22 +226,26 @@ class X64Emitter final : public AsmjitEmitter<x86::Assembler> {
   }
 
   /// Hits and misses are too mixed for the host to predict, so this does not branch on them.
-  void move_to_front(Operand list) override {
-    using x86::ecx, x86::ymm2, x86::ymm3;
-    const auto words = encode(list.sized(32)).as<x86::Mem>();
-    a_.vmovd(xmm2, x86::edx);
-    a_.vpbroadcastd(ymm2, xmm2);
-    a_.vpcmpeqd(ymm3, ymm2, words);
-    a_.vpmovmskb(ecx, ymm3);
-    a_.tzcnt(ecx, ecx);  // Four times its place, or 32.
-    a_.mov(x86::rdx, moves_to_front.data());
-    a_.vmovdqu(ymm3, x86::ptr(x86::rdx, x86::rcx, 3));
-    a_.vpermd(ymm3, ymm3, words);
-    a_.vpblendd(ymm3, ymm3, ymm2, 1);
-    a_.vmovdqu(words, ymm3);
-    a_.vzeroupper();  // SSE code is slow until this is done.
-    a_.shr(ecx, 5);
+  void move_to_front() override {
+    const x86::Xmm line = xmm2;
+    const x86::Xmm mask = xmm3;
+    const x86::Xmm minus_one = xmm4;
+    a_.vmovd(line, x86::edx);
+    a_.vpbroadcastw(line, line);
+    a_.vpcmpeqw(mask, pinned_lines, line);
+    a_.vpalignr(line, pinned_lines, line, 14);  // The list as a miss would leave it.
+    a_.vptest(mask, mask);
+    // Subtracting 1 from the matches sets the entries up to the first, which are those that move. The upper
+    // half borrows only if the lower has no match.
+    a_.vpxor(x86::xmm6, x86::xmm6, x86::xmm6);
+    a_.vpcmpeqq(x86::xmm6, x86::xmm6, mask);
+    a_.vpcmpeqd(minus_one, minus_one, minus_one);
+    a_.vpalignr(minus_one, x86::xmm6, minus_one, 8);
+    a_.vpaddq(mask, mask, minus_one);
+    a_.vpblendvb(pinned_lines, pinned_lines, line, mask);
+    a_.emit(Inst::kIdVmovdqu, encode(data_lines()), pinned_lines);
     flags_changed();
+    set_if(Condition::eq, t1);
   }
 
   // With the pushes here and those of a thunk, the stack is aligned when C++ is reached.
@@ -257,6 +255,7 @@ class X64Emitter final : public AsmjitEmitter<x86::Assembler> {
     a_.mov(x86::rax, x86::rdi);
     move(base, reinterpret_cast<intptr_t>(&state()));
     transfer_state(true);
+    load_data_lines();
     a_.jmp(x86::rax);
   }
 
@@ -274,6 +273,7 @@ class X64Emitter final : public AsmjitEmitter<x86::Assembler> {
     a_.mov(x86::rax, function);
     a_.call(x86::rax);
     a_.mov(x86::rcx, x86::rax);
+    load_data_lines();
     pop_and_return(kept_by_thunks);
   }
 
@@ -286,6 +286,8 @@ class X64Emitter final : public AsmjitEmitter<x86::Assembler> {
   void emit(asmjit::InstId instruction, Operand first, Operand second) {
     a_.emit(instruction, encode(first), encode(second, first.size));
   }
+
+  void load_data_lines() { a_.emit(Inst::kIdMovups, pinned_lines, encode(data_lines())); }
 
   Operand loaded(Operand to, Operand from) {
     move(to, from);

@@ -1,6 +1,7 @@
 // The work of `FlashAccelerator` that host code does inline.
 #include <algorithm>
 
+#include "sim/machine/cpu/jit/lowering/plain_miss.hpp"
 #include "sim/machine/cpu/jit/lowering/translator.hpp"
 
 namespace beamsim::jit {
@@ -12,11 +13,34 @@ u64 fetch_instruction_line(Runtime& runtime, u32 /*unused*/, Cycle time, u32 lin
   return stall;
 }
 
-u64 read_data_line(Runtime& runtime, u32 /*unused*/, Cycle time, u32 line) {
-  return runtime.bus.accelerator().read(line * FlashAccelerator::line_size, 1, 1, time);
+/// Host code reads no data from flash that is busy, so the time does not matter.
+u64 read_data_line(Runtime& runtime, u32 /*unused*/, u32 /*unused*/, u32 line) {
+  return runtime.bus.accelerator().read(line * FlashAccelerator::line_size, 1, 1, never);
+}
+
+/// Does the work of `read_data_line`, unless the cache is empty.
+void emit_data_read(Emitter& e, const u8* general) {
+  const FlashAccelerator& flash = e.runtime().bus.accelerator();
+  const Operand latest = e.field(flash.data_cache().latest);
+  const Label is_empty = e.new_label();
+  e.branch(latest, Condition::eq, DataCache::no_line, is_empty);
+  e.move(latest, t2);
+  e.move_to_front();
+  e.apply(Alu::mul, t1, flash.settings().wait_states);
+  e.return_to_caller();
+  e.bind(is_empty);
+  e.jump(general);
 }
 
 }  // namespace
+
+template <class Function, class Emit>
+void Translator::call_specialised(Function* function, u32 variant, Emit lower) {
+  const u8* general = thunks_.to(function);
+  e_.call(thunks_.routine(reinterpret_cast<uintptr_t>(function),
+                          (u64{flash_.settings().wait_states} + 1) << 32 | variant,
+                          [&](Emitter& e) { lower(e, general); }));
+}
 
 void Translator::fetch_line(LineFetch line, unsigned later) {
   if (flash_.fetches_are_free() && trace_.mode != BlockMode::flash_busy) return;
@@ -50,7 +74,9 @@ void Translator::miss_line(LineFetch line, unsigned later) {
   if (settings.instruction_cache && !settings.prefetch && !flash_.direct_mapped() && line.line != 0) {
     e_.move(t2, line.line);
     e_.load_address(t1.wide(), time(later));
-    e_.call(thunks_.plain_miss(line, thunks_.to(reinterpret_cast<uintptr_t>(fetch_instruction_line))));
+    const LineFetch any{0, line.kind, line.lead};
+    call_specialised(fetch_instruction_line, std::bit_cast<u32>(any),
+                     [=](Emitter& e, const u8* general) { emit_plain_miss(e, any, general); });
   } else {
     call_at(later, fetch_instruction_line, std::bit_cast<u32>(line));
   }
@@ -81,18 +107,15 @@ void Translator::load_flash_line(u32 offset, u32 line_size) {
 }
 
 void Translator::touch_data_line(u32 offset) {
-  const Operand cache = e_.field(flash_.data_cache().front());
   const Label done = e_.new_label();
   load_flash_line(offset, FlashAccelerator::line_size);
-  e_.branch(t2, eq, cache, done);
+  e_.branch(t2, eq, e_.field(flash_.data_cache().latest), done);
   if (e_.has(Emitter::Feature::move_to_front)) {
-    static_assert(FlashAccelerator::data_lines == 8);
-    e_.move_to_front(cache);
-    stall_if_missed(data_stall);
+    call_specialised(read_data_line, 0, emit_data_read);
   } else {
-    call_at(step_->timing.access_at, read_data_line, t2);
-    stall(t1, data_stall);
+    call(read_data_line);
   }
+  stall(t1, data_stall);
   e_.bind(done);
 }
 

@@ -25,7 +25,7 @@ class PlainMiss {
     e_.move(t0.wide(), saved_t0_);
     e_.bind(unusual);
     e_.move(t1.wide(), now_);
-    e_.apply(Alu::orr, t2, std::bit_cast<u32>(LineFetch{0, fetch_.kind, fetch_.lead}));
+    e_.apply(Alu::orr, t2, std::bit_cast<u32>(fetch_));
     e_.jump(general);
   }
 

@@ -100,11 +100,18 @@ void Translator::fetch() {
   if (!in().is_conditional_branch()) fetch_unused_line(step_->timing);
 }
 
+/// Adding the wait without a branch would make each access wait for the look-up of the one before.
 void Translator::wait_for_sram(Region region, unsigned later, LogWord member) {
   if (runtime_.bus.max_sram_wait() == 0) return;
+  const Label done = e_.new_label();
+  const Operand wait = time(later).indexed(t1).sized(1);
   e_.move(t1.wide(), e_.field(runtime_.bus.contention(region).origin()));
-  e_.move(t1, time(later).indexed(t1).sized(1));
-  stall(t1, member);
+  e_.branch(wait, ne, 0, cold_path([=, this] {
+              e_.move(t1, wait);
+              stall(t1, member);
+              e_.jump(done);
+            }));
+  e_.bind(done);
 }
 
 void Translator::execute() {

@@ -14,10 +14,18 @@ constexpr LogWord data_stall = &LoggedInstruction::data_stall;
 /// The routines that translations share, most of them to reach C++. `Emitter` says what they do.
 class Thunks {
  public:
+  using Emit = std::function<void(Emitter&)>;
+
   virtual const u8* leave() const = 0;
-  virtual const u8* to(uintptr_t function) = 0;
-  /// As `emit_plain_miss` makes it, for the present wait states.
-  virtual const u8* plain_miss(LineFetch fetch, const u8* general) = 0;
+  /// The routine that stands in for a C++ function, which `emit` makes when it is first wanted. `variant`
+  /// tells apart those that are specialised, and is not 0 for them.
+  virtual const u8* routine(uintptr_t function, u64 variant, const Emit& emit) = 0;
+
+  template <class Function>
+  const u8* to(Function* function) {
+    const auto address = reinterpret_cast<uintptr_t>(function);
+    return routine(address, 0, [=](Emitter& e) { e.emit_thunk(address); });
+  }
 
  protected:
   ~Thunks() = default;
@@ -64,7 +72,7 @@ class Translator {
   /// Calls `function(runtime, t0, t1, t2)`. Its result comes back in t1, and t0 is kept.
   template <class Function>
   void call(Function* function) {
-    e_.call(thunks_.to(reinterpret_cast<uintptr_t>(function)));
+    e_.call(thunks_.to(function));
   }
   /// Likewise, with `time(later)` in t1 and `argument` in t2.
   template <class Function>
@@ -168,6 +176,10 @@ class Translator {
 
   // flash.cpp
   void fetch_line(LineFetch line, unsigned later);
+  /// Calls a routine that does the usual work of `function`, and otherwise jumps to the thunk that `lower`
+  /// gets.
+  template <class Function, class Emit>
+  void call_specialised(Function* function, u32 variant, Emit lower);
   void miss_line(LineFetch line, unsigned later);
   void fetch_unused_line(const StepCost& timing);
   void read_flash();
