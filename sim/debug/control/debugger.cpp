@@ -67,12 +67,12 @@ void Debugger::pause() {
 }
 
 void Debugger::step(Step step, Direction direction) {
+  if (step == Step::video_frame) return step_video_frames(1, direction);
   const bool forwards = direction == Direction::forwards;
   const auto searching = [&](const std::shared_ptr<Search>& search) {
     return forwards ? follow(search) : follow_back(search);
   };
   const BeamPasses lines{session_.monitor(), std::nullopt, 1};
-  const Marks& frames = timeline_.journal().video_frames();
   Work work;
   if (step == Step::instruction) {
     work = forwards ? step_instruction() : step_back_instruction();
@@ -81,9 +81,6 @@ void Debugger::step(Step step, Direction direction) {
   } else if (step == Step::scanline) {
     work = forwards ? step_to_next([this, lines](Cycle time) { return lines.after(time, now().cycle); })
                     : step_to_previous([lines](Cycle time) { return lines.before(time); });
-  } else if (step == Step::video_frame) {
-    work = forwards ? step_to_next([&frames](Cycle time) { return frames.after(time); })
-                    : step_to_previous([&frames](Cycle time) { return frames.before(time); });
   } else if (step == Step::game_frame) {
     const auto search = std::make_shared<GameFrameSearch>(timeline_, game_frames_, direction);
     work = [search, inner = searching(search)] {
@@ -98,7 +95,26 @@ void Debugger::step(Step step, Direction direction) {
     work = searching(std::make_shared<StepSearch>(timeline_, session_.image().symbols, step, direction));
   }
   begin(std::move(work), max_step_seconds, step != Step::instruction);
-  updates_buttons_ = forwards && step >= Step::video_frame;
+  updates_buttons_ = forwards && step == Step::game_frame;
+}
+
+void Debugger::step_video_frames(unsigned count, Direction direction) {
+  const Marks& frames = timeline_.journal().video_frames();
+  const auto next = [this, &frames, count, passed = now().cycle](Cycle /*origin*/) mutable {
+    for (; count > 1 && frames.after(passed) <= now().cycle; --count) {
+      passed = frames.after(passed);
+      origin_seconds_ = session_.seconds();  // The time limit is for each frame.
+    }
+    return count > 1 ? never : frames.after(passed);
+  };
+  const auto previous = [&frames, count](Cycle from) {
+    std::optional<Cycle> time = from;
+    for (unsigned frame = 0; frame < count && time; ++frame) time = frames.before(*time);
+    return time;
+  };
+  const bool forwards = direction == Direction::forwards;
+  begin(forwards ? step_to_next(next) : step_to_previous(previous), max_step_seconds);
+  updates_buttons_ = forwards;
 }
 
 void Debugger::run_to(const Breakpoint& place) {

@@ -55,6 +55,9 @@ class Debugger : CpuObserver {
   void pause();
   /// A step forwards ends early at a breakpoint. It gives up after `max_step_seconds`.
   void step(Step step, Direction direction = Direction::forwards);
+  /// Ends where that many steps of a video frame would, but is quicker, since stopping at a frame's edge
+  /// takes a replay. Backwards, it must start where such a step has ended.
+  void step_video_frames(unsigned count, Direction direction);
   /// Runs to a source line, or to whatever else could be a breakpoint, for at most `max_run_to_seconds`.
   /// Throws `UserError` if the image has no such place.
   void run_to(const Breakpoint& place);

@@ -357,7 +357,11 @@ bool GdbStub::steps_again(const Stop& stop) {
                         });
   if (stop.reason != Reason::arrived || (!in_range && resumption.steps_left <= 1)) return false;
   if (!in_range) --resumption.steps_left;
-  debugger_.step(resumption.step, resumption.direction);
+  if (resumption.step == Step::video_frame) {
+    debugger_.step_video_frames(std::exchange(resumption.steps_left, 1), resumption.direction);
+  } else {
+    debugger_.step(resumption.step, resumption.direction);
+  }
   return true;
 }
 

@@ -87,6 +87,24 @@ TEST_F(Steps, ScanlinesAndFramesLandOnTheEdgeAndNeverDrift) {
   there_and_back(Step::scanline, 6);
 }
 
+TEST_F(Steps, SeveralFramesAtOnceEndWhereSingleStepsDo) {
+  const auto state_after = [&](unsigned count, Direction direction) {
+    debugger.step_video_frames(count, direction);
+    EXPECT_EQ(debugger.finish().reason, arrived);
+    return test::state_of(machine);
+  };
+  const size_t seventh = state_after(7, forwards);
+  EXPECT_EQ(session.monitor().frame_number(), 7U);
+  const size_t third = state_after(4, backwards);
+  step_frames(4);
+  EXPECT_EQ(test::state_of(machine), seventh);
+  for (int i = 0; i < 4; ++i) step(Step::video_frame, backwards);
+  EXPECT_EQ(test::state_of(machine), third);
+  EXPECT_EQ(state_after(4, forwards), seventh);
+  debugger.step_video_frames(8, backwards);
+  EXPECT_EQ(debugger.finish().reason, Stop::Reason::start_of_history);
+}
+
 TEST_F(Steps, GameFramesFollowTheMainLoopAndSayWhatTheyCost) {
   step_frames(6);
   step(Step::game_frame);
