@@ -6,6 +6,7 @@
 #include <list>
 #include <random>
 
+#include "peripherals/core/archive.hpp"
 #include "tests/sim/machine/rig.hpp"
 
 namespace beamsim::test {
@@ -356,8 +357,14 @@ TEST(Timing, BothFlashCachesEvictTheLeastRecentlyUsedLine) {
   for (Cycle now = 10; now < 200'000; now += 10) {
     const auto line = static_cast<u16>(random() % (now / 2000 + 30));
     ASSERT_EQ(accelerator->fetch({line}, now), stall(instructions, 64, line)) << now;
-    const u16 word = line % 48;
-    ASSERT_EQ(accelerator->read(word * 4, 4, 1, now), stall(data, 8, word / 4)) << now;
+    // These lines include the first and the last of the flash.
+    const auto data_line = static_cast<u16>(line % 12 - 6);
+    ASSERT_EQ(accelerator->read(data_line * 16 + line % 4 * 4, 4, 1, now), stall(data, 8, data_line)) << now;
+    if (random() % 50 == 0) {
+      accelerator->clear_data_cache();
+      data.clear();
+    }
+    if (random() % 300 == 0) load_state(save_state(*accelerator), *accelerator);
   }
 }
 

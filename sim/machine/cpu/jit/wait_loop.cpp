@@ -99,8 +99,8 @@ void WaitLoop::log_to(PassLog& log, PathTag path) {
   }
 }
 
-/// Goes through the iterations of one skip.
-template <bool logs>
+/// Goes through the iterations of one skip. A plain loop reads one variable in SRAM and logs nothing.
+template <bool is_plain>
 class WaitLoop::Skipper {
  public:
   Skipper(const WaitLoop& loop, Cycle start) : loop_(loop), cycles_(loop.cycles_), time_(start) {}
@@ -109,7 +109,7 @@ class WaitLoop::Skipper {
   u64 iterations() const { return iterations_; }
 
   void skip_towards(Cycle horizon) {
-    if (loop_.sram_accesses_.empty()) {
+    if (!is_plain && loop_.sram_accesses_.empty()) {
       skip_one();
       return repeat(1, cycles_, horizon - cycles_);
     }
@@ -131,13 +131,14 @@ class WaitLoop::Skipper {
   /// Fewer iterations than this are quicker to time one by one.
   static constexpr Cycle min_repeats = 16;
 
+  bool logs() const { return !is_plain && loop_.log_ != nullptr; }
   Cycle end_of(Cycle time) const {
-    if (waits_ != nullptr) return time + waits_[time - origin_] + cycles_;
+    if (is_plain) return time + *reinterpret_cast<const u8*>(origin_ + time) + cycles_;
     for (const SramAccess& access : loop_.sram_accesses_) time += loop_.sram_->covered_wait(time + access.at);
     return time + cycles_;
   }
   void skip_to(Cycle end) {
-    if (logs) loop_.log_iteration(time_);
+    if (logs()) loop_.log_iteration(time_);
     time_ = end;
     ++iterations_;
   }
@@ -154,7 +155,7 @@ class WaitLoop::Skipper {
     const u32 repeats = static_cast<u32>(end - time_) / static_cast<u32>(span);
     time_ += repeats * span;
     iterations_ += repeats * length;
-    if (logs) loop_.log_->repeat(loop_.path_, static_cast<u32>(length), repeats);
+    if (logs()) loop_.log_->repeat(loop_.path_, static_cast<u32>(length), repeats);
   }
 
   /// Until `end`, DMA's waits repeat with that period. So do the iterations, once one starts in the same
@@ -164,7 +165,7 @@ class WaitLoop::Skipper {
     const u32 phases = period / std::gcd(period, cycles_);
     Cycle checkpoint = time_;
     u64 checkpoint_iterations = iterations_;
-    for (u32 stalls = 1; time_ < last_start; ++stalls) {
+    for (u32 stalls = 1, next_checkpoint = 1; time_ < last_start; ++stalls) {
       const Cycle all_phases = time_ + Cycle{phases} * cycles_;
       if (!skip_unstalled(std::min(all_phases, last_start))) {
         if (time_ == all_phases) repeat(phases, Cycle{phases} * cycles_, end);
@@ -173,7 +174,8 @@ class WaitLoop::Skipper {
       skip_one();
       if (static_cast<u32>(time_ - checkpoint) % period == 0)
         return repeat(iterations_ - checkpoint_iterations, time_ - checkpoint, end);
-      if (!std::has_single_bit(stalls)) continue;
+      if (stalls != next_checkpoint) continue;
+      next_checkpoint *= 2;
       checkpoint = time_;
       checkpoint_iterations = iterations_;
     }
@@ -183,20 +185,16 @@ class WaitLoop::Skipper {
   const u32 cycles_;
   Cycle time_;
   u64 iterations_ = 0;
-  // Most loops read one variable, and then each iteration's wait is one look-up.
-  const Cycle origin_ = time_;
-  const u8* const waits_ =
-      loop_.sram_accesses_.size() == 1
-          ? reinterpret_cast<const u8*>(loop_.sram_->origin() + origin_ + loop_.sram_accesses_[0].at)
-          : nullptr;
+  const uintptr_t origin_ = is_plain ? loop_.sram_->origin() + loop_.sram_accesses_[0].at : 0;
 };
 
-WaitLoop::Skipped WaitLoop::skip(Cycle start, Cycle horizon) const {
+[[gnu::flatten]] WaitLoop::Skipped WaitLoop::skip(Cycle start, Cycle horizon) const {
   const auto skip_with = [&](auto skipper) -> Skipped {
     skipper.skip_towards(horizon);
     return {skipper.time() - start, skipper.iterations() * instructions_};
   };
-  return log_ != nullptr ? skip_with(Skipper<true>(*this, start)) : skip_with(Skipper<false>(*this, start));
+  const bool is_plain = log_ == nullptr && sram_accesses_.size() == 1;
+  return is_plain ? skip_with(Skipper<true>(*this, start)) : skip_with(Skipper<false>(*this, start));
 }
 
 }  // namespace beamsim::jit

@@ -31,7 +31,7 @@ class WaitLoop {
     u16 LoggedInstruction::*stall = nullptr;
   };
 
-  template <bool logs>
+  template <bool is_plain>
   class Skipper;
 
   void log_iteration(Cycle time) const;
