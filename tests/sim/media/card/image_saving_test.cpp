@@ -48,6 +48,25 @@ TEST_P(ImageTest, SavesReachItAndCanBeUndone) {
   EXPECT_EQ(on_disk(9), filled(2));
 }
 
+TEST_P(ImageTest, GoingBackToAStateTakesItsSavesBack) {
+  constexpr u32 blank = 2047;
+  HostFile(image, O_WRONLY).write(blank * 512UL, Sector{});
+  insert(image);
+  const Sector original = sector_at(9);
+  contents->write(1024, filled(1));
+  const std::string state = save_state(*contents);
+  for (const u32 index : {9U, 1024U, blank}) contents->write(index, filled(2));
+  EXPECT_TRUE(save());
+  EXPECT_EQ(on_disk(blank), filled(2));
+
+  load_state(state, *contents);
+  EXPECT_EQ(sector_at(blank), Sector{});
+  EXPECT_TRUE(save());
+  EXPECT_EQ(on_disk(9), original);
+  EXPECT_EQ(on_disk(1024), filled(1));
+  EXPECT_EQ(on_disk(blank), Sector{});
+}
+
 TEST_P(ImageTest, OnceChangedItIsNotRestored) {
   insert(image);
   contents->write(9, filled(1));
