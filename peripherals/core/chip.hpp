@@ -7,6 +7,7 @@
 #include "peripherals/core/device.hpp"
 #include "peripherals/core/dma_observer.hpp"
 #include "peripherals/core/pins.hpp"
+#include "peripherals/core/register_routes.hpp"
 
 namespace beamsim {
 
@@ -65,6 +66,8 @@ class Chip : NonCopyable {
   virtual unsigned cross_bridge(u32 /*address*/) { return 0; }
   /// As `Device::is_quiet_write`, for an address behind a bridge.
   virtual bool is_quiet_write(u32 /*address*/, u32 /*value*/) const { return false; }
+  /// A chip whose core has a write buffer may leave a route for an address, to be taken in place of those.
+  RegisterRoutes routes;
   /// The CPU has waited at a barrier for its writes to take effect.
   virtual void barrier() {}
   /// The aligned word at `address`, without side effects; nothing where a read would fault.

@@ -14,6 +14,13 @@ void PortTrace::restart(u16 level) {
 }
 
 void PortTrace::append(Cycle first, u32 period, std::span<const u16> levels) {
+  if (levels.size() != 1) return append_run(first, period, levels);
+  if (levels_.size() == capacity) return;
+  note_write(first, static_cast<u32>(levels_.size()));
+  levels_.push_back(levels.front());
+}
+
+[[gnu::noinline]] void PortTrace::append_run(Cycle first, u32 period, std::span<const u16> levels) {
   const auto start = static_cast<u32>(levels_.size());
   const auto count = static_cast<u32>(std::min(levels.size(), capacity - start));
   levels_.insert(levels_.end(), levels.begin(), levels.begin() + count);

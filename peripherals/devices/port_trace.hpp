@@ -30,6 +30,7 @@ class PortTrace {
     }
     /// The writes from `from` up to, but not including, `to`. There may be none.
     Run within(Cycle from, Cycle to) const {
+      if (first >= from && last() < to) return *this;
       const u32 skipped = count_before(from);
       return {first + Cycle{period} * skipped, period, count_before(to) - skipped, index + skipped};
     }
@@ -71,6 +72,7 @@ class PortTrace {
   void serialize(Archive& archive);
 
  private:
+  void append_run(Cycle first, u32 period, std::span<const u16> levels);
   void note_write(Cycle time, u32 index);
 
   u16 initial_level_ = 0;

@@ -31,17 +31,23 @@ std::span<const Run> without_spill(std::span<const Run> runs, Cycle from, Cycle 
 
 /// `runs` holds every run with a write between `from` and `to`.
 Burst find_burst(std::span<const Run> runs, Cycle from, Cycle to) {
+  if (runs.empty()) return {};
+  // Only the first and the last can reach beyond the line.
+  const Run front = runs.front().within(from, to);
+  const Run back = runs.back().within(from, to);
+  const auto part = [&](size_t i) -> const Run& {
+    return i == 0 ? front : i + 1 == runs.size() ? back : runs[i];
+  };
   u32 writes = 0;
-  Run longest;
-  for (const Run& whole : runs) {
-    const Run run = whole.within(from, to);
-    writes += run.count;
-    if (run.count > longest.count) longest = run;
+  const Run* longest = &front;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    writes += part(i).count;
+    if (part(i).count > longest->count) longest = &part(i);
   }
   if (writes < 2) return {};
 
   // The burst goes from the first pair of writes that are about a pixel apart to the last such pair.
-  const Cycle widest_gap = writes < clocked_writes ? to - from : longest.period + longest.period / 2 + 1;
+  const Cycle widest_gap = writes < clocked_writes ? to - from : longest->period + longest->period / 2 + 1;
   struct Write {
     Cycle time = never;
     u32 index = 0;
@@ -54,8 +60,8 @@ Burst find_burst(std::span<const Run> runs, Cycle from, Cycle to) {
     if (first.time == never) first = earlier;
     last = later;
   };
-  for (const Run& whole : runs) {
-    const Run run = whole.within(from, to);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const Run& run = part(i);
     if (run.count == 0) continue;
     const Write head{run.first, run.index};
     join(previous, head, head.time - previous.time);
@@ -64,7 +70,7 @@ Burst find_burst(std::span<const Run> runs, Cycle from, Cycle to) {
   }
   if (first.time == last.time) return {};
   return {last.index - first.index + 1, static_cast<u32>(first.time - from),
-          static_cast<u32>(last.time - first.time), longest.period};
+          static_cast<u32>(last.time - first.time), longest->period};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "peripherals/core/archive.hpp"
+#include "peripherals/stm32f4/system/peripheral_bus.hpp"
 
 namespace beamsim::stm32f4 {
 namespace {
@@ -60,7 +61,13 @@ void Dac::connect_trigger(unsigned input, Timer& master) {
       wire, {}, [this, input](Cycle first, Cycle period) { return take_forecast(input, first, period); });
 }
 
-bool Dac::holds_data(u32 offset) { return offset >= DHR12R1.offset && offset < DOR1.offset; }
+/// A write to a data holding register has no effect beyond the outputs.
+bool Dac::has_bulk_register(u32 offset) const { return offset >= DHR12R1.offset && offset < DOR1.offset; }
+
+/// The triggers between the items have taken them already.
+void Dac::write_run(u32 offset, unsigned size, Cycle /*first*/, u32 /*period*/, std::span<const u8> items) {
+  hold(offset, bridged_word(size, little_endian(items.last(size))));
+}
 
 u32 Dac::setup(unsigned channel) const { return value(CR) >> (channel * second_half); }
 
@@ -121,13 +128,16 @@ void Dac::write(u32 offset, u32 data, u32 lanes) {
       value(SR) &= ~data;
       refresh_forecasts();
       return publish_interrupt();
-    default:
-      for (unsigned channel = 0; channel < channels_.size(); ++channel) {
-        const Field& view = views[offset / 4][channel];
-        if (view.width == 0) continue;
-        channels_[channel].held = view.of(data) << (resolution - view.width);
-        if (CR["TEN1"].of(setup(channel)) == 0) update_output(channel);
-      }
+    default: hold(offset, data);
+  }
+}
+
+void Dac::hold(u32 offset, u32 data) {
+  for (unsigned channel = 0; channel < channels_.size(); ++channel) {
+    const Field& view = views[offset / 4][channel];
+    if (view.width == 0) continue;
+    channels_[channel].held = view.of(data) << (resolution - view.width);
+    if (CR["TEN1"].of(setup(channel)) == 0) update_output(channel);
   }
 }
 
@@ -152,14 +162,21 @@ void Dac::apply_control() {
 }
 
 void Dac::trigger(unsigned input, u32 channels) {
-  settle();
+  // A trigger that comes as forecast needs only the latest item, and its request is served as planned.
+  const bool is_planned = bulk_writer != nullptr && input < timers_.size() && timers_[input].is_repeating();
+  if (!is_planned) {
+    settle();
+  } else if (const BulkWriter::Item item = bulk_writer->latest_item(); item.size != 0) {
+    hold(item.offset, bridged_word(item.size, item.data));
+  }
   for (unsigned index = 0; index < channels_.size(); ++index) {
     if (!bit(channels, index) || !listens_to(index, input)) continue;
     Channel& channel = channels_[index];
     value(DOR1, index) = (channel.held + next_wave(index)) & full_scale;
     update_output(index);
 
-    if (input == software || !makes_requests(index)) continue;
+    if ((is_planned && bulk_request == &channel.request) || input == software || !makes_requests(index))
+      continue;
     const Demand& demand = channel.request.demand();
     if (demand.latched || demand.next < now()) {
       value(SR) |= SR["DMAUDR1"].mask() << (index * second_half);

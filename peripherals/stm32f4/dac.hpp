@@ -1,6 +1,7 @@
 #pragma once
 
 #include "peripherals/core/pins.hpp"
+#include "peripherals/stm32f4/dma/bulk_target.hpp"
 #include "peripherals/stm32f4/timer/timer.hpp"
 
 namespace beamsim::stm32f4 {
@@ -10,7 +11,7 @@ namespace beamsim::stm32f4 {
 ///
 /// While a timer's triggers are regular, so are the DMA requests. DMA can then plan half a buffer of sound at
 /// once, and no sample stops the CPU.
-class Dac final : public Device {
+class Dac final : public Device, public BulkTarget {
  public:
   /// Without `in_bulk` every request is made as its trigger comes: the same result, but slower.
   Dac(Context& context, Wire interrupt, bool in_bulk);
@@ -21,13 +22,14 @@ class Dac final : public Device {
   /// A rising edge of EXTI line 9.
   void external_trigger() { trigger(external); }
   DmaRequest& request(unsigned channel) { return channels_.at(channel).request; }
-  bool owns(const DmaRequest& request) const {
-    return &request == &channels_[0].request || &request == &channels_[1].request;
-  }
   /// What a channel puts on its pin, in 12 bits. Nothing if it is off, or is no channel.
   std::optional<u32> output(unsigned channel) const;
-  /// True for the data holding registers. A write to one has no effect beyond the outputs.
-  static bool holds_data(u32 offset);
+
+  bool has_bulk_register(u32 offset) const override;
+  bool accepts_bulk_writes(const DmaRequest& request) const override {
+    return &request == &channels_[0].request || &request == &channels_[1].request;
+  }
+  void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
 
   u32 peek(u32 offset) const override;
   void write(u32 offset, u32 data, u32 lanes) override;
@@ -55,6 +57,7 @@ class Dac final : public Device {
   bool may_request_ahead(unsigned channel) const;
   bool take_forecast(unsigned input, Cycle first, Cycle period);
   void settle() const { channels_[0].request.settle(); }
+  void hold(u32 offset, u32 data);
   void trigger(unsigned input, u32 channels = ~0U);
   u32 next_wave(unsigned index);
   void apply_control();

@@ -8,9 +8,10 @@
 namespace beamsim::stm32f4 {
 
 Parts::Parts(const Description& description, Context& context, InterruptLines& lines, SystemMemory& memory,
-             double crystal_hz, bool in_bulk)
+             RegisterRoutes& routes, double crystal_hz, bool in_bulk)
     : context_(context),
       lines_(lines),
+      routes_(routes),
       bus(context),
       dma2(context, 2, memory, bus, in_bulk),
       dma1(context, 1, memory, bus, in_bulk),
@@ -29,7 +30,7 @@ Parts::Parts(const Description& description, Context& context, InterruptLines& l
       factory_area(description.outline.memory.flash.size) {
   add_common();
   add_ports(description.ports);
-  for (const auto& block : description.timers) add_timer(block);
+  for (const auto& block : description.timers) add_timer(block, in_bulk);
   for (const auto& block : description.timers) {
     for (unsigned input = 0; input < block.masters.size(); ++input) {
       const auto master = timers.find(block.masters[input]);
@@ -50,9 +51,10 @@ Parts::Parts(const Description& description, Context& context, InterruptLines& l
         return !input.selected() || bit(input.port->levels(), input.pin);
       });
     };
-    Spi& spi = spi_devices_.emplace_back(context, std::string(block.name), interrupt(block.interrupt),
-                                         divider_at(block.base), miso, [this] { return rcc.i2s_hz(); });
-    add_serial(spi, block);
+    Spi& spi = spi_devices_.emplace_back(
+        context, std::string(block.name), interrupt(block.interrupt), divider_at(block.base), miso,
+        [this] { return rcc.i2s_hz(); }, in_bulk);
+    add_serial(spi, block).bulk_target = &spi;
     spis.push_back({&spi, block.base, pins(block.pins[SerialPort::data_out], block.function)});
   }
 
@@ -119,14 +121,18 @@ void Parts::add_ports(std::string_view letters) {
   for (const char letter : letters) {
     const unsigned index = letter - 'A';
     Gpio& port = ports.try_emplace(index, context_, index).first->second;
-    bus.add(port, 0x40020000 + 0x400 * index, index).role = Block::Role::port;
+    Block& block = bus.add(port, 0x40020000 + 0x400 * index, index);
+    block.is_port = true;
+    block.bulk_target = &port;
+    port.on_sensed_outputs_changed = [this] { dma2.arbitrate(); };
     port.on_functions_changed = [this] { route_pins(false); };
     port.on_edge = [this, index](u16 changed, u16 levels) { on_edge(index, changed, levels); };
   }
 }
 
-void Parts::add_timer(const Description::TimerBlock& block) {
-  Timer& timer = timer_devices_.emplace_back(context_, "TIM" + std::to_string(block.number), block.kind);
+void Parts::add_timer(const Description::TimerBlock& block, bool in_bulk) {
+  Timer& timer =
+      timer_devices_.emplace_back(context_, "TIM" + std::to_string(block.number), block.kind, in_bulk);
   const bool advanced = block.kind == Timer::Kind::advanced;
   TimerWiring& wiring =
       timers[block.number] = {&timer, &add_apb(timer, block.base), block.interrupts[advanced ? 1 : 0]};
@@ -152,7 +158,8 @@ void Parts::add_timer(const Description::TimerBlock& block) {
 }
 
 void Parts::add_dac(bool in_bulk) {
-  add_apb(dac.emplace(context_, interrupt(54), in_bulk), 0x40007400).role = Block::Role::dac;
+  dac.emplace(context_, interrupt(54), in_bulk);
+  add_apb(*dac, 0x40007400).bulk_target = &*dac;
   constexpr std::array<unsigned, 6> triggers{6, 8, 7, 5, 2, 4};
   for (unsigned input = 0; input < triggers.size(); ++input) {
     dac->connect_trigger(input, *timers.at(triggers[input]).timer);
@@ -232,13 +239,13 @@ u32 Parts::measure_inside(const Description& description, unsigned channel) cons
   return channel == 17 ? code_of(reference_millivolts) : 0;
 }
 
-void Parts::add_serial(SerialPort& port, const Description::SerialBlock& block) {
-  add_apb(port, block.base);
+Block& Parts::add_serial(SerialPort& port, const Description::SerialBlock& block) {
   SerialWiring& wiring = serial_wiring.emplace_back(SerialWiring{&port});
   std::ranges::transform(block.pins, wiring.routes.begin(),
                          [&](auto names) { return pins(names, block.function); });
   requests_[port.name() + "_RX"] = &port.request(SerialPort::receive_request);
   requests_[port.name() + "_TX"] = &port.request(SerialPort::transmit_request);
+  return add_apb(port, block.base);
 }
 
 /// On an APB, a block's place is also its bit in RCC.
@@ -278,9 +285,10 @@ Wire Parts::interrupt(unsigned irq) {
   const u32 source = 1U << sources_.at(irq);
   ++sources_[irq];
   return [this, irq, source](bool level) {
-    const bool before = raised[irq] != 0;
-    raised[irq] = merge_bits(raised[irq], level ? source : 0, source);
-    if (before != (raised[irq] != 0)) lines_.set_line(irq, !before);
+    const u32 sources = raised[irq];
+    if (((sources & source) != 0) == level) return;
+    raised[irq] = sources ^ source;
+    if ((sources & ~source) == 0) lines_.set_line(irq, level);
   };
 }
 
@@ -335,13 +343,14 @@ Reconfigure Parts::reconfigure() {
 }
 
 void Parts::rewire() {
-  register_routes.clear();
+  routes_.clear();
   flash.check_wait_states();
   for (const auto& [dma, block] : dma_blocks_) dma->set_clocked(block->clocked);
   route_pins(false);
   for (const auto& [number, wiring] : timers) {
     wiring.timer->set_clock(wiring.block->clocked ? rcc.timer_divider(wiring.block->bus) : 0);
   }
+  for (Spi& spi : spi_devices_) spi.clock_changed();
   for (const auto& [dma, block] : dma_blocks_) dma->arbitrate();
 }
 

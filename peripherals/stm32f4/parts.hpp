@@ -15,7 +15,6 @@
 #include "peripherals/stm32f4/system/clock_start_watch.hpp"
 #include "peripherals/stm32f4/system/factory_area.hpp"
 #include "peripherals/stm32f4/system/flash_interface.hpp"
-#include "peripherals/stm32f4/system/register_routes.hpp"
 #include "peripherals/stm32f4/system/system_devices.hpp"
 #include "peripherals/stm32f4/system/watchdogs.hpp"
 #include "peripherals/stm32f4/usb/usb_otg.hpp"
@@ -26,6 +25,7 @@ namespace beamsim::stm32f4 {
 class Parts : NonCopyable {
   Context& context_;
   InterruptLines& lines_;
+  RegisterRoutes& routes_;
   std::array<u8, 96> sources_{};  ///< How many share each interrupt line.
 
  public:
@@ -56,7 +56,7 @@ class Parts : NonCopyable {
 
   /// The description must outlive it.
   Parts(const Description& description, Context& context, InterruptLines& lines, SystemMemory& memory,
-        double crystal_hz, bool in_bulk);
+        RegisterRoutes& routes, double crystal_hz, bool in_bulk);
 
   Context& context() { return context_; }
   /// Has every part plan again from the present clocks and pin functions.
@@ -65,7 +65,6 @@ class Parts : NonCopyable {
   void route_pins(bool restored);
 
   PeripheralBus bus;
-  RegisterRoutes register_routes;
   /// For each interrupt line, a bit for each of the sources that hold it up.
   std::array<u8, 96> raised{};
   // The port that carries pixels is DMA2's. It is made first, so that its items complete before whatever else
@@ -113,12 +112,12 @@ class Parts : NonCopyable {
   std::vector<PinFunction> pins(std::string_view names, unsigned function);
   void add_common();
   void add_ports(std::string_view letters);
-  void add_timer(const Description::TimerBlock& block);
+  void add_timer(const Description::TimerBlock& block, bool in_bulk);
   void add_dac(bool in_bulk);
   void add_adc(const Description& description, unsigned index);
   void add_i2c(const Description& description, const Description::SerialBlock& block);
   void add_slow_devices(const Description& description);
-  void add_serial(SerialPort& port, const Description::SerialBlock& block);
+  Block& add_serial(SerialPort& port, const Description::SerialBlock& block);
   void connect_requests(Dma& dma, const Description::RequestMap& map);
 
   // In pin_routing.cpp.

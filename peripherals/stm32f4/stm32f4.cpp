@@ -10,7 +10,9 @@ namespace beamsim::stm32f4 {
 namespace {
 
 /// An access to an APB has had its wait in `cross_bridge`.
-inline u16 wait_for(Parts& parts, Bus bus) { return bus == Bus::ahb1 ? parts.dma2.share_ahb1() : 0; }
+u16 wait_for(Parts& parts, Bus bus) {
+  return bus == Bus::ahb1 ? parts.dma2.ahb1().share(parts.context().now()) : 0;
+}
 
 /// An access where there is no device.
 [[gnu::cold]] BusReply miss(Parts& parts, u32 address) {
@@ -29,47 +31,13 @@ constexpr AddressRange clock_enables{0x40023830, 0x18};
   parts.bus.write(&rcc, address, size, value);
   const auto bus = static_cast<Bus>((address - clock_enables.base) / 4);
   parts.clock_starts.started(bus, parts.bus.peek(address).value_or(0) & ~before);
-  parts.register_routes.clear();
-}
-
-// These look an access up, and leave a route for the next time if they can.
-
-[[gnu::noinline]] BusReply read_without_route(Parts& parts, u32 address, unsigned size) {
-  const Block* block = parts.bus.find(address);
-  if (block == nullptr) return miss(parts, address);
-  parts.clock_starts.access(*block, address);
-  if (parts.bus.is_plain(*block, address) && !clock_enables.holds(address))
-    parts.register_routes.add(*block, address);
-  const u16 wait = wait_for(parts, block->bus);
-  return {parts.bus.read(block, address, size), wait};
-}
-
-[[gnu::noinline]] BusReply write_without_route(Parts& parts, u32 address, unsigned size, u32 value) {
-  const Block* block = parts.bus.find(address);
-  if (block == nullptr) return miss(parts, address);
-  parts.clock_starts.access(*block, address);
-  const u16 wait = wait_for(parts, block->bus);
-  if (clock_enables.holds(address)) {
-    write_clock_enables(parts, *block, address, size, value);
-  } else {
-    if (parts.bus.is_plain(*block, address)) parts.register_routes.add(*block, address);
-    parts.bus.write(block, address, size, value);
-  }
-  return {.wait = wait};
-}
-
-[[gnu::noinline]] unsigned cross_without_route(Parts& parts, u32 address) {
-  const std::optional<Bus> bus = PeripheralBus::bus_at(address);
-  if (!bus) return 0;
-  if (const Block* block = parts.bus.find(address)) parts.clock_starts.access(*block, address);
-  return parts.dma2.hold_ahb1(parts.bus.divider(*bus));
 }
 
 }  // namespace
 
 Stm32f4::Stm32f4(const Description& description, Context& context, InterruptLines& interrupts,
                  SystemMemory& memory, double crystal_hz, DmaPace pace)
-    : parts_(std::make_unique<Parts>(description, context, interrupts, memory, crystal_hz,
+    : parts_(std::make_unique<Parts>(description, context, interrupts, memory, routes, crystal_hz,
                                      pace == DmaPace::in_bulk)) {
   parts_->request_reset = [this] { request_reset(); };
 }
@@ -77,26 +45,41 @@ Stm32f4::Stm32f4(const Description& description, Context& context, InterruptLine
 Stm32f4::~Stm32f4() = default;
 
 BusReply Stm32f4::read(u32 address, unsigned size) {
-  const RegisterRoutes::Route* route = parts_->register_routes.find(address);
-  if (route == nullptr) return read_without_route(*parts_, address, size);
-  const u16 wait = wait_for(*parts_, route->bus);
-  return {PeripheralBus::read_register(*route->device, route->offset, address, size), wait};
+  const Block* block = parts_->bus.find(address);
+  if (block == nullptr) return miss(*parts_, address);
+  begin_access(*block, address);
+  const u16 wait = wait_for(*parts_, block->bus);
+  return {parts_->bus.read(block, address, size), wait};
 }
 
 BusReply Stm32f4::write(u32 address, unsigned size, u32 value) {
-  const RegisterRoutes::Route* route = parts_->register_routes.find(address);
-  if (route == nullptr) return write_without_route(*parts_, address, size, value);
-  const u16 wait = wait_for(*parts_, route->bus);
-  PeripheralBus::write_register(*route->device, route->offset, route->bus, address, size, value);
+  const Block* block = parts_->bus.find(address);
+  if (block == nullptr) return miss(*parts_, address);
+  begin_access(*block, address);
+  const u16 wait = wait_for(*parts_, block->bus);
+  if (clock_enables.holds(address)) {
+    write_clock_enables(*parts_, *block, address, size, value);
+    routes.clear();
+  } else {
+    parts_->bus.write(block, address, size, value);
+  }
   return {.wait = wait};
+}
+
+/// Leaves a route for the next time, if it can.
+void Stm32f4::begin_access(const Block& block, u32 address) {
+  parts_->clock_starts.access(block, address);
+  if (parts_->bus.is_plain(block, address) && !clock_enables.holds(address))
+    routes.add(address, parts_->bus.route_to(block, address, &parts_->dma2.ahb1()));
 }
 
 AddressRange Stm32f4::bridged_registers() const { return PeripheralBus::apbs; }
 
 unsigned Stm32f4::cross_bridge(u32 address) {
-  const RegisterRoutes::Route* route = parts_->register_routes.find(address);
-  if (route == nullptr) return cross_without_route(*parts_, address);
-  return parts_->dma2.hold_ahb1(parts_->bus.divider(route->bus));
+  const std::optional<Bus> bus = PeripheralBus::bus_at(address);
+  if (!bus) return 0;
+  if (const Block* block = parts_->bus.find(address)) parts_->clock_starts.access(*block, address);
+  return parts_->dma2.ahb1().hold(parts_->context().now(), parts_->bus.divider(*bus));
 }
 
 bool Stm32f4::is_quiet_write(u32 address, u32 value) const {
@@ -230,7 +213,7 @@ std::optional<u32> Stm32f4::pixel_address(u32 item) const {
                               : SxCR["MINC"].of(control) << SxCR["PSIZE"].of(control);
       const Block* target = parts_->bus.find(to);
       if (target == nullptr) continue;
-      if (target->role == Block::Role::port) return from + item * step;
+      if (target->is_port) return from + item * step;
       // An SPI sends the highest bit of each byte or halfword first, and so a halfword's upper byte.
       if (target->device->name().starts_with("SPI") && step != 0 && !serial_pixel)
         serial_pixel = from + (item / 8 ^ (step - 1));
@@ -277,7 +260,7 @@ void Stm32f4::serialize(Archive& archive) {
   if (!archive.loading()) settle();
   if (archive.loading()) {
     parts_->clock_starts.clear();
-    parts_->register_routes.clear();
+    routes.clear();
   }
   archive.section("chip", parts_->raised, parts_->bus);
   for (const Block& block : parts_->bus.blocks()) archive.section(block.device->name(), *block.device);

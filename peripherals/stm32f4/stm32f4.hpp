@@ -8,6 +8,7 @@
 
 namespace beamsim::stm32f4 {
 
+struct Block;
 struct Description;
 class Parts;
 class Sdio;
@@ -22,7 +23,7 @@ constexpr unsigned sdio_slot = 0;  ///< A slot on an SPI bus has the number of t
 /// The peripherals of a chip of the family, wired together. docs/reference/chip.md says what is modelled.
 class Stm32f4 : public Chip {
  public:
-  /// How DMA moves what the CPU cannot notice. It changes the speed and nothing else.
+  /// Whether DMA and the timers take their shortcuts. It changes the speed and nothing else.
   enum class DmaPace : u8 { in_bulk, item_by_item };
 
   /// Takes over `memory.before_watched_store`. Call `reset` before the first access.
@@ -74,6 +75,8 @@ class Stm32f4 : public Chip {
   Usart& usart(unsigned number);
 
  private:
+  void begin_access(const Block& block, u32 address);
+
   std::unique_ptr<Parts> parts_;
   std::unique_ptr<Connector> connector_;
 };

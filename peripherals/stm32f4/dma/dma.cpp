@@ -39,6 +39,8 @@ Dma::Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus&
       in_bulk_(in_bulk),
       completion_event_(add_event("completion", [this] { complete_grant(); })) {
   for (unsigned index = 0; index < stream_count; ++index) streams_[index].control = &value(SxCR, index);
+  arbiter_.ahb1.share_with_grant = [this] { return share_with_grant(); };
+  arbiter_.ahb1.hold_up_grant = [this](unsigned divider) { return hold_up_grant(divider); };
   context.findings.add_check([this] {
     for (unsigned index = 0; index < stream_count; ++index) report_failure(index);
   });
@@ -57,12 +59,15 @@ void Dma::report_streams(DmaObserver& observer) {
     observer.stream_switched(ports_.stream_id(index), now(), is_enabled(index));
 }
 
+/// Whether the items that a bulk transfer has put off may show in that register. Firmware often polls others.
+inline bool Dma::is_behind(u32 offset) const {
+  if (!bulk_.is_due(now())) return false;
+  if (offset < LIFCR.offset) return bulk_.may_pass_half(now());
+  return offset == SxNDTR.at(arbiter_.grant.stream) || offset == SxFCR.at(arbiter_.grant.stream);
+}
+
 u32 Dma::peek(u32 offset) const {
-  if (bulk_.port != nullptr) {
-    bulk_.port->settle();
-  } else if (bulk_.items != 0) {
-    arbiter_.granted_request().settle();
-  }
+  if (is_behind(offset)) bulk_.target->bulk_writer->settle();
   if (offset < SxFCR.offset || (offset - SxFCR.offset) % stream_stride != 0) return Device::peek(offset);
   const unsigned index = (offset - SxFCR.offset) / stream_stride;
   const DmaTransfer& transfer = streams_[index].transfer;
@@ -90,12 +95,16 @@ void Dma::write(u32 offset, u32 data, u32 lanes) {
 
 /// Applies the writes that came while items were moving. Only items already in a FIFO can add more, so
 /// the loop ends.
-void Dma::end_busy() {
+void Dma::apply_deferred() {
   while (!deferred_.empty()) {
     for (const Write& write : std::exchange(deferred_, {})) apply(write);
   }
+}
+
+void Dma::end_busy() {
+  if (!deferred_.empty()) apply_deferred();
   busy_ = false;
-  if (arbiter_.enabled != 0 || arbiter_.scheduled) arbitrate();
+  if (arbiter_.enabled != 0 || arbiter_.ahb1.granted) arbitrate();
 }
 
 void Dma::apply(Write write) {
@@ -161,16 +170,17 @@ void Dma::force_settings(unsigned index) {
   if (direct || get(SxCR["PBURST"], index) != 0) set(SxCR["PINCOS"], 0, index);
 }
 
+void Dma::refuse_to_start(unsigned index) {
+  set(SxCR["EN"], 0, index);
+  announce_end(programmed_transfer(index));
+  context().findings.note(
+      "dma-not-started",
+      fmt::format("{} stream {} did not start, as TCIF or TEIF had not been cleared since its last transfer",
+                  name(), index));
+}
+
 void Dma::enable(unsigned index) {
-  if ((flags_of(index) & (transfer_complete | transfer_error)) != 0) {
-    set(SxCR["EN"], 0, index);
-    announce_end(programmed_transfer(index));
-    return context().findings.note(
-        "dma-not-started",
-        fmt::format(
-            "{} stream {} did not start, as TCIF or TEIF had not been cleared since its last transfer",
-            name(), index));
-  }
+  if ((flags_of(index) & (transfer_complete | transfer_error)) != 0) return refuse_to_start(index);
   streams_[index].origin = context().findings.here();
   streams_[index].failure.reset();
   force_settings(index);
@@ -214,10 +224,11 @@ void Dma::begin_buffer(unsigned index, bool first) {
   if (value(SxNDTR, index) == 0) value(SxNDTR, index) = streams_[index].programmed_count;
   DmaTransfer& transfer = streams_[index].transfer;
   transfer = programmed_transfer(index);
+  arbiter_.connect(streams_[index]);
   const DmaTransfer::PortSetup& memory = streams_[index].copies() ? transfer.peripheral : transfer.memory;
   if (get(SxFCR["DMDIS"], index) != 0) {
     const u32 threshold = 4 * (get(SxFCR["FTH"], index) + 1);
-    if (threshold % (memory.size * memory.beats) != 0) {
+    if ((threshold & (memory.size * memory.beats - 1)) != 0) {
       return fail(index, fifo_error, "the FIFO threshold is not a whole number of memory bursts");
     }
     // Reading fills the FIFO up whenever it is down to the threshold; writing empties it from there.
@@ -231,9 +242,9 @@ void Dma::begin_buffer(unsigned index, bool first) {
   if (feeds_port(index)) pixel_buffers_.begin({transfer.memory.address, transfer.total});
   if (transfer.memory_done != 0) memory_port_.reserve_first_fill(index, now());
 
-  const Block* block = ports_.bus.find(transfer.peripheral.address);
+  const Block* block = streams_[index].block;
   if (is_enabled(index) && ports_.unrestricted && transfer.outbound && transfer.peripheral.beats == 1 &&
-      block != nullptr && block->role == Block::Role::port) {
+      block != nullptr && block->is_port) {
     streams_[index].refill.begin(transfer, now(), !first && transfer.capacity == DmaTransfer::fifo_size);
     memory_port_.watch_locks(index);
   }
@@ -326,7 +337,12 @@ void Dma::underrun(unsigned index, UnderrunHarm harm) {
   if (!stream.copies()) set_flags(index, fifo_error);
   // Where nobody has measured the controller's pace, it may well catch up in time.
   if (!checks_pace_) harm = std::min(harm, late_pixel);
-  if (stream.transfer.done == 0 || harm <= stream.reported_harm) return;
+  if (stream.transfer.done != 0 && harm > stream.reported_harm) report_underrun(index, harm);
+}
+
+void Dma::report_underrun(unsigned index, UnderrunHarm harm) {
+  using enum UnderrunHarm;
+  DmaStream& stream = streams_[index];
   stream.reported_harm = harm;
   const std::string message =
       fmt::format("{} stream {} had to wait for memory, so {}: {}", name(), index,
@@ -390,10 +406,11 @@ void Dma::serialize(Archive& archive) {
                         (!is_enabled(index) || stream.transfer.is_possible()),
                     "a DMA transfer");
     infer_failure(index);
+    arbiter_.connect(streams_[index]);
   }
   archive.require(archive.is_near(arbiter_.ahb1.free_from) &&
                       arbiter_.has_grant() == (scheduler().due(completion_event_) != never) &&
-                      (!arbiter_.has_grant() || arbiter_.is_possible_grant()) && bulk_.is_possible(),
+                      (!arbiter_.has_grant() || arbiter_.restore_grant()) && bulk_.is_possible(),
                   "a DMA grant");
   bulk_.attach(*this);
 }

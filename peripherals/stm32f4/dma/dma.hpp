@@ -11,7 +11,7 @@ namespace beamsim::stm32f4 {
 /// This class has the registers and the life of each stream (dma.cpp), and one event, which stands at the
 /// next completion that matters (dma_event.cpp). `DmaArbiter` grants requests and times them, `DmaMemoryPort`
 /// reserves the memories, and `DmaBulkTransfer` moves the items before that event.
-class Dma final : public Device, public Gpio::BulkWriter {
+class Dma final : public Device, public BulkWriter {
  public:
   /// `number` is 1 or 2. Without `in_bulk` every item is an ordinary event: the same result, far slower.
   Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus& bus, bool in_bulk);
@@ -26,25 +26,17 @@ class Dma final : public Device, public Gpio::BulkWriter {
 
   /// Moves the items of a bulk transfer that have completed by now. It changes no later result.
   void settle() override {
-    if (bulk_.is_due(now())) deliver_bulk();
+    // While it is busy, a listener of the port is asking for the items that it is being given.
+    if (bulk_.is_due(now()) && !busy_) deliver_bulk();
   }
-  Gpio::Item latest_item() override;
+  Item latest_item() override;
   /// Grants the port and plans ahead. Call it when clocks or wiring have changed, having settled before.
   void arbitrate();
   void before_watched_store(u32 address);
   /// The CPU takes the stream's memory now, for that many cycles.
   void memory_locked(unsigned index, unsigned cycles);
 
-  /// The CPU uses the AHB1 port for this cycle. Returns its wait for DMA.
-  unsigned share_ahb1() {
-    if (!bulk_.is_due(now())) return arbiter_.ahb1.wait(now());
-    if (bulk_.period == 0) return settle_and_share_ahb1();
-    return static_cast<u32>(now() - arbiter_.grant.completion) % bulk_.period == 0 ? 1 : 0;
-  }
-  /// The CPU keeps that port while it reaches an APB, and DMA waits. See `Ahb1Port::hold`.
-  unsigned hold_ahb1(unsigned divider) {
-    return arbiter_.has_grant() ? hold_up_grant(divider) : arbiter_.ahb1.hold(now(), divider);
-  }
+  MatrixPort& ahb1() { return arbiter_.ahb1; }
 
   u32 peek(u32 offset) const override;
   void write(u32 offset, u32 data, u32 lanes) override;
@@ -61,7 +53,9 @@ class Dma final : public Device, public Gpio::BulkWriter {
   // In dma.cpp.
   bool is_enabled(unsigned index) const { return bit(arbiter_.enabled, index); }
   u32 flags_of(unsigned index) const { return value(dma::LISR, index / 4) >> dma::flags_shift[index]; }
+  bool is_behind(u32 offset) const;
   void end_busy();
+  [[gnu::cold]] void apply_deferred();
   void write_while_active(Write write);
   void apply(Write write);
   void set_up_stream(unsigned index, Write write);
@@ -84,16 +78,18 @@ class Dma final : public Device, public Gpio::BulkWriter {
   void report_failure(unsigned index);
   void infer_failure(unsigned index);
   void underrun(unsigned index, UnderrunHarm harm);
+  [[gnu::cold]] void report_underrun(unsigned index, UnderrunHarm harm);
+  [[gnu::cold]] void refuse_to_start(unsigned index);
   void set_flags(unsigned index, u32 raised);
   void publish_interrupt(unsigned index);
 
   // In dma_event.cpp.
   void plan();
+  void plan_grant();
   void complete_grant();
   void deliver_bulk();
-  unsigned settle_and_share_ahb1();
+  unsigned share_with_grant();
   unsigned hold_up_grant(unsigned divider);
-  const Block* port_fed_by(const DmaTransfer& transfer) const;
   bool feeds_port(unsigned index) const;
   void announce_end(const DmaTransfer& transfer);
   void watch_armed_pixels(unsigned index);

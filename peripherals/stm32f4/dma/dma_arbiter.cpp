@@ -11,23 +11,41 @@ DmaArbiter::DmaArbiter(DmaStreams& streams, const DmaPorts& ports) : streams_(st
   always_.demand() = {.next = 0, .period = 1};
 }
 
+void DmaArbiter::connect(DmaStream& stream) {
+  stream.requests = stream.channels[stream.setting(SxCR["CHSEL"])];
+  if (stream.copies()) stream.requests = copy_requests_;
+  stream.block = ports_.bus.find(stream.transfer.peripheral.address);
+}
+
 /// The request that can start first gets the port; among those, the higher priority, then the lower stream.
 void DmaArbiter::choose(Cycle earliest) {
-  grant = {.start = never};
+  Cycle first = never;
+  unsigned chosen = no_stream;
+  unsigned chosen_line = 0;
   for (const unsigned index : SetBits{clocked ? enabled : 0}) {
     const DmaStream& stream = streams_[index];
     if (stream.transfer.total == 0) continue;
-    const Cycle ready = std::max({earliest, stream.ready, stream.refill.arrival(stream.transfer)});
-    const std::span<DmaRequest* const> lines = requests(stream);
-    for (unsigned line = 0; line < lines.size(); ++line) {
-      const Cycle start = std::max(ready, lines[line]->demand().due());
-      if (start < grant.start || (start == grant.start && start != never &&
-                                  stream.setting(SxCR["PL"]) > granted_stream().setting(SxCR["PL"]))) {
-        grant = {static_cast<u8>(index), static_cast<u8>(line), start};
-      }
+    for (unsigned line = 0; line < stream.requests.size(); ++line) {
+      const Cycle due = stream.requests[line]->demand().due();
+      if (due == never) continue;
+      const Cycle start = std::max({due, earliest, stream.ready, stream.refill.arrival(stream.transfer)});
+      const bool wins_tie = start == first && start != never &&
+                            stream.setting(SxCR["PL"]) > streams_[chosen].setting(SxCR["PL"]);
+      if (start >= first && !wins_tie) continue;
+      first = start;
+      chosen = index;
+      chosen_line = line;
     }
   }
-  if (has_grant()) time_grant();
+  grant = {static_cast<u8>(chosen), static_cast<u8>(chosen_line), first};
+  if (!has_grant()) return;
+  find_granted();
+  time_grant();
+}
+
+void DmaArbiter::find_granted() {
+  granted_stream_ = &streams_[grant.stream];
+  granted_request_ = granted_stream_->requests[grant.request];
 }
 
 void DmaArbiter::time_grant() {
@@ -47,9 +65,10 @@ void DmaArbiter::time_grant() {
     const u32 read = transfer.memory.size * transfer.memory.beats;
     // The next read overlaps this write, unless it needs the whole FIFO. A timed refill accounts for that.
     const bool takes_turns = read == DmaTransfer::fifo_size && written == read && !stream.refill.timed();
-    grant.recovery = takes_turns
-                         ? DmaRefill::setup_cycles + transfer.memory.beats
-                         : std::max(written / read * DmaRefill::access_cycles, grant.latency) - grant.latency;
+    grant.recovery = takes_turns ? DmaRefill::setup_cycles + transfer.memory.beats
+                                 : std::max((written >> std::countr_zero(read)) * DmaRefill::access_cycles,
+                                            grant.latency) -
+                                       grant.latency;
   } else {
     // Without the FIFO, the two ports cannot overlap. A timed refill accounts for that by itself.
     const bool overlaps = transfer.capacity == DmaTransfer::fifo_size || stream.refill.timed();
@@ -57,13 +76,13 @@ void DmaArbiter::time_grant() {
   }
 }
 
-u32 DmaArbiter::granted_items() const {
+u32 DmaArbiter::granted_burst() const {
   const DmaTransfer& transfer = granted_stream().transfer;
-  const bool single = transfer.peripheral.beats == 1 || granted_request().size() == DmaRequest::Size::single;
+  const bool single = granted_request().size() == DmaRequest::Size::single;
   return single ? 1 : std::min(transfer.peripheral.beats, transfer.items_left());
 }
 
-bool DmaArbiter::starved() const {
+bool DmaArbiter::waited_for_memory() const {
   const DmaStream& stream = granted_stream();
   if (stream.refill.arrival(stream.transfer) != grant.start) return false;
   const Demand& demand = granted_request().demand();
@@ -82,7 +101,7 @@ UnderrunHarm DmaArbiter::harm_of_starving() const {
 Cycle DmaArbiter::next_competing_request() const {
   Cycle due = never;
   for (const unsigned index : SetBits{enabled}) {
-    for (DmaRequest* request : requests(streams_[index])) {
+    for (DmaRequest* request : streams_[index].requests) {
       if (index != grant.stream || request != &granted_request())
         due = std::min(due, request->demand().due());
     }
@@ -90,17 +109,19 @@ Cycle DmaArbiter::next_competing_request() const {
   return due;
 }
 
-bool DmaArbiter::is_possible_grant() const {
-  return bit(enabled, grant.stream) && granted_stream().transfer.total != 0 &&
-         grant.request < requests(granted_stream()).size() && grant.latency - 1 < UINT16_MAX &&
-         grant.recovery <= UINT16_MAX;
+bool DmaArbiter::restore_grant() {
+  const DmaStream& stream = streams_[grant.stream];
+  if (!bit(enabled, grant.stream) || stream.transfer.total == 0 || grant.request >= stream.requests.size())
+    return false;
+  find_granted();
+  return grant.latency - 1 < UINT16_MAX && grant.recovery <= UINT16_MAX;
 }
 
 void DmaArbiter::serialize(Archive& archive) {
-  archive(always_, enabled, clocked, scheduled, grant.stream, grant.request, grant.start, grant.completion,
+  archive(always_, enabled, clocked, ahb1.granted, grant.stream, grant.request, grant.start, grant.completion,
           grant.latency, grant.recovery, grant.uses_ahb1);
   archive.require(grant.stream <= no_stream && enabled >> stream_count == 0, "a DMA stream");
-  archive.require(always_.demand().period == 1 && has_grant() == scheduled, "a DMA grant");
+  archive.require(always_.demand().period == 1 && has_grant() == ahb1.granted, "a DMA grant");
 }
 
 }  // namespace beamsim::stm32f4

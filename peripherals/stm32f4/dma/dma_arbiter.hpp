@@ -1,5 +1,6 @@
 #pragma once
 
+#include "peripherals/core/matrix_port.hpp"
 #include "peripherals/stm32f4/dma/dma_stream.hpp"
 
 namespace beamsim::stm32f4 {
@@ -31,28 +32,14 @@ struct DmaGrant {
   }
 };
 
-/// The bus matrix's port to AHB1, for which the CPU and DMA compete.
-struct Ahb1Port {
-  /// How long a CPU access that begins at `now` waits for DMA.
-  unsigned wait(Cycle now) const { return last_dma_use == now ? 1 : 0; }
-  /// The CPU keeps the port for an access to an APB, which has a clock every `divider` cycles. The access
-  /// ends on the edge that is nearest to two of those clocks after it begins. Returns the cycles until then.
-  unsigned hold(Cycle now, unsigned divider) {
-    const Cycle end = (now + wait(now) + Cycle{2} * divider + divider / 2) & ~Cycle{divider - 1};
-    free_from = end + 1;
-    return static_cast<unsigned>(end - now);
-  }
-
-  Cycle last_dma_use = never;
-  Cycle free_from = 0;
-};
-
 /// Decides which request gets a DMA controller's peripheral port next, and when its item completes. The
 /// latencies are those of ST's application note AN4031.
 class DmaArbiter : NonCopyable {
  public:
   DmaArbiter(DmaStreams& streams, const DmaPorts& ports);
 
+  /// Call it when a stream has been given its transfer.
+  void connect(DmaStream& stream);
   /// Replaces the grant with the best request that can start at `earliest` or later.
   void choose(Cycle earliest);
   /// The granted item has completed at `time`.
@@ -66,34 +53,34 @@ class DmaArbiter : NonCopyable {
   bool under_way(Cycle now) const { return has_grant() && grant.start < now && clocked; }
 
   // These need a grant.
-  DmaStream& granted_stream() const { return streams_[grant.stream]; }
-  DmaRequest& granted_request() const { return *requests(granted_stream())[grant.request]; }
-  u32 granted_items() const;
+  DmaStream& granted_stream() const { return *granted_stream_; }
+  DmaRequest& granted_request() const { return *granted_request_; }
+  u32 granted_items() const { return granted_stream().transfer.peripheral.beats == 1 ? 1 : granted_burst(); }
   /// Whether the granted request had to wait for its item to come from memory.
-  bool starved() const;
+  bool starved() const { return granted_stream().refill.is_reading() && waited_for_memory(); }
   UnderrunHarm harm_of_starving() const;
   /// When a request other than the granted one first wants the port.
   Cycle next_competing_request() const;
-  /// Whether `choose` can have made the grant. It checks a loaded state.
-  bool is_possible_grant() const;
+  /// Takes up a loaded grant. False unless `choose` can have made it.
+  bool restore_grant();
 
   void serialize(Archive& archive);
 
   u32 enabled = 0;  ///< A bit for each stream.
   bool clocked = false;
-  bool scheduled = false;  ///< The controller's event is set for a completion.
   DmaGrant grant;
-  Ahb1Port ahb1;
+  MatrixPort ahb1;  ///< It counts as `granted` while the controller's event is set for a completion.
 
  private:
-  std::span<DmaRequest* const> requests(const DmaStream& stream) const {
-    if (stream.copies()) return copy_requests_;
-    return stream.channels[stream.setting(dma::SxCR["CHSEL"])];
-  }
+  void find_granted();
+  u32 granted_burst() const;
+  bool waited_for_memory() const;
   void time_grant();
 
   DmaStreams& streams_;
   const DmaPorts& ports_;
+  DmaStream* granted_stream_ = nullptr;
+  DmaRequest* granted_request_ = nullptr;
   DmaRequest always_;  ///< A memory-to-memory stream needs no request, so it is given one in every cycle.
   std::array<DmaRequest*, 1> copy_requests_{&always_};
 };

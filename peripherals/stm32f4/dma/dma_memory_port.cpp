@@ -21,7 +21,7 @@ void DmaMemoryPort::reserve(unsigned index, const Slots& slots, Cycle now) {
 void DmaMemoryPort::reserve_first_fill(unsigned index, Cycle now) {
   const DmaTransfer& transfer = streams_[index].transfer;
   ports_.memory.reserve(ports_.stream_id(index), transfer.memory.address,
-                        {.first = now, .length = transfer.memory_done / transfer.memory.size});
+                        {.first = now, .length = transfer.beats_in(transfer.memory_done)});
 }
 
 void DmaMemoryPort::watch(unsigned index, u32 bytes) {
@@ -41,15 +41,14 @@ void DmaMemoryPort::watch_locks(unsigned index) {
                             stream.refill.exposed_until());
 }
 
-void DmaMemoryPort::time_refill(unsigned index, u32 memory_before, Cycle completion, u32 period) {
+[[gnu::noinline]] void DmaMemoryPort::time_exposed_refill(unsigned index, u32 memory_before, Cycle completion,
+                                                          u32 period) {
   DmaStream& stream = streams_[index];
   const DmaTransfer& transfer = stream.transfer;
-  if (transfer.memory_done == memory_before || stream.refill.exposed_until() == 0) return;
   const u32 latest =
-      memory_before + (transfer.memory_done - memory_before - 1) / transfer.chunk * transfer.chunk;
+      memory_before + transfer.chunks_in(transfer.memory_done - memory_before - 1) * transfer.chunk;
   const auto asked_at = [&](u32 from) {
-    const u32 items_since =
-        (transfer.done + transfer.capacity - transfer.chunk - from) / transfer.peripheral.size;
+    const u32 items_since = transfer.items_in(transfer.done + transfer.capacity - transfer.chunk - from);
     return completion - Cycle{items_since} * period;
   };
   // Once the port has been idle, the refills before the latest have no effect on it.

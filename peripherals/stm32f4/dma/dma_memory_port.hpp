@@ -23,11 +23,17 @@ class DmaMemoryPort : NonCopyable {
   void watch_locks(unsigned index);
   /// Times the latest refill that items have caused. They came `period` apart, the last at `completion`, and
   /// the memory port stood at `memory_before` before them.
-  void time_refill(unsigned index, u32 memory_before, Cycle completion, u32 period);
+  void time_refill(unsigned index, u32 memory_before, Cycle completion, u32 period) {
+    const DmaStream& stream = streams_[index];
+    if (stream.transfer.memory_done != memory_before && stream.refill.exposed_until() != 0)
+      time_exposed_refill(index, memory_before, completion, period);
+  }
 
   void serialize(Archive& archive);
 
  private:
+  void time_exposed_refill(unsigned index, u32 memory_before, Cycle completion, u32 period);
+
   DmaStreams& streams_;
   const DmaPorts& ports_;
   u8 reserved_stream_ = dma::no_stream;

@@ -7,28 +7,27 @@ namespace beamsim::stm32f4 {
 bool DmaRefill::keeps_up(const DmaTransfer& transfer, u32 period, u32 delay) {
   // Every size is a power of two, though a chunk may not be.
   const int beat_shift = std::countr_zero(transfer.memory.size);
-  const int item_shift = std::countr_zero(transfer.peripheral.size);
   const auto cycles_for = [&](u32 bytes) {
     const u32 beats = bytes >> beat_shift;
     const u32 reads =
         (beats >> std::countr_zero(transfer.memory.beats)) + (beats & (transfer.memory.beats - 1));
     return reads * (setup_cycles + delay) + beats;
   };
-  const u32 last_chunk = (transfer.total - std::min(transfer.total, transfer.capacity)) % transfer.chunk;
+  const u32 last_chunk = transfer.into_chunk(transfer.total - std::min(transfer.total, transfer.capacity));
   const u32 cycles = std::max(cycles_for(transfer.chunk), cycles_for(last_chunk));
-  const u32 held_items = (transfer.capacity - transfer.chunk) >> item_shift;
-  return cycles <= (transfer.chunk >> item_shift) * period &&
+  const u32 held_items = transfer.items_in(transfer.capacity - transfer.chunk);
+  return cycles <= transfer.items_in(transfer.chunk) * period &&
          cycles + access_cycles <= (held_items + 1) * period;
 }
 
 bool DmaRefill::single_reads_keep_up(const DmaTransfer& transfer, Cycle start, u32 period) const {
-  const u32 held_items = (transfer.capacity - transfer.chunk) / transfer.peripheral.size;
+  const u32 held_items = transfer.items_in(transfer.capacity - transfer.chunk);
   if (transfer.memory.beats != 1 || transfer.memory.size < transfer.peripheral.size ||
       (held_items + 1) * period < 2 * access_cycles) {
     return false;
   }
   const auto needed_at = [&](u32 position) {
-    return start + Cycle{position - std::min(position, transfer.done)} / transfer.peripheral.size * period;
+    return start + Cycle{transfer.items_in(position - std::min(position, transfer.done))} * period;
   };
   const auto is_in_time = [&](const Read& read) {
     return read.first_beat <= needed_at(read.end - transfer.memory.size);

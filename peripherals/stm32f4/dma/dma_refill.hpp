@@ -31,6 +31,7 @@ class DmaRefill {
   bool timed() const { return timed_; }
   /// The CPU could make this stream wait, so every read is timed. Otherwise only the first fill is.
   bool tight() const { return tight_; }
+  bool is_reading() const { return !reads_.empty(); }
   /// When the next item is in the FIFO.
   Cycle arrival(const DmaTransfer& transfer) const;
   /// Whether nothing would delay a read asked for at `time`.

@@ -86,13 +86,20 @@ class DmaRequest : NonCopyable {
   void drop_pulses() {
     if (demand_.period != 0) change([&] { demand_ = {.latched = true}; });
   }
+  /// Withdraws the request, and promises pulses in its place.
+  void raise_regularly(Cycle first, Cycle period) {
+    if (demand_.latched || demand_.next != first || demand_.period != period)
+      change([&] { demand_ = {.next = first, .period = period}; });
+  }
   /// Has the controller move the items that it has put off.
   void settle() const {
     if (is_heard() && before_change) before_change();
   }
 
-  /// The peripheral may set this.
+  // The peripheral may set these.
   std::function<void()> on_acknowledge;
+  /// Its pulses stand for a level, and come as promised only if each brings the peripheral an item.
+  bool is_level = false;
 
   // The controller's side. It reads `size` and `last` just before it moves the items.
   bool raised() const { return demand_.latched; }

@@ -23,6 +23,10 @@ struct DmaStream {
   Wire interrupt;
   std::array<std::vector<DmaRequest*>, 8> channels;
 
+  // These follow from registers that are locked while it is enabled.
+  std::span<DmaRequest* const> requests;
+  const Block* block = nullptr;  ///< The device at the first address of the transfer's peripheral port.
+
   DmaTransfer transfer;
   DmaRefill refill;
   u32 programmed_count = 0;

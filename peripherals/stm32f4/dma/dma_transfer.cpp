@@ -3,6 +3,18 @@
 #include <cstring>
 
 namespace beamsim::stm32f4 {
+namespace {
+
+/// A copy of a known size needs no call.
+void copy_item(u8* to, const u8* from, u32 size) {
+  switch (size) {
+    case 1: *to = *from; break;
+    case 2: std::memcpy(to, from, 2); break;
+    default: std::memcpy(to, from, 4);
+  }
+}
+
+}  // namespace
 
 bool DmaTransfer::is_possible() const {
   constexpr u32 widest = 4;
@@ -28,7 +40,8 @@ DmaTransfer::Error DmaTransfer::move_item(DmaPorts& ports) {
 }
 
 DmaTransfer::Error DmaTransfer::move_memory(DmaPorts& ports, u32 position) {
-  if (outbound && memory_done < position && reads_in_order()) {
+  if (memory_done >= position) return {};
+  if (outbound && reads_in_order()) {
     const std::span<const u8> source = ports.memory.dma_view(memory.address);
     if (source.size() >= position) fill(source, position);
   }
@@ -47,7 +60,10 @@ void DmaTransfer::fill(std::span<const u8> source, u32 position) {
     std::memcpy(&latest[fifo_size], &source[position - fifo_size], fifo_size);
     std::memcpy(fifo.data(), &latest[-position % fifo_size], fifo_size);
   } else {
-    for (u32 at = memory_done; at < position; ++at) fifo[at % fifo_size] = source[at];
+    u32 at = memory_done;
+    for (; at + memory.size <= position && (at & (memory.size - 1)) == 0; at += memory.size)
+      copy_item(&fifo[at % fifo_size], &source[at], memory.size);
+    for (; at < position; ++at) fifo[at % fifo_size] = source[at];
   }
   memory_done = position;
 }
@@ -62,19 +78,18 @@ DmaTransfer::Error DmaTransfer::move(DmaPorts& ports, const PortSetup& port, u32
   const u32 address = port.address_at(position);
   const std::span<u8> slot = std::span(fifo).subspan(position % fifo_size, port.size);
   const bool reading = outbound == (&port == &memory);
-  const Block* block = ports.bus.find(address);
   const std::optional<Bus> bus = PeripheralBus::bus_at(address);
   if (!ports.unrestricted && (&port == &memory ? bus.has_value() : bus != Bus::apb1)) return {1, address};
 
   if (bus && reading) {
-    const u32 item = ports.bus.read(block, address, port.size);
+    const u32 item = ports.bus.read(ports.bus.find(address), address, port.size);
     for (unsigned i = 0; i < slot.size(); ++i) slot[i] = item >> (8 * i);
   } else if (bus) {
-    ports.bus.write(block, address, port.size, little_endian(slot));
+    ports.bus.write(ports.bus.find(address), address, port.size, little_endian(slot));
   } else if (reading) {
     const std::span<const u8> bytes = ports.memory.dma_view(address);
     if (bytes.size() < slot.size()) return {1, address};
-    std::memcpy(slot.data(), bytes.data(), slot.size());
+    copy_item(slot.data(), bytes.data(), port.size);
   } else if (!ports.memory.dma_write(address, slot)) {
     return {1, address};
   }

@@ -59,10 +59,16 @@ struct DmaTransfer {
   u32 memory_done = 0;
   std::array<u8, fifo_size> fifo{};  ///< A ring, indexed by position in the transfer.
 
-  u32 items_left() const { return (total - done + peripheral.size - 1) / peripheral.size; }
+  // Dividing is slow. Every size is a power of two, and a chunk nearly always is.
+  u32 items_in(u32 bytes) const { return bytes >> std::countr_zero(peripheral.size); }
+  u32 beats_in(u32 bytes) const { return bytes >> std::countr_zero(memory.size); }
+  u32 chunks_in(u32 bytes) const {
+    return (chunk & (chunk - 1)) == 0 ? bytes >> std::countr_zero(chunk) : bytes / chunk;
+  }
   u32 into_chunk(u32 position) const {
     return (chunk & (chunk - 1)) == 0 ? position & (chunk - 1) : position % chunk;
   }
+  u32 items_left() const { return items_in(total - done + peripheral.size - 1); }
   /// How far the memory port is once the peripheral port has reached `position`.
   u32 memory_position(u32 position) const {
     const u32 whole_chunks = position - into_chunk(position);
@@ -95,11 +101,11 @@ struct DmaTransfer {
     std::memcpy(ring.data(), fifo.data(), fifo_size);
     std::memcpy(&ring[fifo_size], fifo.data(), fifo_size);
     const std::span<const u8> held(&ring[first % fifo_size], held_to - first);
-    const bool stale = !std::equal(held.begin(), held.end(), &source[first]);
+    const bool from_fifo = held_to == done || !std::equal(held.begin(), held.end(), &source[first]);
     fill(source, memory_position(done));
 
-    if (stale) deliver(held);
-    const u32 from = stale ? held_to : first;
+    if (from_fifo) deliver(held);
+    const u32 from = from_fifo ? held_to : first;
     if (from < done) deliver(source.subspan(from, done - from));
   }
 

@@ -1,6 +1,9 @@
 #include "peripherals/stm32f4/gpio/gpio.hpp"
 
+#include <cstring>
+
 #include "peripherals/core/archive.hpp"
+#include "peripherals/stm32f4/dma/dma_request.hpp"
 #include "peripherals/stm32f4/system/peripheral_bus.hpp"
 
 namespace beamsim::stm32f4 {
@@ -79,7 +82,7 @@ u16 Gpio::output_register() const { return value(ODR); }
 /// Games poll a button that shares its port with the pixels, so this avoids cutting their bulk transfer into
 /// pieces.
 u16 Gpio::present_output() const {
-  const Item item = bulk_writer != nullptr ? bulk_writer->latest_item() : Item{};
+  const auto item = bulk_writer != nullptr ? bulk_writer->latest_item() : BulkWriter::Item{};
   if (item.size == 0) return value(ODR);
   if ((item.offset & ~3U) != ODR.offset) {
     catch_up();
@@ -97,7 +100,11 @@ u32 Gpio::peek(u32 offset) const {
 void Gpio::write(u32 offset, u32 data, u32 lanes) {
   catch_up();
   if (offset == BSRR.offset || offset == ODR.offset) return write_output(offset, data, lanes, now());
+  write_setup(offset, data, lanes);
+}
 
+[[gnu::noinline]] void Gpio::write_setup(u32 offset, u32 data, u32 lanes) {
+  const u16 outputs_before = outputs_;
   std::array<std::optional<unsigned>, 16> functions;
   for (unsigned pin = 0; pin < functions.size(); ++pin) functions[pin] = alternate_function(pin);
   store(offset, data, lanes);
@@ -110,6 +117,7 @@ void Gpio::write(u32 offset, u32 data, u32 lanes) {
   }
   if (rerouted) on_functions_changed();
   publish(now());
+  if (((outputs_ ^ outputs_before) & sensed) != 0) on_sensed_outputs_changed();
 }
 
 void Gpio::write_output(u32 offset, u32 data, u32 lanes, Cycle time) {
@@ -123,7 +131,12 @@ void Gpio::write_output(u32 offset, u32 data, u32 lanes, Cycle time) {
   publish(time, outputs_ & (to_reset | to_set));
 }
 
-bool Gpio::is_output_register(u32 offset) {
+/// An edge must be on time if it could raise an interrupt.
+bool Gpio::accepts_bulk_writes(const DmaRequest& request) const {
+  return ((sensed & outputs_) | plugged) == 0 && !request.is_level;
+}
+
+bool Gpio::has_bulk_register(u32 offset) const {
   return (offset & ~3U) == ODR.offset || (offset & ~3U) == BSRR.offset;
 }
 
@@ -171,14 +184,17 @@ void Gpio::levels_after(u32 offset, unsigned size, std::span<const u8> items, st
   // Each pin's level depends on its own output bit alone.
   const u16 when_low = resolve(value(ODR) & ~lanes);
   const u16 when_high = resolve(value(ODR) | lanes);
-  if (size == 1) {  // Most boards send bytes, so they get a loop without a test of the size.
-    std::transform(items.begin(), items.begin() + std::ssize(levels), levels.begin(), [=](u8 item) {
-      return static_cast<u16>(merge_bits(when_low, when_high, u32{item} << shift));
-    });
-    return;
+  const auto convert = [=]<class Item>(Item item) {
+    for (size_t i = 0; i < levels.size(); ++i) {
+      std::memcpy(&item, &items[i * sizeof item], sizeof item);
+      levels[i] = merge_bits(when_low, when_high, u32{item} << shift);
+    }
+  };
+  switch (size) {
+    case 1: return convert(u8{});
+    case 2: return convert(u16{});
+    default: return convert(u32{});
   }
-  for (size_t i = 0; i < levels.size(); ++i)
-    levels[i] = merge_bits(when_low, when_high, little_endian(items.subspan(i * size, size)) << shift);
 }
 
 void Gpio::end_transfer(u32 offset, unsigned size, u32 sent, std::span<const u8> unsent) {

@@ -5,6 +5,7 @@
 #include "peripherals/core/device.hpp"
 #include "peripherals/core/pin_driver.hpp"
 #include "peripherals/core/pins.hpp"
+#include "peripherals/stm32f4/dma/bulk_target.hpp"
 #include "peripherals/stm32f4/gpio/shifted_bits.hpp"
 
 namespace beamsim::stm32f4 {
@@ -15,7 +16,7 @@ namespace beamsim::stm32f4 {
 ///
 /// A pin's level comes from its output or alternate function, else from the board, else from its pull
 /// resistor. A floating pin is low.
-class Gpio final : public Device, public Port {
+class Gpio final : public Device, public Port, public BulkTarget {
  public:
   /// Port A is 0.
   Gpio(Context& context, unsigned index);
@@ -44,28 +45,11 @@ class Gpio final : public Device, public Port {
   /// The pins whose edges must come on time, as they may lead to an interrupt.
   u16 urgent() const { return sensed | plugged; }
 
-  struct Item {
-    u16 offset = 0;
-    u16 size = 0;  ///< 0 where there is no item.
-    u32 data = 0;
-  };
-  /// A DMA controller whose writes reach this port late.
-  class BulkWriter {
-   public:
-    /// Makes the writes that are due by now.
-    virtual void settle() = 0;
-    /// The last of those writes, leaving them for later.
-    virtual Item latest_item() = 0;
-
-   protected:
-    ~BulkWriter() = default;
-  };
-  BulkWriter* bulk_writer = nullptr;
-  /// Whether DMA may write to that register late and in bulk. It may not if an edge could raise an interrupt.
-  bool accepts_bulk_writes(u32 offset) const { return urgent() == 0 && is_output_register(offset); }
-  static bool is_output_register(u32 offset);
-  /// Writes of `size` bytes each, `period` cycles apart.
-  void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items);
+  bool has_bulk_register(u32 offset) const override;
+  bool accepts_bulk_writes(const DmaRequest& request) const override;
+  /// Called when firmware has changed which of the `sensed` pins are outputs, and with that the answer above.
+  std::function<void()> on_sensed_outputs_changed;
+  void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
   /// DMA has ended a buffer after `sent` such writes. It was stopped before the items in `unsent`.
   void end_transfer(u32 offset, unsigned size, u32 sent, std::span<const u8> unsent);
 
@@ -89,7 +73,7 @@ class Gpio final : public Device, public Port {
   };
 
   void catch_up() const {
-    if (bulk_writer != nullptr) bulk_writer->settle();
+    settle_writer();
     if (shifted_bits.pending()) shifted_bits.deliver(now());
   }
   u16 output_register() const;
@@ -97,6 +81,7 @@ class Gpio final : public Device, public Port {
   void write_output(u32 offset, u32 data, u32 lanes, Cycle time);
   /// The levels of the port after each of those writes to ODR.
   void levels_after(u32 offset, unsigned size, std::span<const u8> items, std::span<u16> levels) const;
+  void write_setup(u32 offset, u32 data, u32 lanes);
   void decode_setup();
   void change_driver(Driver& driver, Driver to);
   Driver chip_driver(u16 output) const;

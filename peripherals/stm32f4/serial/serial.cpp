@@ -54,6 +54,7 @@ SerialPort::SerialPort(Context& context, std::string name, std::span<const Regis
       interrupt_(std::move(interrupt)),
       divider_(std::move(divider)),
       sent_(add_event("sent", [this] {
+        frame_due();
         frame_sent(std::exchange(shifting_frame, {}).value_or(0));
         update();
       })) {
@@ -63,7 +64,7 @@ SerialPort::SerialPort(Context& context, std::string name, std::span<const Regis
 void SerialPort::update() {
   if (const Cycle length = waiting_frame && !shifting_frame ? frame_cycles() : 0; length != 0) {
     std::swap(shifting_frame, waiting_frame);
-    scheduler().schedule(sent_, now() + length);
+    frame_end = now() + length;
     frame_began(shifting_frame.value_or(0), length);
     if (wiring != nullptr) wiring->frame_began(shifting_frame.value_or(0), length);
   }
@@ -76,12 +77,27 @@ void SerialPort::update_after_write() {
 }
 
 void SerialPort::signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma) {
+  if (shifting_frame) scheduler().schedule(sent_, frame_end);
   interrupt_(interrupt);
+  if (transmit_by_dma) requests_[transmit_request].drop_pulses();
   requests_[receive_request].raise(receive_by_dma ? DmaRequest::Size::burst : DmaRequest::Size::none);
   requests_[transmit_request].raise(transmit_by_dma ? DmaRequest::Size::burst : DmaRequest::Size::none);
 }
 
+void SerialPort::forecast(Cycle frame_length) {
+  scheduler().schedule(sent_, frame_end, true);
+  interrupt_(false);
+  requests_[receive_request].lower();
+  DmaRequest& request = requests_[transmit_request];
+  if (waiting_frame) return request.raise_regularly(frame_end, frame_length);
+  // The pulse that began this frame is still up, unless it has brought nothing.
+  if (request.demand().due() <= now() && request.demand().period == frame_length) return;
+  request.drop_pulses();
+  request.raise();
+}
+
 void SerialPort::reset() {
+  requests_[transmit_request].settle();
   Device::reset();
   waiting_frame = shifting_frame = std::nullopt;
   scheduler().cancel(sent_);
@@ -92,6 +108,7 @@ void SerialPort::reset() {
 void SerialPort::serialize(Archive& archive) {
   Device::serialize(archive);
   archive(waiting_frame, shifting_frame, requests_[receive_request], requests_[transmit_request]);
+  if (archive.loading()) frame_end = scheduler().due(sent_);
 }
 
 Usart::Usart(Context& context, std::string name, Wire interrupt, std::function<unsigned()> divider)
@@ -180,10 +197,36 @@ void Usart::publish() {
 }
 
 Spi::Spi(Context& context, std::string name, Wire interrupt, std::function<unsigned()> divider,
-         std::function<bool()> miso, std::function<double()> i2s_hz)
+         std::function<bool()> miso, std::function<double()> i2s_hz, bool in_bulk)
     : SerialPort(context, std::move(name), spi::registers, std::move(interrupt), std::move(divider)),
       miso_(std::move(miso)),
-      i2s_hz_(std::move(i2s_hz)) {}
+      i2s_hz_(std::move(i2s_hz)),
+      in_bulk_(in_bulk) {
+  request(transmit_request).is_level = true;
+}
+
+void Spi::clock_changed() {
+  if (shifting_frame) publish();
+}
+
+bool Spi::has_bulk_register(u32 offset) const { return offset == spi::DR.offset; }
+
+/// The items that came before the present frame began have been taken already.
+void Spi::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) {
+  const Cycle last = first + (items.size() / size - 1) * period;
+  if (last + frame_cycles() > frame_end)
+    write(offset, bridged_word(size, little_endian(items.last(size))), ~0U);
+}
+
+void Spi::frame_due() {
+  const BulkWriter::Item item = bulk_writer != nullptr ? bulk_writer->latest_item() : BulkWriter::Item{};
+  if (item.size != 0) waiting_frame = spi::DR["DR"].of(bridged_word(item.size, item.data));
+}
+
+u32 Spi::peek(u32 offset) const {
+  settle_writer();
+  return Device::peek(offset);
+}
 
 void Spi::insert(sd::Card& card, Port& select_port, unsigned select_pin) {
   card_.emplace(context(), card);
@@ -258,6 +301,7 @@ u32 Spi::read(u32 offset) {
 
 void Spi::write(u32 offset, u32 data, u32 lanes) {
   using namespace spi;
+  settle_writer();
   store(offset, data, lanes);
   if (offset == DR.offset) {
     waiting_frame = DR["DR"].of(data);
@@ -349,10 +393,19 @@ void Spi::frame_sent(u16 frame) {
   set(SR["RXNE"], 1);
 }
 
+/// Whether a frame is on its way, DMA is to bring the next, and nothing else hears of either.
+bool Spi::streams() const {
+  using namespace spi;
+  const u32 signals = value(CR2) & ~(CR2["SSOE"].mask() | CR2["FRF"].mask());
+  return shifting_frame && signals == CR2["TXDMAEN"].mask() && in_bulk_ && wiring == nullptr && !card_ &&
+         !is_i2s() && is_master() && !receives_only();
+}
+
 void Spi::publish() {
   using namespace spi;
   set(SR["TXE"], waiting_frame ? 0 : 1);
   set(SR["BSY"], shifting_frame ? 1 : 0);
+  if (streams()) return forecast(frame_cycles());
   signal(((get(SR["TXE"]) & get(CR2["TXEIE"])) | (get(SR["RXNE"]) & get(CR2["RXNEIE"])) |
           (get(SR["OVR"]) & get(CR2["ERRIE"]))) != 0,
          (get(CR2["RXDMAEN"]) & get(SR["RXNE"])) != 0, (get(CR2["TXDMAEN"]) & get(SR["TXE"])) != 0);

@@ -15,6 +15,7 @@ class SerialPort : public Device {
  public:
   enum Request : u8 { receive_request, transmit_request };
   DmaRequest& request(Request which) { return requests_[which]; }
+  const DmaRequest& request(Request which) const { return requests_[which]; }
 
   enum Signal : u8 { data_in, data_out, clock, select, signal_count };
   class Wiring : beamsim::NonCopyable {
@@ -41,6 +42,8 @@ class SerialPort : public Device {
   virtual Cycle frame_cycles() const = 0;
   virtual void frame_began(u16 /*frame*/, Cycle /*length*/) {}
   virtual void frame_sent(u16 frame) = 0;
+  /// Called first when a frame's time is up.
+  virtual void frame_due() {}
   /// Brings the status register up to date and calls `signal`.
   virtual void publish() = 0;
 
@@ -48,9 +51,12 @@ class SerialPort : public Device {
   void update_after_write();
   unsigned divider() const { return divider_(); }
   void signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma);
+  /// In place of `signal` while DMA keeps the frames back to back, and the CPU hears nothing of them.
+  void forecast(Cycle frame_length);
 
   std::optional<u16> waiting_frame;
   std::optional<u16> shifting_frame;
+  Cycle frame_end = 0;  ///< Of the one that is shifting.
 
  private:
   Wire interrupt_;
@@ -92,11 +98,14 @@ class Usart final : public SerialPort {
 
 /// An SPI or I2S as master (RM0090, "Serial peripheral interface"). Slave mode and CRC are left out. So are
 /// the clocks of I2S on pins.
-class Spi final : public SerialPort {
+///
+/// While it only sends by DMA, its requests are regular. DMA can then plan a line of pixels at once, and no
+/// frame stops the CPU.
+class Spi final : public SerialPort, public BulkTarget {
  public:
-  /// `miso` gives the level of the input pin.
+  /// `miso` gives the level of the input pin. Without `in_bulk` every request is made as it comes.
   Spi(Context& context, std::string name, Wire interrupt, std::function<unsigned()> divider,
-      std::function<bool()> miso, std::function<double()> i2s_hz);
+      std::function<bool()> miso, std::function<double()> i2s_hz, bool in_bulk);
 
   /// The pins that carry the data output, other than those that the `wiring` drives. They follow from the
   /// ports' registers, so after a load they are `restored`, without effect.
@@ -115,7 +124,15 @@ class Spi final : public SerialPort {
   };
   Format format() const;
   bool miso() const { return miso_(); }
+  void clock_changed();
 
+  bool has_bulk_register(u32 offset) const override;
+  bool accepts_bulk_writes(const DmaRequest& asking) const override {
+    return &asking == &request(transmit_request);
+  }
+  void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
+
+  u32 peek(u32 offset) const override;
   u32 read(u32 offset) override;
   void write(u32 offset, u32 data, u32 lanes) override;
   void reset() override;
@@ -131,11 +148,14 @@ class Spi final : public SerialPort {
   bool receives_only() const;
   Cycle frame_cycles() const override;
   void frame_began(u16 frame, Cycle length) override;
+  void frame_due() override;
+  bool streams() const;
   void frame_sent(u16 frame) override;
   void publish() override;
 
   std::function<bool()> miso_;
   std::function<double()> i2s_hz_;
+  bool in_bulk_;
   std::vector<PinFunction> output_pins_;
   std::optional<sd::SpiCard> card_;
   Port* select_port_ = nullptr;

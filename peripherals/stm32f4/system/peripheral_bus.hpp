@@ -5,6 +5,8 @@
 
 #include "base/address_range.hpp"
 #include "peripherals/core/access_watch.hpp"
+#include "peripherals/core/register_routes.hpp"
+#include "peripherals/stm32f4/dma/bulk_target.hpp"
 
 namespace beamsim::stm32f4 {
 
@@ -20,12 +22,10 @@ enum class Bus : u8 { ahb1 = 0, ahb2 = 1, apb1 = 4, apb2 = 5 };
 
 /// A device at an address.
 struct Block : GatedDevice {
-  /// The devices that DMA can feed without stopping the CPU.
-  enum class Role : u8 { other, port, dac };
-
   Bus bus = Bus::ahb1;
-  Role role = Role::other;
+  bool is_port = false;
   std::optional<u8> gate;  ///< Its bit in RCC's registers for the bus, unless it is always clocked.
+  BulkTarget* bulk_target = nullptr;
 };
 
 /// The AHB and APB buses (RM0090, "Memory and bus architecture"). It finds the device behind an address, and
@@ -61,24 +61,17 @@ class PeripheralBus : NonCopyable {
   /// `block` is what `find` gave for the address. The address must be on a bus, and aligned.
   u32 read(const Block* block, u32 address, unsigned size) {
     if (!watch_.reaches_register(block, address)) return 0;
-    return read_register(*block->device, (address - block->base) & ~3U, address, size);
+    return route_to(*block, address).read(size);
   }
   void write(const Block* block, u32 address, unsigned size, u32 value) {
-    if (!watch_.reaches_register(block, address)) return;
-    write_register(*block->device, (address - block->base) & ~3U, block->bus, address, size, value);
+    if (watch_.reaches_register(block, address)) route_to(*block, address).write(size, value);
   }
-  /// Whether such an access does nothing but what the next two do, until a clock changes.
+  /// Whether such an access does nothing but follow its route, until a clock changes.
   bool is_plain(const Block& block, u32 address) const { return watch_.is_plain(block, address); }
-  static u32 read_register(Device& device, u32 offset, u32 address, unsigned size) {
-    if (size == 4) return device.read(offset);
-    return (device.read(offset) >> (address % 4 * 8)) & low_bits(8 * size);
-  }
-  static void write_register(Device& device, u32 offset, Bus bus, u32 address, unsigned size, u32 value) {
-    if (size == 4) return device.write(offset, value, ~0U);
-    value &= low_bits(8 * size);
-    // The bridge makes every access a word, repeating narrower data across it.
-    if (bus >= Bus::apb1) return device.write(offset, value * (size == 1 ? 0x01010101 : 0x00010001), ~0U);
-    device.write(offset, value << (address % 4 * 8), low_bits(8 * size) << (address % 4 * 8));
+  /// `ahb1` is the port that the master shares, which the bridges are behind too.
+  RegisterRoute route_to(const Block& block, u32 address, MatrixPort* ahb1 = nullptr) const {
+    return {block.device, block.bus == Bus::ahb2 ? nullptr : ahb1, address - block.base,
+            block.bus >= Bus::apb1 ? divider(block.bus) : 0};
   }
   std::optional<u32> peek(u32 address) const;
   void report_unmodelled(const Block* block, u32 address) { watch_.report_unmodelled(block, address); }

@@ -9,32 +9,41 @@
 namespace beamsim::stm32f4 {
 
 u32 Counter::advance(u64 clocks, u32 known) {
-  const u32 compared = (channels & ~(known / match(0))) | switched_by_match;
-  const u32 events = is_steady() ? advance_steadily(clocks, compared) : advance_by_turns(clocks, compared);
-  update_references();
-  return events;
+  return is_steady() ? advance_steadily(clocks) : advance_by_turns(clocks, known);
 }
 
-inline bool Counter::is_steady() const {
+bool Counter::is_steady() const {
   return counts() && !down && !centred() && !one_pulse && !updates_disabled && count <= active.reload &&
          (switched_by_match | active.prescaler | repetitions | repetitions_left) == 0 &&
          std::memcmp(&active, &preload, sizeof active) == 0;
 }
 
-inline u32 Counter::advance_steadily(u64 clocks, u32 compared) {
-  const u64 period = u64{active.reload} + 1;
-  const u64 reached = count + clocks;
-  u32 events = reached >= period ? update : 0;
-  for (const unsigned channel : SetBits{compared}) {
-    // A value beyond the reload value matches as the counter overflows.
-    const u64 compare = active.compare[channel];
-    if (reached >= (compare > count ? std::min(compare, period) : compare + period)) events |= match(channel);
-  }
-  count = static_cast<u32>(reached < period ? reached : reached == period ? 0 : reached % period);
-  return events;
+inline u32 Counter::channels_above(u32 value) const {
+  u32 above = 0;
+  for (size_t channel = active.compare.size(); channel-- != 0;)
+    above += above + (value < active.compare[channel] ? 1 : 0);
+  return above;
 }
 
-[[gnu::noinline]] u32 Counter::advance_by_turns(u64 clocks, u32 compared) {
+inline void Counter::set_references(u32 before_match) {
+  references =
+      merge_bits(references, merge_bits(high_from_match, high_before_match, before_match), set_by_count);
+}
+
+inline u32 Counter::advance_steadily(u64 clocks) {
+  const u64 period = u64{active.reload} + 1;
+  const u64 reached = count + clocks;
+  const u32 were_ahead = channels_above(count);
+  count = static_cast<u32>(reached < period ? reached : reached == period ? 0 : reached % period);
+  const u32 ahead = channels_above(count);
+  set_references(ahead);
+  if (reached < period) return (were_ahead & ~ahead & channels) * match(0);
+  // A value beyond the reload value matches as the counter overflows.
+  return update | ((reached < 2 * period ? were_ahead | ~ahead : ~0U) & channels) * match(0);
+}
+
+[[gnu::noinline]] u32 Counter::advance_by_turns(u64 clocks, u32 known) {
+  const u32 compared = (channels & ~(known / match(0))) | switched_by_match;
   u32 events = 0;
   while (counts()) {
     const u64 ticks = ticks_to_turn();
@@ -53,15 +62,19 @@ inline u32 Counter::advance_steadily(u64 clocks, u32 compared) {
     if (clocks == 0) break;
     events |= skip_periods(clocks, compared);
   }
+  update_references();
   return events;
 }
 
 void Counter::set_mode(unsigned channel, Mode mode) {
   modes[channel] = mode;
-  const u32 mask = 1U << channel;
-  switched_by_match =
-      merge_bits(switched_by_match, mode > Mode::frozen && mode < Mode::force_low ? mask : 0, mask);
-  set_by_count = merge_bits(set_by_count, mode >= Mode::force_low ? mask : 0, mask);
+  const auto sort = [&](u8& set, bool is_member) {
+    set = merge_bits(set, is_member ? ~0U : 0, 1U << channel);
+  };
+  sort(switched_by_match, mode > Mode::frozen && mode < Mode::force_low);
+  sort(set_by_count, mode >= Mode::force_low);
+  sort(high_before_match, mode == Mode::force_high || mode == Mode::pwm1);
+  sort(high_from_match, mode == Mode::force_high || mode == Mode::pwm2);
 }
 
 u32 Counter::restart() {
@@ -187,12 +200,9 @@ u32 Counter::skip_periods(u64& clocks, u32 compared) {
 
 /// Sets the references that depend on the present count alone.
 void Counter::update_references() {
-  for (const unsigned channel : SetBits{set_by_count}) {
-    const Mode mode = modes[channel];
-    const bool below = down ? count <= active.compare[channel] : count < active.compare[channel];
-    const bool high = mode < Mode::pwm1 ? mode == Mode::force_high : below == (mode == Mode::pwm1);
-    references = merge_bits(references, high ? ~0U : 0, 1U << channel);
-  }
+  if (set_by_count == 0) return;
+  // Counting down, the compare value itself comes before the match.
+  set_references(!down ? channels_above(count) : count == 0 ? ~0U : channels_above(count - 1));
 }
 
 }  // namespace beamsim::stm32f4

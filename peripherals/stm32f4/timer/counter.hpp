@@ -40,9 +40,11 @@ struct Counter {
   u32 top = 0xFFFF;
   u8 channels = 0;  ///< Those that compare. A mask, like all sets of channels here.
   Alignment alignment = Alignment::edge;
-  std::array<Mode, 4> modes{};  ///< Changed by `set_mode`, which sorts the channels into the next two.
+  std::array<Mode, 4> modes{};  ///< Changed by `set_mode`, which sorts the channels into the next four.
   u8 switched_by_match = 0;
   u8 set_by_count = 0;
+  u8 high_before_match = 0;
+  u8 high_from_match = 0;
   bool one_pulse = false;
   bool updates_disabled = false;
   u32 repetitions = 0;
@@ -58,6 +60,11 @@ struct Counter {
 
   /// A reload value of 0 blocks the counter.
   bool counts() const { return enabled && active.reload != 0; }
+  /// Whether it counts every clock upwards, round and round, and a match only sets a flag. Most counters do.
+  bool is_steady() const;
+  bool stops_or_reverses() const { return one_pulse || centred(); }
+  /// The channels whose reference can change as it counts.
+  u32 switching_channels() const { return switched_by_match | (high_before_match ^ high_from_match); }
   /// Matches among the `known` events may be left out of the result, which saves time.
   u32 advance(u64 clocks, u32 known = 0);
   void set_mode(unsigned channel, Mode mode);
@@ -78,6 +85,8 @@ struct Counter {
   void serialize(A& archive) {
     archive(alignment, modes, switched_by_match, set_by_count, one_pulse, updates_disabled, repetitions,
             preload, active, enabled, down, count, prescaled, repetitions_left, references);
+    for (unsigned channel = 0; archive.loading() && channel < modes.size(); ++channel)
+      set_mode(channel, modes[channel]);
   }
 
  private:
@@ -86,16 +95,17 @@ struct Counter {
   u64 ticks_to_turn() const;
   /// Wraps round to a huge number for a value that the counter is at, or has passed.
   u64 ticks_before(u32 value) const { return (down ? u64{count} - value : u64{value} - count) - 1; }
-  /// Whether it counts every clock upwards, round and round, and a match only sets a flag. Most counters do.
-  bool is_steady() const;
-  u32 advance_steadily(u64 clocks, u32 compared);
-  u32 advance_by_turns(u64 clocks, u32 compared);
+  u32 advance_steadily(u64 clocks);
+  u32 advance_by_turns(u64 clocks, u32 known);
   u32 move(u64 ticks, u32 compared);
   u32 turn(u32 compared);
   u32 load();
   u32 hit(unsigned channel);
   u32 skip_periods(u64& clocks, u32 compared);
+  /// The channels whose compare value is above `value`.
+  u32 channels_above(u32 value) const;
   void update_references();
+  void set_references(u32 before_match);
 };
 
 }  // namespace beamsim::stm32f4

@@ -28,14 +28,10 @@ std::span<const Register> registers_of(Timer::Kind kind) {
 
 }  // namespace
 
-Timer::Timer(Context& context, std::string name, Kind kind)
-    : Device(context, std::move(name), registers_of(kind)), kind_(kind) {
-  const auto wake = [this] {
-    catch_up();
-    publish();
-  };
-  ordinary_event_ = add_event("ordinary", wake);
-  quiet_event_ = add_event("quiet", wake);
+Timer::Timer(Context& context, std::string name, Kind kind, bool in_bulk)
+    : Device(context, std::move(name), registers_of(kind)), kind_(kind), in_bulk_(in_bulk) {
+  ordinary_event_ = add_event("ordinary", [this] { wake(); });
+  quiet_event_ = add_event("quiet", [this] { wake(); });
   input_event_ = add_event("input", [this] { take_inputs(); });
   std::ranges::find(registers(), EGR.offset, &Register::offset)->for_each_field([&](const Field& field) {
     generated_events_ |= field.mask();
@@ -63,18 +59,41 @@ void Timer::set_clock(unsigned cycles) {
 u32 Timer::peek(u32 offset) const {
   const u32 stored = Device::peek(offset);
   if (offset != CR1.offset && offset != SR.offset && offset != CNT.offset) return stored;
+  const auto control = [&](const Counter& counter) {
+    return merge_bits(stored,
+                      (counter.enabled ? CR1["CEN"].mask() : 0) | (counter.down ? CR1["DIR"].mask() : 0),
+                      CR1["CEN"].mask() | CR1["DIR"].mask());
+  };
+  if (offset == CR1.offset && !counter_.stops_or_reverses()) return control(counter_);
   Counter counter = counter_;
   const u64 clocks = clocks_since_sync();
   const u32 events = clocks != 0 ? counter.advance(clocks, offset == SR.offset ? stored : ~0U) : 0;
   if (offset == CNT.offset) return counter.count;
-  if (offset == SR.offset) return stored | events;
-  return merge_bits(stored,
-                    (counter.enabled ? CR1["CEN"].mask() : 0) | (counter.down ? CR1["DIR"].mask() : 0),
-                    CR1["CEN"].mask() | CR1["DIR"].mask());
+  return offset == SR.offset ? stored | events : control(counter);
 }
 
 void Timer::write(u32 offset, u32 data, u32 lanes) {
+  if (has_left_master()) write_slave_mode();
   catch_up();
+  if (offset == SR.offset) {
+    value(SR) &= data | ~lanes;
+    return publish_interrupts();
+  }
+  drop_plan();
+  // Firmware writes these three on every line.
+  switch (offset) {
+    case EGR.offset: generate(data & generated_events_); break;
+    case DIER.offset: store(offset, data, lanes); break;
+    case CR1.offset:
+      store(offset, data, lanes);
+      write_control();
+      break;
+    default: return write_setup(offset, data, lanes);
+  }
+  publish();
+}
+
+[[gnu::noinline]] void Timer::write_setup(u32 offset, u32 data, u32 lanes) {
   const bool may_choose_inputs =
       offset == SMCR.offset || offset == CCMR1.offset || offset == CCMR2.offset || offset == CR2.offset;
   const u8 inputs_before = may_choose_inputs ? used_inputs() : 0;
@@ -82,12 +101,6 @@ void Timer::write(u32 offset, u32 data, u32 lanes) {
   if (const u32 channel = (offset - CCR1.offset) / 4; channel < 4 && bit(input_channels_, channel)) return;
   store(offset, data, lanes);
   switch (offset) {
-    case SR.offset:
-      value(SR) &= data | ~lanes;
-      publish_interrupts();
-      return;
-    case EGR.offset: generate(data & generated_events_); break;
-    case CR1.offset: write_control(); break;
     case SMCR.offset: write_slave_mode(); break;
     case CNT.offset:
       counter_.count = value(CNT);
@@ -111,7 +124,6 @@ void Timer::write(u32 offset, u32 data, u32 lanes) {
     case OR.offset:
       if (value(OR) != 0) note_unmodelled("remapping an input");
       break;
-    case DIER.offset: break;
     default: write_channels();
   }
   publish();
@@ -120,6 +132,7 @@ void Timer::write(u32 offset, u32 data, u32 lanes) {
 
 /// Clearing flags only lowers lines. The rest is how firmware prepares a pixel clock, while nothing listens.
 bool Timer::is_quiet_write(u32 offset, u32 data) const {
+  if (has_left_master()) return false;
   if (offset == SR.offset) return true;
   if (offset != CR1.offset && offset != DIER.offset && offset != EGR.offset) return false;
   const u32 enables = value(DIER) | (offset == DIER.offset ? data : 0);
@@ -129,6 +142,7 @@ bool Timer::is_quiet_write(u32 offset, u32 data) const {
 
 void Timer::reset() {
   Device::reset();
+  drop_plan();
   counter_ = {.top = value(ARR)};
   sort_channels();
   inputs_ = {};
@@ -145,6 +159,7 @@ void Timer::serialize(Archive& archive) {
   archive(counter_, synced_, powered_, clocked_, shift_, subscribed_, trigger_input_, trigger_output_,
           raised_, enabled_requests_, irregular_sources_, trigger_sources_, due_sources_, trigger_pulse_due_);
   archive.section(name() + ".inputs", inputs_, sent_references_);
+  if (archive.loading()) drop_plan();
   sort_channels();
   require_no_reserved_bits(archive);
   constexpr u8 slowest_shift = 4;
@@ -153,12 +168,10 @@ void Timer::serialize(Archive& archive) {
                   "a timer");
 }
 
-void Timer::catch_up() {
+[[gnu::noinline]] void Timer::advance_counter() {
   const u64 clocks = clocks_since_sync();
-  synced_ = now();
-  if (clocks != 0 && counter_.counts()) {
-    record(counter_.advance(clocks, value(SR) & ~(irregular_sources_ | trigger_sources_)));
-  }
+  if (follows_plan_) return record(plan_.advance(counter_, clocks));
+  if (clocks != 0) record(counter_.advance(clocks, value(SR) & ~(irregular_sources_ | trigger_sources_)));
 }
 
 /// Whatever has an effect beyond its flag has an event of its own, so it can only have happened just now.
@@ -191,13 +204,17 @@ void Timer::generate(u32 events) {
 
 void Timer::on_trigger(bool level) {
   catch_up();
+  drop_plan();
   const bool rose = level && !trigger_input_;
   const bool changed = level != trigger_input_;
   trigger_input_ = level;
   if (powered_ && rose && input_channels_ != 0) capture_trigger();
+  // A pixel clock may be the master, which would otherwise stop the CPU at each pixel.
+  if (!level && ignores_triggers()) masters_[get(SMCR["TS"])].subscribe(false);
   if (!powered_ || slave_mode() < Slave::reset || !(slave_mode() == Slave::gated ? changed : rose))
     return publish();
-  generate(SR["TIF"].mask());
+  value(SR) |= SR["TIF"].mask();
+  due_sources_ |= SR["TIF"].mask();
   switch (slave_mode()) {
     case Slave::reset: restart(); break;
     case Slave::gated:
@@ -210,6 +227,13 @@ void Timer::on_trigger(bool level) {
     default: break;
   }
   publish();
+}
+
+/// One with slaves of its own might be part of a ring, in which any event may send a trigger on.
+bool Timer::ignores_triggers() const {
+  return slave_mode() == Slave::trigger && in_bulk_ && subscribed_ == 0 &&
+         get(SMCR["TS"]) < masters_.size() && counter_.enabled && !counter_.one_pulse &&
+         get(SR["TIF"]) != 0 && get(DIER["TDE"]) == 0 && !captures_trigger();
 }
 
 void Timer::write_control() {

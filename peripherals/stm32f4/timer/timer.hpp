@@ -4,7 +4,7 @@
 
 #include "peripherals/core/device.hpp"
 #include "peripherals/stm32f4/dma/dma_request.hpp"
-#include "peripherals/stm32f4/timer/counter.hpp"
+#include "peripherals/stm32f4/timer/period_plan.hpp"
 #include "peripherals/stm32f4/timer/timer_registers.hpp"
 
 namespace beamsim::stm32f4 {
@@ -34,15 +34,19 @@ class Timer final : public Device {
     unsigned index = 0;
 
     void subscribe(bool on) const;
+    bool is_subscribed() const { return master != nullptr && bit(master->subscribed_, index); }
     /// Asks for the forecast again, if subscribed.
     void refresh() const;
     /// The trigger output's level, which is valid only while subscribed.
     bool level() const { return master != nullptr && master->trigger_output_; }
+    /// Whether the edge that is being sent is one that time alone has brought, with no change of set-up.
+    bool is_repeating() const { return master != nullptr && master->follows_plan_; }
     /// Whether the edge that is being sent begins a pulse, and not a level.
     bool is_pulsing() const { return master != nullptr && master->pulsing_; }
   };
 
-  Timer(Context& context, std::string name, Kind kind);
+  /// Without `in_bulk` each event works out every output afresh: the same result, but slower.
+  Timer(Context& context, std::string name, Kind kind, bool in_bulk);
 
   /// `events` is a mask of the status flags that raise this line.
   void connect_interrupt(u32 events, Wire line);
@@ -128,12 +132,25 @@ class Timer final : public Device {
   u64 clocks_since_sync() const { return clocked_ ? (now() >> shift_) - (synced_ >> shift_) : 0; }
   Cycle after_clocks(u64 clocks) const { return ((now() >> shift_) + clocks) << shift_; }
 
-  void catch_up();
+  void catch_up() {
+    if (clocked_ && counter_.counts()) advance_counter();
+    synced_ = now();
+  }
+  void advance_counter();
+  void drop_plan() { repeats_ = follows_plan_ = false; }
   void record(u32 events);
   void restart();
   void generate(u32 events);
   void on_trigger(bool level);
+  /// Whether a trigger would change nothing: it starts the counter, which runs already.
+  bool ignores_triggers() const;
+  /// Whether it has left its master for that reason. It must return before any write.
+  bool has_left_master() const {
+    return slave_mode() == Slave::trigger && get(tim::SMCR["TS"]) < masters_.size() &&
+           !masters_[get(tim::SMCR["TS"])].is_subscribed();
+  }
 
+  void write_setup(u32 offset, u32 data, u32 lanes);
   void write_control();
   void write_slave_mode();
   void sort_channels();
@@ -160,18 +177,29 @@ class Timer final : public Device {
   void capture(unsigned channel);
 
   // In timer_outputs.cpp.
+  void wake();
+  void begin_plan();
   void publish();
-  void publish_interrupts();
+  bool is_at_rest() const;
+  void publish_everything();
+  void publish_interrupts() {
+    const u32 raised = value(tim::SR) & value(tim::DIER) & low_bits(brk + 1);
+    if (raised != raised_) drive_interrupts(raised);
+  }
+  void drive_interrupts(u32 raised);
   void publish_pins();
   void publish_requests();
   void publish_trigger();
+  void send_trigger(bool pulse, bool level);
   void publish_references();
   /// Returns whether every slave lets the trigger output pulse quietly.
   bool publish_forecast(Counter::Recurrence updates);
-  void schedule(bool quiet_trigger);
+  void sort_events();
+  void schedule(u64 clocks_to_noticed, u64 clocks_to_unnoticed);
   u32 request_source(unsigned request) const;
 
   Kind kind_;
+  bool in_bulk_;
   u32 generated_events_ = 0;
   Scheduler::EventId ordinary_event_;
   Scheduler::EventId quiet_event_;
@@ -187,6 +215,16 @@ class Timer final : public Device {
   u32 interrupting_pin_events_ = 0;
   bool triggering_ = false;
   bool pulsing_ = false;
+
+  // What `publish` has made of the set-up, for the events that follow.
+  u32 noticed_events_ = 0;
+  u32 unnoticed_events_ = 0;
+  bool quiet_trigger_ = false;
+  bool repeats_ =
+      false;  ///< Its events change only flags, pins and the trigger output, alike in each period.
+  bool follows_plan_ = false;
+  PeriodPlan plan_;
+  u8 published_references_ = 0;
 
   std::array<DmaRequest, brk> requests_;
   Counter counter_;

@@ -79,6 +79,7 @@ void Timer::schedule_inputs() {
 
 void Timer::take_inputs() {
   catch_up();
+  drop_plan();
   for (const unsigned input : SetBits{inputs_.unsettled()}) {
     if (inputs_.steady_at[input] > now()) continue;
     inputs_.filtered ^= 1U << input;

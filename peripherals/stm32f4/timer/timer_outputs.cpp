@@ -31,7 +31,7 @@ void Timer::TriggerSlave::subscribe(bool on) const {
 }
 
 void Timer::TriggerSlave::refresh() const {
-  if (master == nullptr || !bit(master->subscribed_, index)) return;
+  if (!is_subscribed()) return;
   master->catch_up();
   master->publish();
 }
@@ -39,6 +39,7 @@ void Timer::TriggerSlave::refresh() const {
 void Timer::route(std::vector<Pin> pins, bool restored) {
   if (pins == pins_) return;
   if (!restored) catch_up();
+  drop_plan();
   pins_ = std::move(pins);
   pin_events_ = interrupting_pin_events_ = 0;
   for (const Pin& pin : pins_) {
@@ -48,7 +49,55 @@ void Timer::route(std::vector<Pin> pins, bool restored) {
   if (!restored) publish();
 }
 
+[[gnu::noinline]] void Timer::wake() {
+  if (!follows_plan_) return begin_plan();
+  record(plan_.advance(counter_, clocks_since_sync()));
+  synced_ = now();
+  publish_interrupts();
+  const u32 switched = counter_.references ^ std::exchange(published_references_, counter_.references);
+  if ((switched * Counter::match(0) & (pin_events_ | interrupting_pin_events_)) != 0) publish_pins();
+  if (subscribed_ != 0) publish_trigger();
+  if (!follows_plan_) return;  // A trigger has come back round a ring of timers, and has set the events.
+  schedule(noticed_events_ != 0 ? plan_.present().noticed - counter_.count : 0,
+           unnoticed_events_ != 0 ? plan_.present().unnoticed - counter_.count : 0);
+}
+
+[[gnu::noinline]] void Timer::begin_plan() {
+  catch_up();
+  // A plan is wasted on a timer that is changed between any two events.
+  const bool has_repeated = repeats_;
+  publish();
+  const bool has_events = (noticed_events_ | unnoticed_events_) != 0;
+  // Pulses that were promised need no new forecast.
+  repeats_ = in_bulk_ && clocked_ && has_events && counter_.is_steady() && enabled_requests_ == 0 &&
+             (subscribed_ & reference_slaves_) == 0 &&
+             ((subscribed_ & forecast_slaves_) == 0 || quiet_trigger_);
+  follows_plan_ = repeats_ && has_repeated;
+  if (!follows_plan_) return;
+  plan_ = {counter_, noticed_events_, unnoticed_events_};
+  published_references_ = counter_.references;
+}
+
+/// A pixel clock is at rest between lines: its gate stays shut, and only its update request may be wanted.
+inline bool Timer::is_at_rest() const {
+  const u32 requests = value(DIER) >> DIER["UDE"].low;
+  return slave_mode() == Slave::gated && !trigger_input_ && !clocked_ && subscribed_ == 0 && pins_.empty() &&
+         (requests | enabled_requests_) <= Counter::update && (requests & due_sources_) == 0 && in_bulk_;
+}
+
 void Timer::publish() {
+  if (!is_at_rest()) return publish_everything();
+  const u32 requests = value(DIER) >> DIER["UDE"].low;
+  const bool withdraws = requests < enabled_requests_;
+  irregular_sources_ = enabled_requests_ = requests;
+  due_sources_ = trigger_sources_ = 0;
+  trigger_pulse_due_ = false;
+  publish_interrupts();
+  if (withdraws) requests_[up].lower();
+}
+
+[[gnu::noinline]] void Timer::publish_everything() {
+  drop_plan();
   clocked_ = powered_ && get(SMCR["ECE"]) == 0 &&
              (slave_mode() == Slave::off || slave_mode() == Slave::reset || slave_mode() == Slave::trigger ||
               (slave_mode() == Slave::gated && trigger_input_));
@@ -69,13 +118,15 @@ void Timer::publish() {
     trigger_sources_ = 0;
     trigger_pulse_due_ = false;
   }
-  schedule(quiet_trigger);
+  quiet_trigger_ = quiet_trigger;
+  if (!clocked_ || !counter_.counts()) return schedule(0, 0);
+  sort_events();
+  schedule(noticed_events_ != 0 ? counter_.clocks_to_next(noticed_events_) : 0,
+           unnoticed_events_ != 0 ? counter_.clocks_to_next(unnoticed_events_) : 0);
 }
 
-void Timer::publish_interrupts() {
-  const u32 raised = value(SR) & value(DIER) & low_bits(brk + 1);
+[[gnu::noinline]] void Timer::drive_interrupts(u32 raised) {
   const u32 before = std::exchange(raised_, raised);
-  if (raised == before) return;
   for (const auto& [events, line] : interrupts_) {
     if (((raised & events) != 0) != ((before & events) != 0)) line((raised & events) != 0);
   }
@@ -143,10 +194,13 @@ void Timer::publish_trigger() {
   } else if (mode != Master::reset) {
     trigger_sources_ = mode == Master::update ? Counter::update : Counter::match(0);
   }
-
-  // Triggers take no time, so one that comes back round a ring of timers goes no further.
   const bool pulse = std::exchange(trigger_pulse_due_, false);
-  if (triggering_ || (!pulse && level == trigger_output_)) return;
+  if (pulse || level != trigger_output_) send_trigger(pulse, level);
+}
+
+[[gnu::noinline]] void Timer::send_trigger(bool pulse, bool level) {
+  // Triggers take no time, so one that comes back round a ring of timers goes no further.
+  if (triggering_) return;
   triggering_ = true;
   const auto send = [&](bool high) {
     if (trigger_output_ == high) return;
@@ -176,23 +230,25 @@ bool Timer::publish_forecast(Counter::Recurrence updates) {
   return quiet;
 }
 
-void Timer::schedule(bool quiet_trigger) {
-  Cycle ordinary = never;
-  Cycle quiet = never;
-  if (clocked_ && counter_.counts()) {
-    u32 noticed = value(DIER) | irregular_sources_ | interrupting_pin_events_;
-    u32 unnoticed = pin_events_;
-    (quiet_trigger ? unnoticed : noticed) |= trigger_sources_;
-    if (subscribed_ != 0 && master_mode() >= Master::first_reference) {
-      noticed |= Counter::match(reference_channel());
-    }
-    for (const unsigned index : SetBits{subscribed_ & reference_slaves_})
-      noticed |= Counter::match(slaves_[index].channel);
-    if (subscribed_ != 0 && counter_.one_pulse) noticed |= Counter::update;
-    noticed &= Counter::update | Counter::any_match;
-    if (noticed != 0) ordinary = after_clocks(counter_.clocks_to_next(noticed));
-    if (unnoticed != 0) quiet = after_clocks(counter_.clocks_to_next(unnoticed));
-  }
+inline void Timer::sort_events() {
+  // A pin that cannot change needs no events. But in a ring of timers, any event may send a trigger on.
+  const u32 switching =
+      in_bulk_ && subscribed_ == 0 ? counter_.switching_channels() * Counter::match(0) : ~0U;
+  u32 noticed = value(DIER) | irregular_sources_ | (interrupting_pin_events_ & switching);
+  unnoticed_events_ = pin_events_ & switching;
+  (quiet_trigger_ ? unnoticed_events_ : noticed) |= trigger_sources_;
+  if (subscribed_ != 0 && master_mode() >= Master::first_reference)
+    noticed |= Counter::match(reference_channel());
+  for (const unsigned index : SetBits{subscribed_ & reference_slaves_})
+    noticed |= Counter::match(slaves_[index].channel);
+  if (subscribed_ != 0 && counter_.one_pulse) noticed |= Counter::update;
+  noticed_events_ = noticed & (Counter::update | Counter::any_match);
+}
+
+/// 0 clocks stand for no event.
+inline void Timer::schedule(u64 clocks_to_noticed, u64 clocks_to_unnoticed) {
+  const Cycle ordinary = clocks_to_noticed != 0 ? after_clocks(clocks_to_noticed) : never;
+  Cycle quiet = clocks_to_unnoticed != 0 ? after_clocks(clocks_to_unnoticed) : never;
   if (scheduler().due(ordinary_event_) != ordinary) scheduler().schedule(ordinary_event_, ordinary);
   if (quiet >= ordinary) quiet = never;
   if (scheduler().due(quiet_event_) != quiet) scheduler().schedule(quiet_event_, quiet, true);

@@ -12,19 +12,13 @@ void BridgedWrites::connect(Chip& chip) {
   fall_event_ = context_.scheduler.add("bridge.flags", [this] { lower_lines(); });
 }
 
-void BridgedWrites::post(u32 address, unsigned size, u32 value, Cycle arrival) {
-  address_ = address;
-  size_ = size;
-  value_ = value;
-  store_ = {*access_pc_, context_.now(), nvic_.current()};
-  Scheduler& scheduler = context_.scheduler;
-  scheduler.schedule(arrival_event_, arrival,
-                     scheduler.next_due() > arrival && chip_->is_quiet_write(address, value));
-}
-
 void BridgedWrites::arrive() {
   arriving_ = true;
-  chip_->write(address_, size_, value_);
+  if (const RegisterRoute* route = chip_->routes.find(address_)) {
+    route->write(size_, value_);
+  } else {
+    chip_->write(address_, size_, value_);
+  }
   arriving_ = false;
 }
 

@@ -21,8 +21,16 @@ class BridgedWrites final : public InterruptLines {
   /// `access_pc` holds the address of the instruction that is making an access.
   void connect(const u32& access_pc) { access_pc_ = &access_pc; }
 
-  /// The write is made at `arrival`. The one before it must have arrived.
-  void post(u32 address, unsigned size, u32 value, Cycle arrival);
+  /// The write is made at `arrival`. The one before it must have arrived. `is_quiet` is as
+  /// `Device::is_quiet_write` has it.
+  void post(u32 address, unsigned size, u32 value, Cycle arrival, bool is_quiet) {
+    address_ = address;
+    size_ = size;
+    value_ = value;
+    store_ = {*access_pc_, context_.now(), nvic_.current()};
+    Scheduler& scheduler = context_.scheduler;
+    scheduler.schedule(arrival_event_, arrival, is_quiet && scheduler.next_due() > arrival);
+  }
   /// While the chip takes the write, the address of the store that made it. Otherwise 0.
   u32 arriving_from() const { return arriving_ ? store_.pc : 0; }
 

@@ -48,17 +48,57 @@ Cycle Bus::memory_stall(const Memory::Window& window, u32 address, u32 length, u
   return is_sram(window.region) ? contention(window.region).wait(time) : 0;
 }
 
-/// On a Cortex-M4 the write buffer takes the write and the CPU goes on, but its next access on the system bus
-/// waits. The Cortex-M0+ has no write buffer.
-Cycle Bus::finish_write(Cycle start, unsigned wait) {
-  if (processor_ == Processor::cortex_m0_plus) return start + wait;
+[[gnu::noinline]] Transfer Bus::read_without_route(u32 address, unsigned size, Cycle time) {
+  const Cycle start = context_.now();
+  if (bridged_.holds(address)) return read_over_bridge(address, size, time, chip_->cross_bridge(address));
+  const BusReply reply = address >= Memory::private_bus.base
+                             ? core_peripherals_.read(address, size, privileged_)
+                             : chip_->read(address, size);
+  return {reply.value, reply.error ? Transfer::failed : static_cast<u32>(start - time + reply.wait)};
+}
+
+[[gnu::noinline]] Transfer Bus::read_over_bridge(u32 address, unsigned size, Cycle time, unsigned wait) {
+  write_done_ = context_.now() + wait;
+  const auto stall = static_cast<u32>(begin_register_access(time) - time);
+  if (const RegisterRoute* route = chip_->routes.find(address)) return {route->read(size), stall};
+  const BusReply reply = chip_->read(address, size);
+  return {reply.value, reply.error ? Transfer::failed : stall};
+}
+
+[[gnu::noinline]] Transfer Bus::write_without_route(u32 address, unsigned size, u32 value, Cycle time) {
+  const Cycle start = context_.now();
+  const auto stall = static_cast<u32>(start - time);
+  if (const unsigned wait = bridged_.holds(address) ? chip_->cross_bridge(address) : 0; wait != 0) {
+    bridged_writes_.post(address, size, value, start + wait, chip_->is_quiet_write(address, value));
+    buffer_write(start, wait);
+    return {0, stall};
+  }
+  const BusReply reply = address >= Memory::private_bus.base
+                             ? core_peripherals_.write(address, size, value, privileged_)
+                             : chip_->write(address, size, value);
+  if (reply.error) return bus_error;
+  // The Cortex-M0+ has no write buffer.
+  if (processor_ == Processor::cortex_m0_plus) return {0, stall + reply.wait};
+  if (reply.wait != 0) buffer_write(start, reply.wait);
+  return {0, stall};
+}
+
+[[gnu::noinline]] void Bus::write_over_bridge(const RegisterRoute& route, u32 address, unsigned size,
+                                              u32 value) {
+  const Cycle start = context_.now();
+  const unsigned wait = route.port->hold(start, route.divider);
+  bridged_writes_.post(address, size, value, start + wait, route.device->is_quiet_write(route.offset, value));
+  buffer_write(start, wait);
+}
+
+/// The write buffer takes the write and the CPU goes on, but its next access on the system bus waits.
+void Bus::buffer_write(Cycle start, unsigned wait) {
   write_done_ = start + 1 + wait;
   expect_sram_wait(wait);
   for (Contention& table : contention_) table.reserve_write(start + 1, wait);
-  return start;
 }
 
-Transfer Bus::read_elsewhere(u32 address, unsigned size, Cycle time) {
+[[gnu::noinline]] Transfer Bus::read_elsewhere(u32 address, unsigned size, Cycle time) {
   if (const std::span<u8> bytes = memory_.bytes_from(address); bytes.size() >= size) {
     Transfer transfer;
     std::memcpy(&transfer.value, bytes.data(), size);
@@ -81,7 +121,7 @@ Transfer Bus::read_elsewhere(u32 address, unsigned size, Cycle time) {
   return {(word.value_or(0) >> (address % 4 * 8)) & low_bits(size * 8)};
 }
 
-Transfer Bus::write_elsewhere(u32 address, unsigned size, u32 value, Cycle time) {
+[[gnu::noinline]] Transfer Bus::write_elsewhere(u32 address, unsigned size, u32 value, Cycle time) {
   if (const std::span<u8> bytes = memory_.bytes_from(address); bytes.size() >= size) {
     const Region region = memory_.window(address)->region;
     if (region == Region::flash) {
@@ -148,7 +188,7 @@ void Bus::before_store(const u8* bytes, u32 size, Cycle time) {
   if (!is_marked(bytes, size)) return;
   context_.scheduler.advance_to(time);
   const u32 offset = memory_.sram_offset(bytes);
-  for (unsigned stream = 0; stream < max_streams; ++stream) {
+  for (unsigned stream = 0; watching_ >> stream != 0; ++stream) {
     const Watch watched = watches_[stream];
     if (watched.overlaps({offset, offset + size})) {
       before_watched_store(stream, MemoryMap::sram_base + std::max(offset, watched.begin));
@@ -179,9 +219,12 @@ void Bus::unmark(u32 offset, u32 size, u8 kind) {
   }
 }
 
-void Bus::check_dma_reaches(u32 address) const {
+inline void Bus::check_dma_reaches(u32 address) const {
   const u32 timed = memory_.timed_address(address);
-  if (timed == address || !memory_.map().ccm.holds(timed)) return;
+  if (timed != address && memory_.map().ccm.holds(timed)) report_dma_to_ccm(address);
+}
+
+void Bus::report_dma_to_ccm(u32 address) const {
   context_.findings.hazard("what-if", "DMA uses a variable that would be in CCM, which DMA cannot reach",
                            address);
 }
@@ -193,9 +236,11 @@ std::span<const u8> Bus::dma_view(u32 address) const {
 }
 
 bool Bus::dma_write(u32 address, std::span<const u8> bytes) {
-  if (!is_sram(memory_.region(address, static_cast<u32>(bytes.size())))) return false;
+  const Memory::Window* window = memory_.window(address);
+  if (window == nullptr || !is_sram(window->region) || window->from(address).size() < bytes.size())
+    return false;
   check_dma_reaches(address);
-  u8* target = memory_.bytes_from(address).data();
+  u8* target = window->at(address);
   before_store(target, static_cast<u32>(bytes.size()), context_.now());
   context_.dma_observers.notify(context_.replaying, &DmaObserver::writing, address, bytes);
   std::memmove(target, bytes.data(), bytes.size());

@@ -72,29 +72,27 @@ class Bus final : public SystemMemory {
   /// One aligned CPU access to any address. Plain memory is not timed here.
   [[gnu::always_inline]] Transfer read(u32 address, unsigned size, Cycle time) {
     if (!reaches_register(address)) return read_elsewhere(address, size, time);
-    Cycle start = begin_register_access(time);
-    if (bridged_.holds(address)) {
-      write_done_ = start + chip_->cross_bridge(address);
-      start = begin_register_access(time);
-    }
-    const BusReply reply = address >= Memory::private_bus.base
-                               ? core_peripherals_.read(address, size, privileged_)
-                               : chip_->read(address, size);
-    return {reply.value, reply.error ? Transfer::failed : static_cast<u32>(start - time + reply.wait)};
+    const Cycle start = begin_register_access(time);
+    const RegisterRoute* route = chip_->routes.find(address);
+    if (route == nullptr) return read_without_route(address, size, time);
+    if (route->divider != 0)
+      return read_over_bridge(address, size, time, route->port->hold(start, route->divider));
+    const u32 stall = static_cast<u32>(start - time) + route->wait(start);
+    return {route->read(size), stall};
   }
   [[gnu::always_inline]] Transfer write(u32 address, unsigned size, u32 value, Cycle time) {
     value &= low_bits(size * 8);
     if (!reaches_register(address)) return write_elsewhere(address, size, value, time);
     const Cycle start = begin_register_access(time);
-    if (const unsigned wait = bridged_.holds(address) ? chip_->cross_bridge(address) : 0; wait != 0) {
-      bridged_writes_.post(address, size, value, start + wait);
-      return {0, static_cast<u32>(finish_write(start, wait) - time)};
+    const RegisterRoute* route = chip_->routes.find(address);
+    if (route == nullptr) return write_without_route(address, size, value, time);
+    if (route->divider != 0) {
+      write_over_bridge(*route, address, size, value);
+    } else {
+      if (const unsigned wait = route->wait(start); wait != 0) buffer_write(start, wait);
+      route->write(size, value);
     }
-    const BusReply reply = address >= Memory::private_bus.base
-                               ? core_peripherals_.write(address, size, value, privileged_)
-                               : chip_->write(address, size, value);
-    const Cycle done = reply.wait != 0 ? finish_write(start, reply.wait) : start;
-    return {0, reply.error ? Transfer::failed : static_cast<u32>(done - time)};
+    return {0, static_cast<u32>(start - time)};
   }
   PostedStores& posted() { return posted_; }
   /// Hands the posted stores to the chip. This must be done before time is advanced past any of them.
@@ -169,8 +167,8 @@ class Bus final : public SystemMemory {
   static size_t index_of(Region sram) { return sram == Region::sram1 ? 0 : 1; }
   Contention& table_of(Region sram) { return contention_[index_of(sram)]; }
   bool reaches_register(u32 address) const {
-    return Memory::private_bus.holds(address) ||
-           (Memory::peripherals.holds(address) && !is_bit_band(address));
+    return (Memory::peripherals.holds(address) && !is_bit_band(address)) ||
+           Memory::private_bus.holds(address);
   }
   bool is_bit_band(u32 address) const {
     return (Memory::peripheral_bit_band.holds(address) || Memory::sram_bit_band.holds(address)) &&
@@ -181,13 +179,18 @@ class Bus final : public SystemMemory {
     context_.scheduler.advance_to(start);
     return start;
   }
-  /// Returns when the CPU may go on.
-  Cycle finish_write(Cycle start, unsigned wait);
+  // These five go on from `begin_register_access`.
+  Transfer read_without_route(u32 address, unsigned size, Cycle time);
+  Transfer write_without_route(u32 address, unsigned size, u32 value, Cycle time);
+  Transfer read_over_bridge(u32 address, unsigned size, Cycle time, unsigned wait);
+  void write_over_bridge(const RegisterRoute& route, u32 address, unsigned size, u32 value);
+  void buffer_write(Cycle start, unsigned wait);
   Transfer read_elsewhere(u32 address, unsigned size, Cycle time);
   Transfer write_elsewhere(u32 address, unsigned size, u32 value, Cycle time);
 
   void find_when_locks_matter();
   void check_dma_reaches(u32 address) const;
+  [[gnu::cold]] void report_dma_to_ccm(u32 address) const;
   void notify_lock(Region sram, unsigned beats, Cycle time);
   void expect_sram_wait(unsigned cycles) {
     if (cycles <= max_sram_wait_ || max_sram_wait_ == Contention::max_wait) return;

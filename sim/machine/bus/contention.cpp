@@ -23,16 +23,20 @@ u32 begun_by(const Slots& slots, Cycle time) {
 
 }  // namespace
 
-void Contention::replace(unsigned stream, const Slots& slots, Cycle now) {
-  std::erase_if(reservations_,
-                [&](const Reservation& reservation) { return end_of(reservation.slots) <= now; });
+[[gnu::noinline]] void Contention::replace(unsigned stream, const Slots& slots, Cycle now) {
   bool cancelled = false;
+  auto kept = reservations_.begin();
   for (Reservation& reservation : reservations_) {
-    if (reservation.stream != stream) continue;
-    const u32 begun = begun_by(reservation.slots, now + request_cycles);
-    cancelled |= begun < reservation.slots.count;
-    reservation.slots.count = begun;
+    const Cycle end = end_of(reservation.slots);
+    if (end <= now) continue;
+    if (reservation.stream == stream && end - reservation.slots.length > now + request_cycles) {
+      reservation.slots.count = begun_by(reservation.slots, now + request_cycles);
+      cancelled = true;
+    }
+    if (&*kept != &reservation) *kept = reservation;
+    ++kept;
   }
+  reservations_.erase(kept, reservations_.end());
   const bool reserves = slots.count != 0 && slots.length != 0;
   if (reserves) {
     Reservation& reservation = reservations_.emplace_back();
@@ -77,7 +81,11 @@ void Contention::draw_slot(i64 at, i64 length) {
   Chunk waits;
   std::memcpy(waits.data(), &countdown[max_wait - (end - at)], chunk_size);
   u8* const table = overdraw(at);
-  for (unsigned i = 0; i < chunk_size; ++i) table[i] = std::max(table[i], waits[i]);
+  for (unsigned i = 0; i < chunk_size; ++i) {
+    const u8 before = table[i];
+    const u8 wait = waits[i];
+    table[i] = before > wait ? before : wait;
+  }
   drawn_ = std::max<size_t>(drawn_, end);
 }
 
@@ -176,8 +184,11 @@ std::pair<i64, i64> Contention::part_in_window(const Slots& slots) const {
           std::min<i64>(first + (i64{slots.count} - 1) * period, span + margin - 1)};
 }
 
-void Contention::draw(const Slots& slots) {
-  if (end_of(slots) <= valid_from_) return;
+inline void Contention::draw(const Slots& slots) {
+  if (end_of(slots) > valid_from_) draw_present(slots);
+}
+
+[[gnu::noinline]] void Contention::draw_present(const Slots& slots) {
   for (auto [at, last] = part_in_window(slots); at <= last; at += slots.period) draw_slot(at, slots.length);
 }
 

@@ -106,6 +106,7 @@ class Contention : NonCopyable {
   /// Returns the table's entries from `at` on, having saved a chunk of them to be put back.
   u8* overdraw(size_t at);
   void draw(const Slots& slots);
+  void draw_present(const Slots& slots);
   void draw_slot(i64 at, i64 length);
 
   std::vector<Reservation> reservations_;

@@ -160,5 +160,87 @@ TEST(Stm32f411, HasAFifthSpiAndFewerGates) {
   EXPECT_TRUE(rig.lines[85]);
 }
 
+/// One step of a random program that sends lines through SPI1. Returns all that the CPU learns from it.
+u64 meddle_with_spi(Rig& rig, u32 seed) {
+  constexpr u32 spi1 = SpiOutput::spi1, sender = stream(dma2, 3);
+  std::minstd_rand engine(seed);
+  const auto below = [&](u32 limit) { return static_cast<u32>(engine() >> 4) % limit; };
+  rig.run(below(3) == 0 ? below(600) : below(20));
+  switch (below(24)) {
+    case 0:
+    case 1:
+    case 2:
+      rig.write(sender, 0);
+      rig.write(dma2 + lifcr, ~0U);
+      rig.write(sender,
+                {{ndtr, 1 + below(60)}, {fcr, below(2) * (4 + below(4))}, {m0ar, sram + below(16) * 2}});
+      rig.write(sender + par, below(12) == 0 ? gpioe + odr : spi1 + SpiOutput::data);
+      rig.write(sender, channel(3) | below(2) * halfwords | minc | to_peripheral |
+                            (engine() & (htie | tcie | circ | 3U << 16)) | en);
+      break;
+    case 3: rig.write(spi1, SpiOutput::master ^ (engine() & (below(4) == 0 ? 0x4C9 : 0x889))); break;
+    case 4: rig.write(spi1 + 4, below(4) == 0 ? engine() & 0xE3 : 2); break;
+    case 5: rig.write(spi1 + SpiOutput::data, engine()); break;
+    case 6: rig.write(cfgr, below(2) * (4 + below(2)) << 13); break;
+    case 7: rig.write(apb2enr, below(4) == 0 ? ~0x1000U : ~0U); break;
+    case 8:  // A competing request for the controller's port.
+      rig.write(dma2 + lifcr, 0xF40);
+      rig.write(tim8, {{arr, 5 + below(100)}, {egr, 1}, {dier, ude}, {cr1, cen}});
+      rig.write(stream(dma2, 1), {{ndtr, 1 + below(6)}, {par, gpioe + odr}, {m0ar, sram}});
+      rig.write(stream(dma2, 1), channel(7) | below(4) << 16 | to_peripheral | minc | en);
+      break;
+    case 9: return rig.chip.cross_bridge(spi1);
+    case 10:
+    case 11:
+    case 12: rig.store(sram + below(160), engine(), 1); break;
+    default:
+      constexpr std::array registers{spi1 + SpiOutput::status,
+                                     spi1 + SpiOutput::data,
+                                     sender + ndtr,
+                                     sender + fcr,
+                                     sender,
+                                     dma2 + lisr,
+                                     gpioa + idr};
+      const BusReply reply = rig.chip.read(registers[below(registers.size())], 4);
+      return u64{reply.wait} << 32 | reply.value;
+  }
+  return 0;
+}
+
+TEST(SpiRuns, GiveWhatFrameByFrameGivesWhereverTheStateIsSaved) {
+  int bulk_stops = 0, item_stops = 0;
+  for (u32 seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    Rig items(Stm32f4::DmaPace::item_by_item), bulk, loaded;
+    Probe plain_bits(items.chip.port(0), 0x80), bulk_bits(bulk.chip.port(0), 0x80);
+    for (Rig* rig : {&items, &bulk}) {
+      rig->clock_everything();
+      rig->write(gpioa, {{afrl, 5U << 28}, {moder, 2U << 14}});
+      rig->write(SpiOutput::spi1, {{4, 2}, {0, SpiOutput::master}});
+    }
+    std::mt19937 steps(seed);
+    for (int step = 0; step < 500; ++step) {
+      if (step == 400)
+        load_state(save_state(bulk.context, bulk.chip, bulk.memory), loaded.context, loaded.chip,
+                   loaded.memory);
+      const u32 choice = steps();
+      const u64 expected = meddle_with_spi(items, choice);
+      ASSERT_EQ(meddle_with_spi(bulk, choice), expected) << "step " << step;
+      ASSERT_EQ(step >= 400 ? meddle_with_spi(loaded, choice) : expected, expected) << "step " << step;
+    }
+    for (Rig* rig : {&items, &bulk}) rig->chip.settle();
+    ASSERT_TRUE(bulk_bits.heard == plain_bits.heard);
+    ASSERT_EQ(bulk.rises, items.rises);
+    const auto past_reads = [](Rig& rig) {
+      const auto& reserved = rig.memory.reserved[8 + 3];
+      return Timed(reserved.begin(), reserved.upper_bound(rig.now()));
+    };
+    ASSERT_EQ(past_reads(bulk), past_reads(items));
+    bulk_stops += bulk.stops;
+    item_stops += items.stops;
+  }
+  EXPECT_LT(bulk_stops * 3, item_stops * 2) << "runs should have been used";
+}
+
 }  // namespace
 }  // namespace beamsim::stm32f4::test

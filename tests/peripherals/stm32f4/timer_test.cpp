@@ -230,5 +230,54 @@ TEST(Counter, JumpsToWhereSingleClocksLead) {
   }
 }
 
+/// One step of a random program in which TIM2 and TIM3 can trigger each other. Returns what the CPU reads.
+u32 meddle_with_timers(Rig& rig, u32 seed) {
+  std::minstd_rand engine(seed);
+  const auto below = [&](u32 limit) { return static_cast<u32>(engine() >> 4) % limit; };
+  rig.run(below(2) == 0 ? below(300) : below(10));
+  const u32 timer = below(2) == 0 ? tim2 : tim3;
+  switch (below(24)) {
+    case 0: rig.write(timer + cr1, below(6) == 0 ? engine() & 0xFF : cen); break;
+    case 1: rig.write(timer + cr2, below(8) << 4); break;
+    case 2:
+      rig.write(timer + smcr, std::array{0, 4, 5, 6, 6, 7}[below(6)] | (timer == tim2 ? 0x20 : 0x10));
+      break;
+    case 3: rig.write(timer + dier, below(2) * (engine() & 0x15F)); break;
+    case 4: rig.write(timer + ccmr1 + 4 * below(2), engine() & 0x7878); break;
+    case 5: rig.write(timer + ccr1 + 4 * below(4), below(40)); break;
+    case 6: rig.write(timer, {{arr, 1 + below(36)}, {psc, below(6) / 5}, {egr, 1}}); break;
+    case 7: rig.write(timer + ccer, engine() & 0x3333); break;
+    case 8:
+    case 9:
+    case 10: rig.write(timer + sr, engine()); break;
+    default: return rig.read(timer + std::array{cr1, sr, cnt}[below(3)]);
+  }
+  return 0;
+}
+
+TEST(TimerPlans, GiveWhatWorkingOutEachEventAfreshGives) {
+  int quick_stops = 0, plain_stops = 0;
+  for (u32 seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    Rig plain(Stm32f4::DmaPace::item_by_item), quick;
+    Probe plain_pins(plain.chip.port(0), 0xCF), quick_pins(quick.chip.port(0), 0xCF);
+    for (Rig* rig : {&plain, &quick}) {
+      rig->clock_everything();
+      rig->write(gpioa, {{afrl, 0x22001111}, {moder, 0xA0AA}});
+      for (const u32 timer : {tim2, tim3}) rig->write(timer, {{arr, 20}, {cr1, cen}});
+    }
+    std::mt19937 steps(seed);
+    for (int step = 0; step < 1500; ++step) {
+      const u32 choice = steps();
+      ASSERT_EQ(meddle_with_timers(quick, choice), meddle_with_timers(plain, choice)) << "step " << step;
+    }
+    ASSERT_TRUE(quick_pins.heard == plain_pins.heard);
+    ASSERT_EQ(quick.rises, plain.rises);
+    quick_stops += quick.stops;
+    plain_stops += plain.stops;
+  }
+  EXPECT_LT(quick_stops, plain_stops) << "a slave that runs already should not stop the CPU";
+}
+
 }  // namespace
 }  // namespace beamsim::stm32f4::test

@@ -112,7 +112,10 @@ TEST(Video, AWriteToATimerIsQuietOnlyIfNothingCanComeOfIt) {
 TEST(Video, ARegisterThatWasJustUsedIsLostWithItsClock) {
   Console console;
   EXPECT_EQ(console.read(tim1 + arr), 6);
+  ASSERT_NE(console.chip.routes.find(tim1 + arr), nullptr);
+  EXPECT_EQ(console.chip.routes.find(tim1 + arr)->read(4), 6);
   console.write(apb2enr, 0);
+  EXPECT_EQ(console.chip.routes.find(tim1 + arr), nullptr);
   console.write(tim1 + arr, 9);
   EXPECT_EQ(console.read(tim1 + arr), 0);
   console.write(apb2enr, 1);
@@ -284,6 +287,7 @@ TEST(Sound, AsksForBurstsInDirectModeAndStopsTheCpuTwiceABuffer) {
 
 /// One step of a random program that meddles with a pixel stream. Returns all that the CPU learns from it.
 u64 meddle(Console& console, u32 seed) {
+  constexpr u32 syscfg = 0x40013800, exti = 0x40013C00;
   std::minstd_rand engine(seed);
   const auto below = [&](u32 limit) { return static_cast<u32>(engine() >> 4) % limit; };
   const auto learn = [](BusReply reply) { return u64{reply.wait} << 32 | reply.value; };
@@ -340,6 +344,12 @@ u64 meddle(Console& console, u32 seed) {
       console.write(stream(dma1, 5), console.read(stream(dma1, 5)) % 2 != 0 && below(4) == 0
                                          ? 0
                                          : channel(7) | halfwords | minc | to_peripheral | htie | circ | en);
+      break;
+    case 19:  // EXTI listens to a pin of the pixels' port, which may be an output.
+      console.set(apb2enr, 1U << 14);
+      console.write(syscfg + 0x14, 0x4000);
+      console.write(exti, {{0, below(2) << 15}, {8, 1U << 15}, {0x14, ~0U}});
+      console.write(gpioe + moder, below(4) == 0 ? 0x55555555 : 0x15555555);
       break;
     case 13:
     case 14: return console.chip.cross_bridge(below(2) == 0 ? tim1 : tim5);
