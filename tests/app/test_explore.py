@@ -20,14 +20,15 @@ class Explore(ProgramTest):
     def repeat(self, script: str, status: int) -> Any:
         """Runs the command that the summary gives for that script."""
         command = next(line for line in self.summary.splitlines() if "beamsim run" in line and script in line)
-        return self.report(*shlex.split(command)[2:], status=status)
+        report = self.report(*shlex.split(command)[2:], status=status)
+        self.assertNotIn("input-cut", [finding["kind"] for finding in report["findings"]])
+        return report
 
     def test_it_finds_six_presses_that_a_counter_checks_against_a_table(self) -> None:
-        found = self.explore("secret_table.elf", "--budget", 160, "--record", "worst.input", "--check",
-                             status=1)
+        found = self.explore("secret_table.elf", "--budget", 60, "--record", "worst.input", "--check", status=1)
         script = (self.folder / "worst.input").read_text()
         self.assertEqual(presses(script), ["start", "x", "left", "left", "r", "select", "b"])
-        self.assertLessEqual(found["simulated_seconds"], 160)
+        self.assertLessEqual(found["simulated_seconds"], 60)
         tightest = self.repeat("worst.input", status=0)["deadlines"]["tightest"]
         self.assertEqual((tightest["row"], tightest["slack"]), (100, found["min_slack"]))
         self.assertLess(found["min_slack"], 0)

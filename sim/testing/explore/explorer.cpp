@@ -51,9 +51,9 @@ TrialResult play_opening(Runner& runner, Trial& warm_up) {
 
 Progress progress_of(const Search& search) {
   Progress progress{.seconds = search.seconds(), .instructions = search.instructions()};
-  for (const Case& found : search.cases()) {
-    if (found.sighting.kind == Sighting::Kind::tightest) progress.least_slack = -found.sighting.severity;
-    progress.failures += found.sighting.is_failure() ? 1 : 0;
+  for (const Sighting& worst : search.cases().worst()) {
+    if (worst.kind == Sighting::Kind::tightest) progress.least_slack = -worst.severity;
+    progress.failures += worst.is_failure() ? 1 : 0;
   }
   return progress;
 }
@@ -114,7 +114,7 @@ std::optional<WorstCase> explain(const Sighting& sighting, const Trial& approach
   return found;
 }
 
-/// The trial that plays up to some frames before a case. Its script goes on to let go of all buttons.
+/// The trial that plays up to some frames before a case. Its script lets go of all buttons at the end.
 Trial approach_to(const Case& found, Tree& tree) {
   // The observers need a few frames to learn what is usual. They need more to find the main program's wait,
   // and a crash may have its cause well before it.
@@ -122,7 +122,11 @@ Trial approach_to(const Case& found, Tree& tree) {
   const u64 lead = kind == Sighting::Kind::overrun || kind == Sighting::Kind::crash ? 60 : 3;
   const u64 frame = found.sighting.frame - std::min(found.sighting.frame, lead);
   Presses presses = found.presses;
-  if (kind > Sighting::Kind::no_video && kind != Sighting::Kind::overrun) presses.push_back(0);
+  // The last press is that of the frame after the case, which never begins if the firmware has stopped.
+  if (!presses.empty() && kind != Sighting::Kind::overrun) {
+    presses.pop_back();
+    if (kind > Sighting::Kind::no_video) presses.push_back(0);
+  }
   const std::shared_ptr<Node> node = Tree::last_until(found.node, frame);
   Trial trial = tree.plan(node, presses, 1);
   trial.start = trial.end = std::max(frame, node->frame);
@@ -170,14 +174,15 @@ Exploration explore(SessionOptions session, const Options& options,
   exploration.seconds = search.seconds();
   exploration.instructions = search.instructions();
 
-  std::vector<Case> cases = search.cases();
+  std::vector<Case> cases = search.cases().soonest();
   sort_worst_first(cases);
   Progress progress = progress_of(search);
   progress.is_shortening = true;
-  const double shortening_budget = std::max(90.0, options.budget / 2);
+  const double shortening_budget = std::max(120.0, options.budget / 2);
   for (Case& found : cases) {
     const double left = shortening_budget - exploration.shortening_seconds;
-    const double share = found.sighting.is_failure() ? left * 2 / 3 : std::min(left, options.budget / 12);
+    const double most = &found == &cases.back() ? left : left * 2 / 3;
+    const double share = found.sighting.is_failure() ? most : std::min(left, options.budget / 12);
     exploration.shortening_seconds += shorten(found, tree, workers, share, [&] {
       show(progress);
       return !is_interrupted();

@@ -1,6 +1,7 @@
 #include "sim/testing/explore/player.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace beamsim::explore {
 namespace {
@@ -9,6 +10,7 @@ using Target = InputEvent::Target;
 
 constexpr unsigned direction_count = 4;
 constexpr Buttons directions = 0b1111;
+constexpr Buttons vertical = 0b0011;
 
 /// Nothing, one direction, or two that do not oppose each other.
 Buttons random_direction(Random& random) {
@@ -17,6 +19,8 @@ Buttons random_direction(Random& random) {
 }
 
 }  // namespace
+
+Buttons Player::Device::steering() const { return count > direction_count ? directions << first : 0; }
 
 Player::Player(Console& console) {
   using namespace std::string_view_literals;
@@ -101,20 +105,26 @@ void Player::tap(Presses& presses, Buttons control) const {
   presses.insert(presses.end(), beat_frames - tap_frames, 0);
 }
 
-void Player::improvise(Presses& presses, unsigned beats, bool wants_menu, Random& random) const {
+Buttons Player::random_heading(Random& random) {
+  constexpr std::array<Buttons, 5> choices{1, 2, 4, 8, 8};  // Most games lead to the right.
+  return choices.at(random.below(choices.size()));
+}
+
+void Player::improvise(Presses& presses, unsigned beats, Intent intent, Random& random) const {
   const Buttons held = presses.empty() ? held_at_first_ : presses.back();
   presses.resize(presses.size() + size_t{beats} * beat_frames);
   for (const Device& device : devices_) {
     if (&device == &devices_.front() || random.chance(0.4))
-      improvise_on(device, std::span(presses).last(size_t{beats} * beat_frames), held, wants_menu, random);
+      improvise_on(device, std::span(presses).last(size_t{beats} * beat_frames), held,
+                   &device == &devices_.front() ? intent : Intent(), random);
   }
 }
 
 /// Each stretch of play uses only a few of the buttons, or else those that undo one another would never let
 /// any of them get far.
-void Player::improvise_on(const Device& device, std::span<Buttons> frames, Buttons held, bool wants_menu,
+void Player::improvise_on(const Device& device, std::span<Buttons> frames, Buttons held, Intent intent,
                           Random& random) const {
-  const Buttons steering = device.count > direction_count ? directions << device.first : 0;
+  const Buttons steering = device.steering();
   const auto any_control = [&] { return Buttons{1} << (device.first + random.below(device.count)); };
   const auto some_controls = [&](unsigned draws) {
     Buttons controls = 0;
@@ -129,17 +139,42 @@ void Player::improvise_on(const Device& device, std::span<Buttons> frames, Butto
     in_use |= any_control() & ~(steering | device.start | device.select);
   const Buttons kept_down = random.chance(0.3) ? in_use & (some_controls(2) | held) : 0;
 
-  Buttons direction =
-      (held & steering) != 0 ? held & steering : random_direction(random) << device.first & steering;
+  const auto turn = [&] {
+    const Buttons way = random_direction(random);
+    if (intent.heading == 0 || !random.chance(0.7)) return way << device.first & steering;
+    // It may veer to either side of the heading.
+    const Buttons axis = (intent.heading & vertical) != 0 ? vertical : directions & ~vertical;
+    return (intent.heading | (way & ~axis)) << device.first & steering;
+  };
+  Buttons direction = (held & steering) != 0 && random.chance(0.5) ? held & steering : turn();
   for (; !frames.empty(); frames = frames.subspan(beat_frames)) {
-    if (random.chance(turning)) direction = random_direction(random) << device.first & steering;
+    if (random.chance(turning)) direction = turn();
     Buttons tapped = random.chance(tapping) ? in_use & some_controls(3) : 0;
     if (tapped == 0 && random.chance(tapping * tapping)) tapped = in_use;
-    if (random.chance(wants_menu ? 0.3 : 0.02)) tapped = random.chance(0.75) ? device.start : device.select;
+    if (std::exchange(intent.wants_menu, false) || random.chance(0.02))
+      tapped = random.chance(0.75) ? device.start : device.select;
     for (unsigned i = 0; i < beat_frames; ++i) frames[i] |= taps_singly ? 0 : direction | kept_down;
     if (taps_singly) tapped = any_control();
     for (unsigned i = 0; i < tap_frames; ++i) frames[i] |= tapped;
   }
+}
+
+void Player::mash(Presses& presses, unsigned beats, Random& random) const {
+  const double density = 0.2 + 0.3 * random.fraction();
+  for (unsigned beat = 0; beat < beats; ++beat) {
+    Buttons held = 0;
+    for (size_t i = 0; i < controls_.size(); ++i) held |= random.chance(density) ? Buttons{1} << i : 0;
+    for (const Device& device : devices_)
+      held = (held & ~device.steering()) | (random_direction(random) << device.first & device.steering());
+    presses.insert(presses.end(), beat_frames, held);
+  }
+}
+
+void Player::delay(Presses& presses, size_t first, Random& random) {
+  const size_t at = first + random.below((presses.size() - first) / 2 + 1);
+  const Buttons held = at > 0 && random.chance(0.5) ? presses[at - 1] : 0;
+  presses.insert(presses.begin() + static_cast<std::ptrdiff_t>(at), 1 + random.below(u64{2} * beat_frames),
+                 held);
 }
 
 void Player::vary(Presses& presses, size_t first, Random& random) const {

@@ -26,6 +26,12 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+/// What a stretch of made-up play is after.
+struct Intent {
+  Buttons heading = 0;      ///< The direction that is held most, as the first device has it.
+  bool wants_menu = false;  ///< It begins with a tap of Start or Select.
+};
+
 /// Knows what a console has to press, and makes up ways to press it.
 ///
 /// Play comes in beats. New presses fall on a beat's first frame only, so that by its end the game has
@@ -45,12 +51,21 @@ class Player {
 
   /// Each control of the first device, and no control at all before them.
   std::vector<Buttons> single_controls() const;
+  /// The directions of the first device.
+  Buttons steering() const { return devices_.empty() ? 0 : devices_.front().steering(); }
   /// Adds one beat that taps `control`, after letting go of all else.
   void tap(Presses& presses, Buttons control) const;
-  /// Adds beats in a style that is chosen at random. `wants_menu` makes Start and its like more likely.
-  void improvise(Presses& presses, unsigned beats, bool wants_menu, Random& random) const;
+  static Buttons random_heading(Random& random);
+  /// Adds beats in a style that is chosen at random.
+  void improvise(Presses& presses, unsigned beats, Intent intent, Random& random) const;
+  /// Adds beats that each hold many buttons at once, Start and Select among them. That finds what lies behind
+  /// a chord, such as an editor or a cheat.
+  void mash(Presses& presses, unsigned beats, Random& random) const;
   /// Makes a small change to the presses from index `first` on.
   void vary(Presses& presses, size_t first, Random& random) const;
+  /// Puts the presses off by some frames, from a point at or after index `first`. The same moves then meet
+  /// the game's enemies, animations and sound at other moments.
+  static void delay(Presses& presses, size_t first, Random& random);
 
  private:
   /// Up, down, left and right are its first four controls.
@@ -60,13 +75,15 @@ class Player {
     // These two often pause a game or leave it, so they are seldom pressed.
     Buttons start = 0;
     Buttons select = 0;
+
+    Buttons steering() const;
   };
 
   void add_pad(InputEvent::Target pad, const Controls& controls);
   void add_buttons(InputEvent::Target target, const NameTable& names,
                    std::span<const std::string_view> wanted);
   void add_mouse();
-  void improvise_on(const Device& device, std::span<Buttons> frames, Buttons held, bool wants_menu,
+  void improvise_on(const Device& device, std::span<Buttons> frames, Buttons held, Intent intent,
                     Random& random) const;
 
   std::vector<InputEvent> controls_;  // What pressing each one does.

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "peripherals/core/archive.hpp"
+#include "peripherals/devices/sent_picture.hpp"
 
 namespace beamsim::explore {
 namespace {
@@ -65,6 +66,8 @@ TrialResult Runner::run(const Trial& trial) {
     if (frame > trial.start + 1) look_for_faults();
     findings.discard_after(0);
     if (std::ranges::binary_search(trial.stops, frame)) end_segment();
+    if (trial.watches_picture) watch_picture(trial.stops);
+    if (trial.goal && result_.find(*trial.goal) != nullptr) break;
   }
   return finish(trial.timeout);
 }
@@ -111,8 +114,10 @@ bool Runner::run_frame(double timeout) {
       std::exchange(card_commands_, commands) != commands)
     main_program_.excuse();
   const unsigned busy_lines = main_program_.take_busy_lines();
+  // The stretch may begin and end in mid-frame, and its game frame may have begun in the frame before.
+  constexpr u64 margin_frames = 3;
   if (const unsigned lines = session_.monitor().last_frame().mode.lines; busy_lines > lines)
-    note({Kind::overrun, "", frame, 0, busy_lines, busy_lines / lines + 3});
+    note({Kind::overrun, "", frame, 0, busy_lines, busy_lines / lines + margin_frames});
   segment_.busy_lines = std::max(segment_.busy_lines, busy_lines);
   segment_.line_work = std::max(segment_.line_work, line_work_);
   return true;
@@ -140,6 +145,14 @@ void Runner::look_for_faults() {
   if (!is_unfinished && !session_.timing().last_misses().empty() && blanking &&
       (!picture || picture->slack() >= 0))
     note({Kind::blanking_miss, "", frame, blanking->name.line, -blanking->slack()});
+}
+
+void Runner::watch_picture(const std::vector<u64>& stops) {
+  const u64 frame = session_.monitor().frames();
+  if (stops.size() < 2 || (frame != stops.back() && frame != stops.end()[-2])) return;
+  std::vector<u16> picture = sent_picture(session_.monitor().last_frame()).levels;
+  result_.is_still = frame == stops.back() && picture == picture_;
+  picture_ = std::move(picture);
 }
 
 void Runner::end_segment() {

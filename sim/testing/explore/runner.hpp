@@ -30,6 +30,7 @@ class Runner : CpuObserver, LineObserver {
   /// False if the firmware has ended, or has made no frame in time.
   bool run_frame(double timeout);
   void look_for_faults();
+  void watch_picture(const std::vector<u64>& stops);
   void end_segment();
   void compare_memory();
   TrialResult finish(double timeout);
@@ -45,6 +46,7 @@ class Runner : CpuObserver, LineObserver {
   bool lost_video_ = false;
   std::vector<u8> memory_;  // As the segment began.
   std::optional<MainProgram::Values> registers_;
+  std::vector<u16> picture_;  // At the last stop at which it was watched.
   u64 card_commands_ = 0;
   // Of the frame in progress:
   Cycle line_work_ = 0;

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <map>
+#include <deque>
 
+#include "sim/testing/explore/cases.hpp"
 #include "sim/testing/explore/novelty.hpp"
-#include "sim/testing/explore/tree.hpp"
+#include "sim/testing/explore/peaks.hpp"
 #include "sim/testing/explore/workers.hpp"
 
 namespace beamsim::explore {
@@ -24,8 +25,7 @@ class Search {
 
   double seconds() const { return seconds_; }
   size_t instructions() const { return novelty_.instructions(); }
-  /// The worst of each kind, and of each hazard and crash.
-  const std::vector<Case>& cases() const { return cases_; }
+  const Cases& cases() const { return cases_; }
 
  private:
   enum class Strategy : u8 {
@@ -43,12 +43,8 @@ class Search {
     double credit = 1;  ///< How sure it is that input, rather than time or chance, has caused the novelty.
     unsigned wanders = 0;
     bool is_probed = false;
-  };
-  /// The tightest segment that has been seen of some lines with about some slack.
-  struct Peak {
-    std::shared_ptr<Node> node;
-    i64 slack = 0;
-    unsigned climbs = 0;
+
+    bool is_notable() const { return novelty.code || novelty.work; }
   };
   struct Plan {
     Strategy strategy;
@@ -56,23 +52,26 @@ class Search {
     Presses presses;
     double credit = 1;
     std::vector<Novelty::Value> pursued;  ///< What a probe's node was new for.
+    Buttons heading = 0;                  ///< Of play that may go on from its end, or else 0.
+    std::optional<Peak::Key> varied;      ///< The peak whose way a climb has varied.
     u64 frames = 0;
     std::future<TrialResult> result;
   };
 
   bool has_time_for(u64 frames) const;
+  /// The last part of the budget, which goes into making the tightest lines tighter still.
+  bool is_ending() const;
   void submit(Plan plan, Workers& workers);
   Plan next_plan();
   /// `share` is how much has been probed for each frame of wandering.
-  bool plan_probes(double share);
+  void plan_probes(double share);
   Plan plan_wander();
   Plan plan_climb();
-  Plan play_on(Strategy strategy, const std::shared_ptr<Node>& node, bool wants_menu);
+  Plan play_on(Strategy strategy, const std::shared_ptr<Node>& node, unsigned beats, Intent intent);
 
   void take(const Plan& plan, const TrialResult& result);
+  void follow_up(const Plan& plan, const std::shared_ptr<Node>& end, bool is_dull);
   void add_lead(Lead lead);
-  void add_peak(const std::shared_ptr<Node>& node, const Segment& segment);
-  void add_case(const Sighting& sighting, const Presses& presses, const std::shared_ptr<Node>& node);
   double surprise(const Lead& lead) const;
   double weight(const Lead& lead) const;
 
@@ -84,12 +83,13 @@ class Search {
 
   NoveltyMap novelty_;
   std::vector<Lead> leads_;
-  std::map<std::pair<i64, unsigned>, Peak> peaks_;  // By rounded slack, and band.
-  std::shared_ptr<Node> long_game_;                 // Null while its next part is under way.
-  bool long_game_is_dull_ = true;
-  std::vector<Case> cases_;
+  Peaks peaks_;
+  std::shared_ptr<Node> long_game_;  // Null while its next part is under way.
+  Intent long_game_intent_{.wants_menu = true};
+  Cases cases_{tree_};
 
   std::deque<Plan> probes_;
+  std::deque<Plan> sequels_;  // They go on from the ends of other trials.
   std::deque<Plan> under_way_;
   u64 frames_under_way_ = 0;
   std::array<double, strategies> frames_planned_{};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,16 +14,6 @@ namespace beamsim::explore {
 
 /// A snapshot from a `StatePacker`. A `frame` that goes with one is the count of complete frames.
 using PackedState = std::shared_ptr<const std::string>;
-
-/// A short run from a snapshot.
-struct Trial {
-  PackedState state;
-  u64 start = 0;  ///< If the state is of an earlier frame, it is played up to this one unobserved.
-  InputScript script;
-  std::vector<u64> stops;  ///< The frames with which its segments end.
-  u64 end = 0;
-  double timeout = 10;  ///< Simulated seconds without a frame.
-};
 
 /// Something that a user would want to see repeated.
 struct Sighting {
@@ -36,9 +28,22 @@ struct Sighting {
   u64 frames_before = 0;  ///< How long before `frame` an overrun may have begun.
 
   bool is_like(const Sighting& other) const { return kind == other.kind && identity == other.identity; }
+  bool repeats(const Sighting& other) const { return is_like(other) && severity >= other.severity; }
   bool is_miss() const { return kind == Kind::blanking_miss || (kind == Kind::tightest && severity > 0); }
   /// Whether it fails `--check`.
   bool is_failure() const { return kind < Kind::tightest || is_miss(); }
+};
+
+/// A short run from a snapshot.
+struct Trial {
+  PackedState state;
+  u64 start = 0;  ///< If the state is of an earlier frame, it is played up to this one unobserved.
+  InputScript script;
+  std::vector<u64> stops;  ///< The frames with which its segments end.
+  u64 end = 0;
+  double timeout = 10;  ///< Simulated seconds without a frame.
+  bool watches_picture = false;
+  std::optional<Sighting> goal;  ///< It ends early with a sighting that repeats this one.
 };
 
 /// A byte of RAM, or of the main program's registers, that differs at the two ends of a segment.
@@ -72,6 +77,14 @@ struct TrialResult {
   std::vector<u32> other_code;    ///< Fresh code that is in none of them.
   std::vector<Sighting> sightings;
   double seconds = 0;
+  bool is_still = false;  ///< The picture was watched, and was the same at the last two stops.
+
+  /// The sighting that repeats `wanted`, or null.
+  const Sighting* find(const Sighting& wanted) const {
+    const auto found =
+        std::ranges::find_if(sightings, [&](const Sighting& one) { return one.repeats(wanted); });
+    return found != sightings.end() ? &*found : nullptr;
+  }
 };
 
 }  // namespace beamsim::explore
