@@ -2,7 +2,18 @@
 
 #include "firmware/kernel/game.h"
 
-enum { plain, slow, late_start, wrong_state, wrong_frame, wrong_note, slow_pad, timed, timed_slow };
+enum {
+  plain,
+  slow,
+  wrong_count,
+  late_start,
+  wrong_state,
+  wrong_frame,
+  wrong_note,
+  slow_pad,
+  timed,
+  timed_slow
+};
 enum { BOX_TOP = 20, BOX_SIZE = 8, WRONG_ROW = 100, SECOND_WAIT_STEP = 30 };
 
 struct {
@@ -17,7 +28,10 @@ static void draw(Pixel* pixels, int row, int half) {
   for (int x = 0; row >= BOX_TOP && row < BOX_TOP + BOX_SIZE && x < BOX_SIZE; ++x) {
     pixels[walker.x + x] = RGB(31, 10 * walker.lives, 0);
   }
-  const bool is_wrong = BUILD == wrong_state ? steps == 25 : BUILD == wrong_frame && vga_frame == 40;
+  static int pictures;
+  if (row == 0) ++pictures;
+  const bool is_wrong = (BUILD == wrong_state && steps == 25) || (BUILD == wrong_frame && vga_frame == 40) ||
+                        (BUILD == wrong_count && pictures == 33);
   if (is_wrong && row == WRONG_ROW) pixels[200] = RGB(0, 0, 9);
 }
 
@@ -34,7 +48,7 @@ static void lose_life(void) {
 static void update(void) {
   if (BUILD != slow_pad || steps % 4 == 0) pads_update();
   if (BUILD >= timed) walker.x += vga_frame % 3;
-  if (BUILD == slow || (BUILD == timed_slow && steps % 8 == 7)) work(150);
+  if (BUILD == slow || BUILD == wrong_count || (BUILD == timed_slow && steps % 8 == 7)) work(150);
   ++steps;
   walker.x = clamp(walker.x + pads[0].x, 0, SCREEN_WIDTH - BOX_SIZE);
   if (pads[0].pressed & PAD_A) {

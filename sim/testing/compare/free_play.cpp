@@ -7,6 +7,7 @@
 #include "sim/media/pictures/difference.hpp"
 #include "sim/session/batch.hpp"
 #include "sim/testing/compare/input_variables.hpp"
+#include "sim/testing/compare/on_both.hpp"
 #include "sim/testing/script/parking.hpp"
 #include "sim/testing/script/script_player.hpp"
 
@@ -30,7 +31,7 @@ class FreeBuild : FrameObserver {
     session.monitor().observe(*this);
   }
 
-  void advance() { end = batch.advance(); }
+  bool is_playing_script() const { return !end && !player.has_ended(); }
   PlayLog log() const {
     const GameCounter& counter = *player.counter();
     PlayLog log{session.options(),  counter.waits(),          counter.starts(),
@@ -47,6 +48,7 @@ class FreeBuild : FrameObserver {
   std::optional<EndReason> end;
   std::deque<Shown> shown;  ///< Those that have yet to be compared.
   bool keeps_pictures = true;
+  bool other_plays_script = false;
 
  private:
   void frame_ended(const VideoFrame& frame, bool complete) override {
@@ -115,8 +117,8 @@ FreePlay play_freely(const std::array<SessionOptions, 2>& options, std::optional
   FreeBuild b(options[1], frames);
   for (FreeBuild* build : {&a, &b}) {
     if (!output.path.empty()) refuse_overwriting(build->session.files_read(), {output});
-    build->batch.script_is_playing = [&] {
-      return (!a.end && !a.player.has_ended()) || (!b.end && !b.player.has_ended());
+    build->batch.script_is_playing = [build] {
+      return build->is_playing_script() || build->other_plays_script;
     };
   }
   SoundComparison sound(a.session.speaker(), b.session.speaker());
@@ -124,12 +126,14 @@ FreePlay play_freely(const std::array<SessionOptions, 2>& options, std::optional
 
   FreePlay play;
   while (!a.end || !b.end) {
-    (b.end || (!a.end && a.session.seconds() <= b.session.seconds()) ? a : b).advance();
+    a.other_plays_script = b.is_playing_script();
+    b.other_plays_script = a.is_playing_script();
+    on_both(a, b, [](FreeBuild& build) { return build.end = build.end ? build.end : build.batch.advance(); });
     compare_shown(a, b, play);
     sound.advance(std::min(a.session.seconds(), b.session.seconds()));
   }
   BuildComparison& found = play.comparison;
-  found.results = {a.batch.judge(*a.end), b.batch.judge(*b.end)};
+  found.results = on_both(a, b, [](FreeBuild& build) { return build.batch.judge(*build.end); });
   play.logs = {a.log(), b.log()};
   found.unplayed = {a.player.first_unplayed(), b.player.first_unplayed()};
   if (!found.difference) found.obstacle = early_end(found.results);

@@ -8,7 +8,9 @@
 #include "sim/host/signals.hpp"
 #include "sim/media/pictures/difference.hpp"
 #include "sim/testing/compare/frame_count_brake.hpp"
+#include "sim/testing/compare/held_replay.hpp"
 #include "sim/testing/compare/mixer_delay.hpp"
+#include "sim/testing/compare/on_both.hpp"
 #include "sim/testing/compare/suspect.hpp"
 #include "sim/testing/script/parking.hpp"
 
@@ -72,6 +74,7 @@ class SteppedBuild : FrameObserver {
         fetches(session.machine(), counter),
         brake(session.machine(), counter),
         mixer(session.machine()),
+        held(session),
         parking_(session.machine()) {
     session.input().play(early);
     session.monitor().observe(*this);
@@ -85,7 +88,6 @@ class SteppedBuild : FrameObserver {
   bool run_frame() {
     constexpr double timeout_seconds = 10;
     constexpr double slice_seconds = 0.000997;
-    constexpr Cycle release_cycles = 97;  // Short, to find the main program between two handlers.
     Machine& machine = session.machine();
     const u64 frames = session.monitor().frames();
     while (session.monitor().frames() == frames) {
@@ -95,8 +97,8 @@ class SteppedBuild : FrameObserver {
         counter.resume();
         brake.let_go();
       }
-      machine.run_until(machine.now() +
-                        (is_leaving_ ? release_cycles : machine.context().clock.cycles_in(slice_seconds)));
+      machine.run_until(machine.now() + (is_leaving_ ? Parking::retry_cycles
+                                                     : machine.context().clock.cycles_in(slice_seconds)));
       if (std::exchange(has_arrived_, false)) park();
       if (is_leaving_) continue;
       mixer.update(counter.is_waiting() || parking_.is_parked());
@@ -107,6 +109,7 @@ class SteppedBuild : FrameObserver {
 
   bool is_parked() const { return parking_.is_parked() && !is_leaving_; }
   void release() {
+    held.hold_from_now();
     is_leaving_ = true;
     mixer.begin();
   }
@@ -129,6 +132,7 @@ class SteppedBuild : FrameObserver {
   FetchLog fetches;
   FrameCountBrake brake;
   MixerDelay mixer;
+  HeldReplay held;
 
  private:
   void park() {
@@ -162,8 +166,11 @@ class InStep {
   /// False if the builds cannot be kept in step to the end.
   bool play() {
     while (!is_interrupted() && !difference_) {
-      const bool a_goes_on = a_.run_frame();
-      const bool b_goes_on = b_.run_frame();
+      const auto [a_goes_on, b_goes_on] = on_both(a_, b_, [&](SteppedBuild& build) {
+        // Start-up has no moment at which both builds are known to be in the same place.
+        if (game_frame_ == 0 && build.session.monitor().frames() != 0) build.held.hold_from_now();
+        return build.run_frame();
+      });
       if (!a_goes_on || !b_goes_on) return a_goes_on == b_goes_on && is_through();
       compare_pictures();
       sound_.advance(std::min(a_.session.seconds(), b_.session.seconds()));
@@ -300,9 +307,24 @@ class InStep {
     // In a wait of several frames, the faster build's count is ahead, and a picture may show that.
     const unsigned row = a_.brake.count() != b_.brake.count() ? pair.pictures[0].height
                                                               : std::max(a_.settled_row(), b_.settled_row());
+    if (row != 0 && differs_when_held(pair)) return;
     if (suspects_.size() == max_suspects)
       suspects_.erase(std::ranges::max_element(suspects_, {}, &Suspect::settled_row));
     suspects_.push_back({std::move(pair), last_same_, row});
+  }
+
+  /// A fault that goes by a count of the line handler's own shows in one frame alone, and game logic at work
+  /// may hide it there. So that frame is drawn again without the logic.
+  bool differs_when_held(const PictureDifference& pair) {
+    const auto draw = [&](u64 number) {
+      return on_both(a_, b_, [&](SteppedBuild& build) { return build.held.picture_of(number); });
+    };
+    const Suspect held{{pair.game_frame, pair.frame, draw(frame())}, last_same_};
+    if (are_same(held.difference.pictures[0], held.difference.pictures[1])) return false;
+    const std::array<Picture, 2> after = draw(frame() + 1);
+    if (!are_same(after[0], after[1]) || !held.is_wrong(after[0])) return false;
+    difference_ = held.difference;
+    return true;
   }
 
   /// Describes the first event that did not reach both builds in the same game frame, if there was one.

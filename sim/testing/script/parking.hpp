@@ -9,6 +9,9 @@ namespace beamsim {
 /// stands. That changes the run, so it is only for a machine whose timing nobody asks about.
 class Parking : CpuObserver {
  public:
+  /// A run this short soon finds the main program between two handlers.
+  static constexpr Cycle retry_cycles = 97;
+
   explicit Parking(Machine& machine) : machine_(machine) { machine.observe(*this); }
 
   bool is_parked() const { return place_.has_value(); }
