@@ -314,8 +314,7 @@ void Bus::map_at_zero(BootMemory memory) {
 void Bus::relocate(std::vector<Relocation> relocations) {
   memory_.relocate(std::move(relocations));
   find_when_locks_matter();
-  code_->code_changed(true, 0, Memory::flash_size);
-  code_->code_changed(false, 0, Memory::sram_size);
+  code_->relocations_changed();
 }
 
 void Bus::configure_flash(FlashSettings settings) {

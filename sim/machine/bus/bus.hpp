@@ -30,6 +30,8 @@ class CodeWatcher : NonCopyable {
   virtual void code_changed(bool in_flash, u32 offset, u32 size) = 0;
   /// Another memory has been mapped at address 0.
   virtual void layout_changed() = 0;
+  /// Other addresses are now timed as if they were elsewhere.
+  virtual void relocations_changed() = 0;
   /// The flash settings have changed, or `Bus::max_sram_wait` has grown.
   virtual void timing_changed() = 0;
 };

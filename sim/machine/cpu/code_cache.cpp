@@ -48,15 +48,31 @@ CachedInstruction* CodeCache::decode_at(u32 address) {
   *cached = {.instruction = instruction,
              .encoding = encoding,
              .region = window->region,
-             .timed_region = bus_.memory().timed_region(address),
-             .veneer_cycles = cycles_in_veneer(instruction, bus_.memory()),
-             .timed_address = bus_.memory().timed_address(address),
              .breakpoint = probes_.breakpoints.contains(address),
              .rewrites = cached->rewrites,
              .overwrites = cached->overwrites};
+  locate_for_timing(*cached);
   // Unicorn takes microseconds to translate the code again, so it need not vouch for the same encoding twice.
   if (cached->is_often_overwritten() && valid_encodings_.contains(encoding)) cached->runs = 1;
   return cached;
+}
+
+void CodeCache::locate_for_timing(CachedInstruction& cached) const {
+  const Memory& memory = bus_.memory();
+  cached.timed_region = memory.timed_region(cached.instruction.address);
+  cached.timed_address = memory.timed_address(cached.instruction.address);
+  cached.veneer_cycles = cycles_in_veneer(cached.instruction, memory);
+  cached.memo.valid = false;
+}
+
+void CodeCache::relocations_changed() {
+  for (const std::unique_ptr<Page>& page : pages_) {
+    if (page == nullptr) continue;
+    for (CachedInstruction& cached : *page) {
+      if (cached.region != Region::none) locate_for_timing(cached);
+    }
+  }
+  timing_changed();
 }
 
 void CodeCache::code_changed(bool in_flash, u32 offset, u32 size) {

@@ -88,6 +88,7 @@ class CodeCache final : public CodeWatcher {
 
   void code_changed(bool in_flash, u32 offset, u32 size) override;
   void layout_changed() override;
+  void relocations_changed() override;
   void timing_changed() override;
 
  private:
@@ -109,6 +110,7 @@ class CodeCache final : public CodeWatcher {
     return page != nullptr && *page ? &(**page)[address % page_size / 2] : nullptr;
   }
   CachedInstruction* decode_at(u32 address);
+  void locate_for_timing(CachedInstruction& cached) const;
   void invalidate(u32 address, u32 size);
   void count_overwrite(CachedInstruction& cached);
   void alert_core();

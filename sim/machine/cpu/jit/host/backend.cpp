@@ -55,7 +55,10 @@ class HostBackend final : public Backend, private Thunks {
   bool has_room() const override {
     return next_translation_ + 2 * max_translation_size < memory_.begin() + CodeMemory::size;
   }
-  void clear() override { next_translation_ = memory_.begin() + thunks_size; }
+  void clear() override {
+    next_translation_ = memory_.begin() + thunks_size;
+    memory_.discard_from(next_translation_);
+  }
 
  private:
   const u8* leave() const override { return leave_; }

@@ -10,7 +10,8 @@ namespace beamsim::jit {
 /// Memory for host code. No page of it is ever both writable and executable.
 ///
 /// Pages change their rights as they are written. A second, writable mapping would save those system calls,
-/// but emulators such as QEMU would then miss the writes and run stale code.
+/// but emulators such as QEMU would then miss the writes and run stale code. The pages after the last code
+/// stay writable, because moving that border costs the system half as much as making a new one.
 class CodeMemory : NonCopyable {
  public:
   static constexpr size_t size = size_t{48} * mib;
@@ -22,6 +23,8 @@ class CodeMemory : NonCopyable {
   const u8* begin() const { return memory_; }
   /// Leaves the pages writable, and so not executable, until `seal`.
   void write(const u8* to, std::span<const u8> code);
+  /// Says that no code from there on will run again.
+  void discard_from(const u8* address);
   /// Makes all that has been written ready to run.
   void seal() {
     if (!writable_.empty()) make_executable();
@@ -31,6 +34,7 @@ class CodeMemory : NonCopyable {
   void make_executable();
 
   u8* memory_ = nullptr;
+  u8* unused_ = nullptr;  // The first of the pages after the last code.
   std::vector<std::span<u8>> writable_;
   std::vector<std::span<u8>> written_;
 };
