@@ -99,14 +99,21 @@ void Translator::read_flash() {
   if (in().count > 1 || step_->outcome.data.misalignment != 0) touch_data_line(in().bytes() - 1);
 }
 
+std::optional<u32> Translator::constant_line(u32 offset, u32 line_size) const {
+  const std::optional<u32> address = target().address;
+  return address ? std::optional((*address - target().base + target().flash_offset + offset) / line_size)
+                 : address;
+}
+
 void Translator::load_flash_line(u32 offset, u32 line_size) {
-  offset += target().flash_offset - target().base;
-  if (target().address) return e_.move(t2, (*target().address + offset) / line_size);
-  load_data_address(t2, offset);
+  if (const std::optional<u32> line = constant_line(offset, line_size)) return e_.move(t2, *line);
+  load_data_address(t2, offset + target().flash_offset - target().base);
   e_.apply(Alu::lsr, t2, std::countr_zero(line_size));
 }
 
 void Translator::touch_data_line(u32 offset) {
+  const std::optional<u32> line = constant_line(offset, FlashAccelerator::line_size);
+  if (std::exchange(latest_data_line_, line) == line && line) return;
   const Label done = e_.new_label();
   load_flash_line(offset, FlashAccelerator::line_size);
   e_.branch(t2, eq, e_.field(flash_.data_cache().latest), done);
@@ -123,9 +130,8 @@ void Translator::read_direct_mapped() {
   constexpr u32 size = DirectMappedCache::line_size;
   // Items are aligned, so none lies in two lines.
   for (u32 offset = 0; offset < in().bytes(); offset += in().width) {
-    if (target().address) {
-      touch_direct_mapped((*target().address - target().base + target().flash_offset + offset) / size,
-                          data_stall);
+    if (const std::optional<u32> line = constant_line(offset, size)) {
+      touch_direct_mapped(*line, data_stall);
       continue;
     }
     known_lines_.clear();

@@ -79,6 +79,7 @@ void Translator::pause_at_horizon() {
   // An event may empty the flash caches.
   lines_fetched_.clear();
   known_lines_.clear();
+  latest_data_line_.reset();
 }
 
 void Translator::prepare() {

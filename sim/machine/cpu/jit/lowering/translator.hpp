@@ -183,7 +183,9 @@ class Translator {
   void miss_line(LineFetch line, unsigned later);
   void fetch_unused_line(const StepCost& timing);
   void read_flash();
-  /// Leaves in t2 the number of the flash line that holds the byte of the data at `offset`.
+  /// The flash line that holds the byte of the data at `offset`, if the address is a constant.
+  std::optional<u32> constant_line(u32 offset, u32 line_size) const;
+  /// Leaves in t2 the number of that line, whether or not it is a constant.
   void load_flash_line(u32 offset, u32 line_size);
   void touch_data_line(u32 offset);
   void read_direct_mapped();
@@ -219,6 +221,7 @@ class Translator {
   bool fp_mode_checked_ = false;
   std::vector<u16> lines_fetched_;
   DirectMappedCache known_lines_;
+  std::optional<u32> latest_data_line_;
 
   std::optional<PassPlan> plan_;  // Set while tracing.
   PathTag last_path_;
