@@ -1,11 +1,21 @@
 #pragma once
 
+#include <cstring>
 #include <functional>
 #include <span>
 
 #include "base/types.hpp"
 
 namespace beamsim {
+
+/// Copies an item of 1, 2 or 4 bytes. A copy of a known size needs no call.
+inline void copy_item(void* to, const void* from, size_t size) {
+  switch (size) {
+    case 1: std::memcpy(to, from, 1); break;
+    case 2: std::memcpy(to, from, 2); break;
+    default: std::memcpy(to, from, 4);
+  }
+}
 
 /// Cycles in which a master holds a bus slave: `count` times `length` cycles, `period` apart.
 struct Slots {

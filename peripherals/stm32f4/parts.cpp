@@ -304,7 +304,7 @@ std::function<void()> Parts::reset_by(Rcc::Watchdog watchdog) {
 }
 
 std::function<unsigned()> Parts::divider_at(u32 base) {
-  return [this, base] { return bus.divider(bus.find(base)->bus); };
+  return [this, its_bus = PeripheralBus::bus_at(base).value_or(Bus::ahb1)] { return bus.divider(its_bus); };
 }
 
 /// On the chip, a DMA controller tells a peripheral when a transfer is about to end.

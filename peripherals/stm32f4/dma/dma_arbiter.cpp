@@ -86,6 +86,7 @@ bool DmaArbiter::waited_for_memory() const {
   const DmaStream& stream = granted_stream();
   if (stream.refill.arrival(stream.transfer) != grant.start) return false;
   const Demand& demand = granted_request().demand();
+  if (granted_request().is_level) return stream.ready < grant.start;
   return stream.ready < grant.start &&
          (demand.latched ? demand.latest_pulse != grant.start : demand.next < grant.start);
 }
@@ -94,7 +95,7 @@ UnderrunHarm DmaArbiter::harm_of_starving() const {
   const Demand& demand = granted_request().demand();
   const Cycle asked = demand.latched ? demand.latest_pulse : demand.next;
   const Cycle waited = grant.start - std::min(grant.start, std::max(asked, granted_stream().ready));
-  if (asked + demand.period <= grant.start) return UnderrunHarm::lost_request;
+  if (asked + demand.period <= grant.start || granted_request().is_level) return UnderrunHarm::lost_request;
   return 2 * waited >= demand.period ? UnderrunHarm::late_pixel : UnderrunHarm::none;
 }
 

@@ -3,18 +3,6 @@
 #include <cstring>
 
 namespace beamsim::stm32f4 {
-namespace {
-
-/// A copy of a known size needs no call.
-void copy_item(u8* to, const u8* from, u32 size) {
-  switch (size) {
-    case 1: *to = *from; break;
-    case 2: std::memcpy(to, from, 2); break;
-    default: std::memcpy(to, from, 4);
-  }
-}
-
-}  // namespace
 
 bool DmaTransfer::is_possible() const {
   constexpr u32 widest = 4;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/set_bits.hpp"
 #include "peripherals/core/archive.hpp"
 #include "peripherals/stm32f4/dma/dma_request.hpp"
 #include "peripherals/stm32f4/system/peripheral_bus.hpp"
@@ -43,9 +44,13 @@ constexpr u32 pull_up = 1;
 
 /// The pins whose two bits in `word` hold `wanted`.
 u16 pins_with(u32 word, u32 wanted) {
-  u16 pins = 0;
-  for (unsigned pin = 0; pin < 16; ++pin) pins |= bits(word, 2 * pin + 1, 2 * pin) == wanted ? 1U << pin : 0;
-  return pins;
+  const u32 differs = word ^ wanted * 0x55555555;
+  u32 pins = ~(differs | differs >> 1) & 0x55555555;
+  // Gathers the even bits.
+  pins = (pins | pins >> 1) & 0x33333333;
+  pins = (pins | pins >> 2) & 0x0F0F0F0F;
+  pins = (pins | pins >> 4) & 0x00FF00FF;
+  return pins | pins >> 8;
 }
 
 }  // namespace
@@ -105,17 +110,18 @@ void Gpio::write(u32 offset, u32 data, u32 lanes) {
 
 [[gnu::noinline]] void Gpio::write_setup(u32 offset, u32 data, u32 lanes) {
   const u16 outputs_before = outputs_;
-  std::array<std::optional<unsigned>, 16> functions;
-  for (unsigned pin = 0; pin < functions.size(); ++pin) functions[pin] = alternate_function(pin);
+  const u16 alternates_before = alternates_;
+  const u32 before = Device::peek(offset);
   store(offset, data, lanes);
   decode_setup();
-  bool rerouted = false;
-  for (unsigned pin = 0; pin < functions.size(); ++pin) {
-    if (functions[pin] == alternate_function(pin)) continue;
-    function_ = function_.with(1U << pin, {});
-    rerouted = true;
+  u32 rerouted = alternates_ ^ alternates_before;
+  if (offset == AFRL.offset || offset == AFRH.offset) {
+    const u32 changed = Device::peek(offset) ^ before;
+    for (const unsigned index : SetBits{changed})
+      rerouted |= alternates_ & 1U << (index / 4 + (offset == AFRH.offset ? 8 : 0));
   }
-  if (rerouted) on_functions_changed();
+  function_ = function_.with(rerouted, {});
+  if (rerouted != 0) on_functions_changed();
   publish(now());
   if (((outputs_ ^ outputs_before) & sensed) != 0) on_sensed_outputs_changed();
 }

@@ -53,9 +53,20 @@ void Gpio::write_alternate_run(unsigned pin, Cycle first, u32 period, u32 bits, 
     port_levels[level ? 1 : 0] = resolve(output_register());
   }
   std::array<u16, ShiftedFrame::max_bits> run{};
-  for (unsigned index = 0; index < count; ++index) run[index] = port_levels[bits >> index & 1];
+  // A fixed number of them, each with its own mask, compiles to vector instructions.
+  static constexpr auto masks = [] {
+    std::array<u16, 16> all{};
+    for (unsigned index = 0; index < all.size(); ++index) all[index] = 1U << index;
+    return all;
+  }();
+  const auto [low, high] = port_levels;
+  for (unsigned done = 0; done < count; done += masks.size()) {
+    const u16 part = bits >> done;
+    for (size_t index = 0; index < masks.size(); ++index)
+      run[done + index] = (part & masks[index]) != 0 ? high : low;
+  }
   function_ = function_.with(1U << pin, bit(bits, count - 1));
-  levels_ = run[count - 1];
+  levels_ = bit(bits, count - 1) ? high : low;
   publish_run(first, period, {run.data(), count}, 1U << pin);
 }
 

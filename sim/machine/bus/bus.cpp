@@ -121,7 +121,29 @@ void Bus::buffer_write(Cycle start, unsigned wait) {
   return {(word.value_or(0) >> (address % 4 * 8)) & low_bits(size * 8)};
 }
 
+/// A write to a bit-band alias is a read, a change of one bit, and a write.
+Transfer Bus::write_bit(u32 alias, unsigned size, u32 value, Cycle time) {
+  const BandedBit target(alias, size);
+  const auto changed = [&](u32 old) { return merge_bits(old, value << target.index, 1U << target.index); };
+  // Firmware draws lines in this way, so SRAM is spared the search for what answers.
+  if (u8* bytes = memory_.bytes_from(target.address).data()) {
+    u32 item = 0;
+    copy_item(&item, bytes, size);
+    item = changed(item);
+    before_store(bytes, size, time + 1);
+    copy_item(bytes, &item, size);
+    return {0, 1};
+  }
+  const Transfer old = read(target.address, size, time);
+  if (old.error()) return old;
+  const u32 reading = old.stall + 1;
+  Transfer written = write(target.address, size, changed(old.value), time + reading);
+  written.stall += reading;
+  return written;
+}
+
 [[gnu::noinline]] Transfer Bus::write_elsewhere(u32 address, unsigned size, u32 value, Cycle time) {
+  if (is_bit_band(address)) return write_bit(address, size, value, time);
   if (const std::span<u8> bytes = memory_.bytes_from(address); bytes.size() >= size) {
     const Region region = memory_.window(address)->region;
     if (region == Region::flash) {
@@ -139,18 +161,8 @@ void Bus::buffer_write(Cycle start, unsigned wait) {
     chip_->store_to_io_port({&store, 1});
     return {};
   }
-  if (!is_bit_band(address))
-    return memory_.map().factory_area.holds(address) || chip_->reaches_unmodelled(address) ? Transfer{}
-                                                                                           : bus_error;
-  // A write to a bit-band alias is a read, a change of one bit, and a write.
-  const BandedBit target(address, size);
-  const Transfer old = read(target.address, size, time);
-  if (old.error()) return old;
-  const u32 reading = old.stall + 1;
-  Transfer written = write(target.address, size,
-                           merge_bits(old.value, value << target.index, 1U << target.index), time + reading);
-  written.stall += reading;
-  return written;
+  return memory_.map().factory_area.holds(address) || chip_->reaches_unmodelled(address) ? Transfer{}
+                                                                                         : bus_error;
 }
 
 std::optional<u32> Bus::peek(u32 address) const {
@@ -184,8 +196,7 @@ bool Bus::is_marked(const u8* bytes, u32 size, u8 kinds) const {
   return std::any_of(marks, marks + size, [=](u8 mark) { return (mark & kinds) != 0; });
 }
 
-void Bus::before_store(const u8* bytes, u32 size, Cycle time) {
-  if (!is_marked(bytes, size)) return;
+[[gnu::noinline]] void Bus::before_marked_store(const u8* bytes, u32 size, Cycle time) {
   context_.scheduler.advance_to(time);
   const u32 offset = memory_.sram_offset(bytes);
   for (unsigned stream = 0; watching_ >> stream != 0; ++stream) {

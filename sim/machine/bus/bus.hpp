@@ -117,7 +117,9 @@ class Bus final : public SystemMemory {
 
   /// SRAM bytes are marked if they hold decoded code, or if DMA has yet to read them. This must be called
   /// before a store to a marked byte: it invalidates the code, or brings DMA up to `time`.
-  void before_store(const u8* bytes, u32 size, Cycle time);
+  void before_store(const u8* bytes, u32 size, Cycle time) {
+    if (is_marked(bytes, size)) before_marked_store(bytes, size, time);
+  }
   bool is_marked(const u8* bytes, u32 size, u8 kinds = code_mark | dma_mark) const;
   void mark_code(const u8* bytes, u32 size) {
     const u32 offset = memory_.sram_offset(bytes);
@@ -188,8 +190,10 @@ class Bus final : public SystemMemory {
   void write_over_bridge(const RegisterRoute& route, u32 address, unsigned size, u32 value);
   void buffer_write(Cycle start, unsigned wait);
   Transfer read_elsewhere(u32 address, unsigned size, Cycle time);
+  Transfer write_bit(u32 alias, unsigned size, u32 value, Cycle time);
   Transfer write_elsewhere(u32 address, unsigned size, u32 value, Cycle time);
 
+  void before_marked_store(const u8* bytes, u32 size, Cycle time);
   void find_when_locks_matter();
   void check_dma_reaches(u32 address) const;
   [[gnu::cold]] void report_dma_to_ccm(u32 address) const;
