@@ -73,7 +73,7 @@ u32 Timer::peek(u32 offset) const {
 }
 
 void Timer::write(u32 offset, u32 data, u32 lanes) {
-  if (has_left_master()) write_slave_mode();
+  if (slave_mode() == Slave::trigger) catch_up_with_master();
   catch_up();
   if (offset == SR.offset) {
     value(SR) &= data | ~lanes;
@@ -234,6 +234,13 @@ bool Timer::ignores_triggers() const {
   return slave_mode() == Slave::trigger && in_bulk_ && subscribed_ == 0 &&
          get(SMCR["TS"]) < masters_.size() && counter_.enabled && !counter_.one_pulse &&
          get(SR["TIF"]) != 0 && get(DIER["TDE"]) == 0 && !captures_trigger();
+}
+
+/// A trigger in the very cycle of a write comes first, whether or not the timer has left its master.
+[[gnu::noinline]] void Timer::catch_up_with_master() {
+  if (has_left_master()) return write_slave_mode();
+  if (get(SMCR["TS"]) < masters_.size() && scheduler().next_due() == now())
+    masters_[get(SMCR["TS"])].refresh();
 }
 
 void Timer::write_control() {

@@ -149,6 +149,7 @@ class Timer final : public Device {
     return slave_mode() == Slave::trigger && get(tim::SMCR["TS"]) < masters_.size() &&
            !masters_[get(tim::SMCR["TS"])].is_subscribed();
   }
+  void catch_up_with_master();
 
   void write_setup(u32 offset, u32 data, u32 lanes);
   void write_control();

@@ -279,5 +279,24 @@ TEST(TimerPlans, GiveWhatWorkingOutEachEventAfreshGives) {
   EXPECT_LT(quick_stops, plain_stops) << "a slave that runs already should not stop the CPU";
 }
 
+/// TIM2 starts TIM3, and DMA stops it at TIM4's pace. In time that falls on every cycle of TIM2's period.
+TEST(TimerPlans, GiveTheSameWhenDmaWritesToASlaveAsItIsTriggered) {
+  constexpr u32 zero = 0x20000000;
+  Rig plain(Stm32f4::DmaPace::item_by_item), quick;
+  for (Rig* rig : {&plain, &quick}) {
+    rig->clock_everything();
+    rig->store(zero, 0, 4);
+    rig->write(tim3, {{smcr, 0x16}});
+    rig->write(tim2, {{arr, 19}, {cr2, 0x20}, {cr1, cen}});
+    rig->write(stream(dma1, 6), {{ndtr, 100}, {par, tim3 + cr1}, {m0ar, zero}});
+    rig->write(stream(dma1, 6), channel(2) | words | to_peripheral | en);
+    rig->write(tim4, {{arr, 66}, {dier, ude}, {cr1, cen}});
+    rig->run(67 * 50);
+  }
+  const u32 counted = plain.read(tim3 + cnt);
+  EXPECT_THAT(counted, testing::AllOf(testing::Gt(67 * 40), testing::Lt(67 * 45)));
+  EXPECT_EQ(quick.read(tim3 + cnt), counted);
+}
+
 }  // namespace
 }  // namespace beamsim::stm32f4::test
