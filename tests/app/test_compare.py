@@ -47,6 +47,12 @@ class Builds(ProgramTest):
         self.assertIn('cannot reach both builds in the same game frame: A fetched "pad1 press right"', text)
         self.assertNotIn("diff.png", self.files())
 
+    def test_nor_is_a_report_that_one_driver_drops(self) -> None:
+        (self.folder / "twice.input").write_text("20 pad1 press a\n30 pad1 press right\n")
+        text = self.compare("pad_in_handler", "pad_in_handler_drops", "--input", "twice.input", "--frames",
+                            36, "--usb2", "none", status=1)
+        self.assertIn("only the USB driver of A passed any on", text)
+
     def test_only_a_new_miss_or_hazard_or_crash_fails(self) -> None:
         self.assertRegex(self.compare("rainbow", "rainbow_fixed", "--frames", 2), "Pictures +the same")
         self.assertRegex(self.compare("burn", "late_line", "--frames", 2, status=1), "Pictures +the same")

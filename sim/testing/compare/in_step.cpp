@@ -9,6 +9,7 @@
 #include "sim/media/pictures/difference.hpp"
 #include "sim/testing/compare/frame_count_brake.hpp"
 #include "sim/testing/compare/held_replay.hpp"
+#include "sim/testing/compare/input_variables.hpp"
 #include "sim/testing/compare/mixer_delay.hpp"
 #include "sim/testing/compare/on_both.hpp"
 #include "sim/testing/compare/suspect.hpp"
@@ -72,6 +73,7 @@ class SteppedBuild : FrameObserver {
       : session(without_input(log.options)),
         counter(session.machine(), log.waits),
         fetches(session.machine(), counter),
+        variables(session.machine(), counter, fetches, /*allows_late=*/true),
         brake(session.machine(), counter),
         mixer(session.machine()),
         held(session),
@@ -130,6 +132,7 @@ class SteppedBuild : FrameObserver {
   Session session;
   GameCounter counter;
   FetchLog fetches;
+  InputVariables variables;
   FrameCountBrake brake;
   MixerDelay mixer;
   HeldReplay held;
@@ -332,12 +335,26 @@ class InStep {
     const auto& [first, second] = std::tie(a_.fetches.fetches(), b_.fetches.fetches());
     const auto [a, b] =
         std::ranges::mismatch(first, second, {}, &FetchLog::Fetch::game_frame, &FetchLog::Fetch::game_frame);
-    if (a == first.end() || b == second.end()) return "";
+    if (a == first.end() || b == second.end()) return uneven_decoding();
     const auto when = [](const FetchLog::Fetch& fetch) {
       return fetch.cycle == never ? "not at all" : fmt::format("in game frame {}", fetch.game_frame);
     };
     return fmt::format("input cannot reach both builds in the same game frame: A fetched \"{}\" {}, and B {}",
                        format_event(a->input.event), when(*a), when(*b));
+  }
+
+  /// The same for input that both have fetched, but that one driver has dropped or passed on late.
+  std::string uneven_decoding() const {
+    std::vector<u64> uneven;
+    const std::set<u64> in_a = a_.variables.game_frames_with_news();
+    std::ranges::set_symmetric_difference(in_a, b_.variables.game_frames_with_news(),
+                                          std::back_inserter(uneven));
+    if (!free_a_.polls_unaided || uneven.empty() || uneven.front() > difference_->game_frame) return "";
+    return fmt::format(
+        "input cannot reach both builds in the same game frame: only the USB driver of {} passed any on for "
+        "game frame {}. "
+        "A driver drops reports if the other handlers leave it too little time",
+        in_a.contains(uneven.front()) ? 'A' : 'B', uneven.front());
   }
 
   BuildComparison& found_;
