@@ -185,8 +185,10 @@ std::vector<MemoryMove> MoveTrials::best_move_of_each() const {
 
 MoveAdvice MoveTrials::advice() const {
   MoveAdvice advice{line_, measured_};
-  std::ranges::stable_sort(advice.measured, {},
-                           [](const MeasuredMoves& one) { return std::pair(one.moves.size(), -one.saving); });
+  // Among late lines, a move may save much on one by passing the delay on to another.
+  std::ranges::stable_sort(advice.measured, {}, [](const MeasuredMoves& one) {
+    return std::tuple(one.moves.size(), -std::min<i64>(one.least_slack, 0), -one.saving);
+  });
   return advice;
 }
 
