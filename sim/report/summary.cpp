@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/machine/boards/board_title.hpp"
 #include "sim/report/move_summary.hpp"
 #include "sim/report/profile_summary.hpp"
 #include "sim/report/report.hpp"
@@ -157,7 +158,8 @@ std::string describe_address(const RunResult& result, u32 address) {
 
 std::string describe_finding(const RunResult& result, const RunResult::PlacedFinding& finding) {
   const Symbols& symbols = result.image.symbols;
-  std::string text = fmt::format("{}: {}", severity_name(finding.severity), finding.message);
+  std::string text =
+      fmt::format("{}: {} [{}]", severity_name(finding.severity), finding.message, finding.kind);
   if (finding.pc != 0) text += "\n  at " + symbols.describe(finding.pc);
   if (finding.severity != Finding::Severity::hazard) return text + '\n';
   if (finding.pc != 0 && symbols.function_at(finding.pc) != nullptr)
@@ -174,8 +176,8 @@ std::string describe_finding(const RunResult& result, const RunResult::PlacedFin
 }  // namespace
 
 std::string to_text(const RunResult& result) {
-  std::string text = field("Image", fmt::format("{} on the {} at {:g} MHz", result.name,
-                                                result.image.board->name, result.cpu_hz / 1e6));
+  std::string text = field("Image", fmt::format("{} on {} at {:g} MHz", result.name,
+                                                title_of(*result.image.board), result.cpu_hz / 1e6));
   text += field("Run", fmt::format("{}, {:.3f} simulated seconds in {:.2f} ({:.1f}x real time)",
                                    counted(result.frames, "frame"), result.simulated_seconds,
                                    result.host_seconds, result.simulated_seconds / result.host_seconds));

@@ -12,6 +12,7 @@
 #include "sim/host/paths.hpp"
 #include "sim/host/signals.hpp"
 #include "sim/host/terminal.hpp"
+#include "sim/machine/boards/board_title.hpp"
 #include "sim/session/state/state_file.hpp"
 
 namespace beamsim {
@@ -67,7 +68,7 @@ Run::Run(RunOptions options, std::vector<FileUse> other_outputs)
   session_ = make_session(std::move(first));
   const Board& board = *session_->image().board;
   if (!options_.serial.empty() && !board.usart)
-    throw UserError(fmt::format("the {} has no serial port: leave out --serial", board.name));
+    throw UserError(fmt::format("{} has no serial port: leave out --serial", title_of(board)));
 
   refuse_clashes();
   if (!options_.save_state.empty()) state_file_.emplace(options_.save_state);

@@ -48,6 +48,7 @@ class Explore(ProgramTest):
         self.assertEqual(again["crash"]["end"]["pc"], cases["crash"]["report"]["end"]["pc"])
         self.assertEqual(again["no-video"]["end"]["reason"], "no-video")
         self.assertEqual(again["hazard"]["findings"][0]["kind"], "null-pointer")
+        self.assertRegex(self.summary, r"Hazard .* \[null-pointer\]\n")
         self.assertEqual(again["overrun"]["profile"]["game"]["overrun_count"], 1)
         self.assertEqual((self.folder / "a game-3-hazard.input").read_text(), "mine")
 

@@ -145,6 +145,8 @@ class HomeMade(ProgramTest):
                             status=3).stderr
         self.assertIn("give crystal_mhz", text)
         self.assertIn("Check the pins in my.toml", text)
+        refusal = self.beamsim("run", program("by_spi"), "--board", "my.toml", "--extension", "a.v", status=2)
+        self.assertIn('the board "my" has no extension port', refusal.stderr)
 
     def test_a_built_in_board_is_a_file_too(self) -> None:
         self.assertRegex(self.beamsim("board").stdout, r"(?s)bitbox +STM32F405.*vga256 +STM32F411")

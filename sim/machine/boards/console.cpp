@@ -7,6 +7,7 @@
 #include "peripherals/devices/ps2_keyboard.hpp"
 #include "peripherals/devices/snes_pad.hpp"
 #include "peripherals/devices/switches.hpp"
+#include "sim/machine/boards/board_title.hpp"
 #include "sim/machine/input/analog_input.hpp"
 #include "sim/machine/input/extension.hpp"
 
@@ -114,7 +115,7 @@ void Console::connect_sound() {
 }
 
 void Console::insert_card(sd::Medium& medium) {
-  if (!board_.card_slot) throw UserError(fmt::format("the {} has no SD slot: leave out --sd", board_.name));
+  if (!board_.card_slot) throw UserError(fmt::format("{} has no SD slot: leave out --sd", title_of(board_)));
   CardWiring wiring{.controller = *board_.card_slot};
   if (const auto pin = board_.card_select) {
     wiring.select_port = &port_of(*pin);
@@ -151,15 +152,15 @@ VideoPath Console::video_path() const {
 
 void Console::set_button(bool pressed) {
   if (!board_.button)
-    return context_.findings.note("input-lost", fmt::format("the {} has no user button", board_.name));
+    return context_.findings.note("input-lost", fmt::format("{} has no user button", title_of(board_)));
   switch_on(*board_.button).set(pressed);
 }
 
 void Console::set_voltage(const InputEvent& event) {
   using namespace analog_input;
   if (chip_->set_voltage(port_of_code(event.code), pin_of_code(event.code), event.x)) return;
-  context_.findings.note(
-      "input-lost", fmt::format("the {} has no modelled ADC input on {}", board_.name, pin_name(event.code)));
+  context_.findings.note("input-lost", fmt::format("{} has no modelled ADC input on {}", title_of(board_),
+                                                   pin_name(event.code)));
 }
 
 bool Console::is_loading_through(u32 address) const {

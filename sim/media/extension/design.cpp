@@ -11,6 +11,7 @@
 #include "sim/host/input_file.hpp"
 #include "sim/host/output_file.hpp"
 #include "sim/machine/boards/board.hpp"
+#include "sim/machine/boards/board_title.hpp"
 #include "sim/media/extension/cache.hpp"
 #include "sim/media/extension/outline.hpp"
 
@@ -110,7 +111,7 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
 
 Design::Design(std::string path, const Board& board, const Notify& notify) : path_(std::move(path)) {
   if (board.extension_port.empty())
-    throw UserError(fmt::format("the {} has no extension port: leave out --extension", board.name));
+    throw UserError(fmt::format("{} has no extension port: leave out --extension", title_of(board)));
   const std::string source = read_source(path_);
   try {
     const Cache cache;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/user_error.hpp"
+#include "sim/machine/boards/board_title.hpp"
 
 namespace beamsim {
 namespace {
@@ -32,8 +33,8 @@ bool leaves_room_for_loader(const Image& image) {
 
 void add_boot_loader(Image& image, const std::string& path) {
   if (image.board->loader.size == 0)
-    throw UserError(fmt::format("the {} has no boot loader: give it a [loader], or leave out --bootloader",
-                                image.board->name));
+    throw UserError(fmt::format("{} has no boot loader: give it a [loader], or leave out --bootloader",
+                                title_of(*image.board)));
   const Image loader = read_loader(image.board, path);
   if (!leaves_room_for_loader(image)) {
     throw UserError(

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/user_error.hpp"
+#include "sim/machine/boards/board_title.hpp"
 #include "sim/machine/boards/console.hpp"
 #include "sim/machine/boards/file/chips.hpp"
 #include "sim/media/boards/find_board.hpp"
@@ -203,8 +204,8 @@ Image load_for_board(const std::string& path, LoadOptions options) {
   }
   if (const Image::Segment* segment = segment_outside_memory(image)) {
     throw UserError(
-        fmt::format("{}: does not fit the {}: it has {} bytes at {:#010x}. --board chooses another board",
-                    path, image.board->name, segment->bytes.size(), segment->address));
+        fmt::format("{}: does not fit {}: it has {} bytes at {:#010x}. --board chooses another board", path,
+                    title_of(*image.board), segment->bytes.size(), segment->address));
   }
   return image;
 }

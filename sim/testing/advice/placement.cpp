@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "sim/machine/boards/board_title.hpp"
 
 namespace beamsim {
 namespace {
@@ -130,7 +131,7 @@ std::optional<std::string> obstacle_to(std::span<const MemoryMove> moves, const 
                                        const Room& room) {
   const MemoryMove& move = moves.back();
   if (range_of(move.to, image.memory_map()).size == 0)
-    return fmt::format("the {} has no such memory", image.board->name);
+    return fmt::format("{} has no such memory", title_of(*image.board));
   if (move.to == Placement::ccm && move.is_function) return "the CPU cannot run code from CCM";
   if (move.to == move.from) return std::nullopt;
   if (move.to == Placement::flash && !move.has_initial_values)
