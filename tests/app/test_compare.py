@@ -36,7 +36,7 @@ class Builds(ProgramTest):
         self.assertRegex(self.walkers("plain", "wrong_frame", 1), r"\(frame 4[01]\).* rows 200-201")
 
     def test_one_wrong_pixel_is_found_in_a_frame_that_shows_logic_at_work(self) -> None:
-        self.assertRegex(self.walkers("plain", "wrong_count", 1, frames=36), r"In B, 4 pixels in rows 200-201")
+        self.assertIn("In B, 4 pixels in rows 200-201", self.walkers("plain", "wrong_count", 1, frames=36))
         self.assertEqual(self.red_box(), (400, 200, 402, 202))
 
     def test_a_wrong_note_is_heard_but_fails_no_check(self) -> None:

@@ -25,7 +25,8 @@ class Explore(ProgramTest):
         return report
 
     def test_it_finds_six_presses_that_a_counter_checks_against_a_table(self) -> None:
-        found = self.explore("secret_table.elf", "--budget", 60, "--record", "worst.input", "--check", status=1)
+        found = self.explore("secret_table.elf", "--budget", 60, "--record", "worst.input", "--check",
+                             status=1)
         script = (self.folder / "worst.input").read_text()
         self.assertEqual(presses(script), ["start", "x", "left", "left", "r", "select", "b"])
         self.assertLessEqual(found["simulated_seconds"], 60)
