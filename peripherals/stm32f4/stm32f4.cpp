@@ -36,9 +36,9 @@ constexpr AddressRange clock_enables{0x40023830, 0x18};
 }  // namespace
 
 Stm32f4::Stm32f4(const Description& description, Context& context, InterruptLines& interrupts,
-                 SystemMemory& memory, double crystal_hz, DmaPace pace)
+                 SystemMemory& memory, double crystal_hz, Shortcuts shortcuts)
     : parts_(std::make_unique<Parts>(description, context, interrupts, memory, routes, crystal_hz,
-                                     pace == DmaPace::in_bulk)) {
+                                     shortcuts == Shortcuts::on)) {
   parts_->request_reset = [this] { request_reset(); };
 }
 

@@ -24,11 +24,11 @@ constexpr unsigned sdio_slot = 0;  ///< A slot on an SPI bus has the number of t
 class Stm32f4 : public Chip {
  public:
   /// Whether DMA and the timers take their shortcuts. It changes the speed and nothing else.
-  enum class DmaPace : u8 { in_bulk, item_by_item };
+  enum class Shortcuts : u8 { on, off };
 
   /// Takes over `memory.before_watched_store`. Call `reset` before the first access.
   Stm32f4(const Description& description, Context& context, InterruptLines& interrupts, SystemMemory& memory,
-          double crystal_hz, DmaPace pace);
+          double crystal_hz, Shortcuts shortcuts);
   ~Stm32f4() override;
 
   BusReply read(u32 address, unsigned size) final;

@@ -113,7 +113,8 @@ Cycle Machine::now() const { return parts_->core.state().now; }
 u64 Machine::instructions() const { return parts_->core.state().instructions; }
 
 u32 Machine::reg(unsigned index) const { return parts_->core.state().regs.r.at(index); }
-Registers& Machine::registers() { return parts_->core.registers(); }
+const Registers& Machine::registers() const { return parts_->core.state().regs; }
+Registers& Machine::registers_to_change() { return parts_->core.registers(); }
 unsigned Machine::active_exception() const { return parts_->core_peripherals.nvic().current(); }
 bool Machine::sleeping() const {
   return parts_->core.exceptions().activity() != Exceptions::Activity::running && !locked_up();

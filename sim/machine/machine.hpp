@@ -64,8 +64,9 @@ class Machine : NonCopyable {
 
   /// r0 to r15; r15 is the address of the next instruction.
   u32 reg(unsigned index) const;
+  const Registers& registers() const;
   /// A debugger may change the registers between runs.
-  Registers& registers();
+  Registers& registers_to_change();
   /// The exception being handled, or 0 in the main program.
   unsigned active_exception() const;
   bool sleeping() const;

@@ -69,7 +69,7 @@ void damaged_types(Random& random) {
     element_name(symbols, {variable.address + random.below(64), 1});
   }
   for (const Symbol& function : symbols.functions()) {
-    machine.registers().r[15] = function.address + random.below(u64{function.size} + 1) / 2 * 2;
+    machine.registers_to_change().r[15] = function.address + random.below(u64{function.size} + 1) / 2 * 2;
     try_expression(random_expression(random, 2), symbols, machine);
     for (const NamedValue& local : Frame(machine, symbols).locals()) describe(local.value, machine, symbols);
   }

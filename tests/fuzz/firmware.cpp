@@ -97,8 +97,8 @@ void random_code(Random& random) {
     const Cycle end = machine.now() + random.below(1000);
     for (Machine* each : {&machine, &copy->machine()}) {
       if (resets) each->reset();
-      each->registers().r = values;
-      each->registers().thumb = true;
+      each->registers_to_change().r = values;
+      each->registers_to_change().thumb = true;
       each->run_until(end);
     }
   }

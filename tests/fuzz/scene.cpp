@@ -270,7 +270,7 @@ void inject_accesses(Random& random, Session& session, std::string_view first_de
   const u32 address = spare_flash(session.image());
   if (!machine.peek(address)) return;  // A damaged state has taken flash out of the memory map.
   check(machine.poke(address, code.bytes()), "the code fits in flash");
-  machine.registers().r[pc] = address;
+  machine.registers_to_change().r[pc] = address;
 }
 
 void look_at(Session& session) {

@@ -64,16 +64,14 @@ std::optional<unsigned> Gpio::alternate_function(unsigned pin) const {
   return bits(value(AFRL, pin / 8), pin % 8 * 4 + 3, pin % 8 * 4);
 }
 
-void Gpio::drive_alternate(unsigned pin, std::optional<bool> level) {
-  change_driver(function_, function_.with(1U << pin, level));
-}
-void Gpio::drive(unsigned pin, bool level) { change_driver(board_, board_.with(1U << pin, level)); }
-void Gpio::release(unsigned pin) { change_driver(board_, board_.with(1U << pin, {})); }
+void Gpio::drive_alternate(unsigned pin, std::optional<bool> level) { change_driver(function_, pin, level); }
+void Gpio::drive(unsigned pin, bool level) { change_driver(board_, pin, level); }
+void Gpio::release(unsigned pin) { change_driver(board_, pin, {}); }
 
-void Gpio::change_driver(Driver& driver, Driver to) {
-  if (driver == to) return;
-  catch_up();
-  driver = to;
+void Gpio::change_driver(Driver& driver, unsigned pin, std::optional<bool> level) {
+  if (driver == driver.with(1U << pin, level)) return;
+  catch_up();  // An SPI's bits may change the driver's other pins.
+  driver = driver.with(1U << pin, level);
   publish(now());
 }
 

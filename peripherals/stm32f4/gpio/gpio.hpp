@@ -83,7 +83,7 @@ class Gpio final : public Device, public Port, public BulkTarget {
   void levels_after(u32 offset, unsigned size, std::span<const u8> items, std::span<u16> levels) const;
   void write_setup(u32 offset, u32 data, u32 lanes);
   void decode_setup();
-  void change_driver(Driver& driver, Driver to);
+  void change_driver(Driver& driver, unsigned pin, std::optional<bool> level);
   Driver chip_driver(u16 output) const;
   u16 resolve(u16 output) const;
   void publish(Cycle time, u16 written = 0);

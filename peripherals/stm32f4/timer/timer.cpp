@@ -28,8 +28,8 @@ std::span<const Register> registers_of(Timer::Kind kind) {
 
 }  // namespace
 
-Timer::Timer(Context& context, std::string name, Kind kind, bool in_bulk)
-    : Device(context, std::move(name), registers_of(kind)), kind_(kind), in_bulk_(in_bulk) {
+Timer::Timer(Context& context, std::string name, Kind kind, bool takes_shortcuts)
+    : Device(context, std::move(name), registers_of(kind)), kind_(kind), takes_shortcuts_(takes_shortcuts) {
   ordinary_event_ = add_event("ordinary", [this] { wake(); });
   quiet_event_ = add_event("quiet", [this] { wake(); });
   input_event_ = add_event("input", [this] { take_inputs(); });
@@ -231,7 +231,7 @@ void Timer::on_trigger(bool level) {
 
 /// One with slaves of its own might be part of a ring, in which any event may send a trigger on.
 bool Timer::ignores_triggers() const {
-  return slave_mode() == Slave::trigger && in_bulk_ && subscribed_ == 0 &&
+  return slave_mode() == Slave::trigger && takes_shortcuts_ && subscribed_ == 0 &&
          get(SMCR["TS"]) < masters_.size() && counter_.enabled && !counter_.one_pulse &&
          get(SR["TIF"]) != 0 && get(DIER["TDE"]) == 0 && !captures_trigger();
 }

@@ -45,8 +45,8 @@ class Timer final : public Device {
     bool is_pulsing() const { return master != nullptr && master->pulsing_; }
   };
 
-  /// Without `in_bulk` each event works out every output afresh: the same result, but slower.
-  Timer(Context& context, std::string name, Kind kind, bool in_bulk);
+  /// Without `takes_shortcuts` each event works out every output afresh: the same result, but slower.
+  Timer(Context& context, std::string name, Kind kind, bool takes_shortcuts);
 
   /// `events` is a mask of the status flags that raise this line.
   void connect_interrupt(u32 events, Wire line);
@@ -200,7 +200,7 @@ class Timer final : public Device {
   u32 request_source(unsigned request) const;
 
   Kind kind_;
-  bool in_bulk_;
+  bool takes_shortcuts_;
   u32 generated_events_ = 0;
   Scheduler::EventId ordinary_event_;
   Scheduler::EventId quiet_event_;
@@ -221,8 +221,8 @@ class Timer final : public Device {
   u32 noticed_events_ = 0;
   u32 unnoticed_events_ = 0;
   bool quiet_trigger_ = false;
-  bool repeats_ =
-      false;  ///< Its events change only flags, pins and the trigger output, alike in each period.
+  /// Its events change only flags, pins and the trigger output, alike in each period.
+  bool repeats_ = false;
   bool follows_plan_ = false;
   PeriodPlan plan_;
   u8 published_references_ = 0;

@@ -69,7 +69,7 @@ void Timer::route(std::vector<Pin> pins, bool restored) {
   publish();
   const bool has_events = (noticed_events_ | unnoticed_events_) != 0;
   // Pulses that were promised need no new forecast.
-  repeats_ = in_bulk_ && clocked_ && has_events && counter_.is_steady() && enabled_requests_ == 0 &&
+  repeats_ = takes_shortcuts_ && clocked_ && has_events && counter_.is_steady() && enabled_requests_ == 0 &&
              (subscribed_ & reference_slaves_) == 0 &&
              ((subscribed_ & forecast_slaves_) == 0 || quiet_trigger_);
   follows_plan_ = repeats_ && has_repeated;
@@ -82,7 +82,8 @@ void Timer::route(std::vector<Pin> pins, bool restored) {
 inline bool Timer::is_at_rest() const {
   const u32 requests = value(DIER) >> DIER["UDE"].low;
   return slave_mode() == Slave::gated && !trigger_input_ && !clocked_ && subscribed_ == 0 && pins_.empty() &&
-         (requests | enabled_requests_) <= Counter::update && (requests & due_sources_) == 0 && in_bulk_;
+         (requests | enabled_requests_) <= Counter::update && (requests & due_sources_) == 0 &&
+         takes_shortcuts_;
 }
 
 void Timer::publish() {
@@ -233,7 +234,7 @@ bool Timer::publish_forecast(Counter::Recurrence updates) {
 inline void Timer::sort_events() {
   // A pin that cannot change needs no events. But in a ring of timers, any event may send a trigger on.
   const u32 switching =
-      in_bulk_ && subscribed_ == 0 ? counter_.switching_channels() * Counter::match(0) : ~0U;
+      takes_shortcuts_ && subscribed_ == 0 ? counter_.switching_channels() * Counter::match(0) : ~0U;
   u32 noticed = value(DIER) | irregular_sources_ | (interrupting_pin_events_ & switching);
   unnoticed_events_ = pin_events_ & switching;
   (quiet_trigger_ ? unnoticed_events_ : noticed) |= trigger_sources_;

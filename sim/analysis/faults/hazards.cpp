@@ -180,7 +180,7 @@ void Hazards::report_stack(u32 place, Cycle time) {
 
 /// Reads a word of the exception frame. Call it only as a handler starts.
 u32 Hazards::interrupted(unsigned stacked_word) const {
-  Registers& registers = machine_.registers();
+  const Registers& registers = machine_.registers();
   const bool on_process_stack = bit(registers.r[lr], 2);
   return machine_.peek(registers.stack_pointer(on_process_stack) + 4 * stacked_word).value_or(0);
 }

@@ -15,14 +15,15 @@ struct List {
   /// Adds a 32-bit register that is read and written through `Registers` alone.
   template <class Read, class Write>
   void add(std::string name, Read read, Write write) {
-    all.push_back(
-        {std::move(name), group, [=](Machine& machine) { return u64{read(machine.registers())}; },
-         [=](Machine& machine, u64 value) { write(machine.registers(), static_cast<u32>(value)); }});
+    all.push_back({std::move(name), group, [=](Machine& machine) { return u64{read(machine.registers())}; },
+                   [=](Machine& machine, u64 value) {
+                     write(machine.registers_to_change(), static_cast<u32>(value));
+                   }});
   }
   template <class Field>
   void add_field(std::string name, Field Registers::*field, u32 kept_bits) {
     add(
-        std::move(name), [=](Registers& regs) { return regs.*field; },
+        std::move(name), [=](const Registers& regs) { return regs.*field; },
         [=](Registers& regs, u32 value) { regs.*field = static_cast<Field>(value & kept_bits); });
   }
 
@@ -32,11 +33,11 @@ struct List {
           index < sp    ? fmt::format("r{}", index)
           : index == sp ? "sp"
                         : "lr",
-          [=](Registers& regs) { return regs.r[index]; },
+          [=](const Registers& regs) { return regs.r[index]; },
           [=](Registers& regs, u32 value) { regs.r[index] = index == sp ? value & ~3U : value; });
     }
     add(
-        "pc", [](Registers& regs) { return regs.r[pc]; },
+        "pc", [](const Registers& regs) { return regs.r[pc]; },
         [](Registers& regs, u32 value) {
           // A jump ends an IT block or a split LDM, or their state would apply to the code at the new
           // address.
@@ -47,7 +48,9 @@ struct List {
     all.push_back(
         {"xpsr", group,
          [](Machine& machine) { return machine.registers().program_status() | machine.active_exception(); },
-         [=](Machine& machine, u64 value) { machine.registers().set_program_status(value & kept_bits); }});
+         [=](Machine& machine, u64 value) {
+           machine.registers_to_change().set_program_status(value & kept_bits);
+         }});
   }
 
   void add_system() {
@@ -55,7 +58,7 @@ struct List {
     group = Group::system;
     for (const bool process : {false, true}) {
       add(
-          process ? "psp" : "msp", [=](Registers& regs) { return regs.stack_pointer(process); },
+          process ? "psp" : "msp", [=](const Registers& regs) { return regs.stack_pointer(process); },
           [=](Registers& regs, u32 value) { regs.stack_pointer(process) = value & ~3U; });
     }
     add_field("primask", &Registers::primask, 1);
@@ -69,7 +72,7 @@ struct List {
                      return u32{regs.unprivileged} | u32{regs.process_stack} << 1 | u32{regs.fp_context} << 2;
                    },
                    [is_m4 = is_m4](Machine& machine, u64 value) {
-                     Registers& regs = machine.registers();
+                     Registers& regs = machine.registers_to_change();
                      regs.unprivileged = is_m4 && bit(value, 0);
                      if (machine.active_exception() == 0) regs.select_stack(bit(value, 1));
                      regs.fp_context = is_m4 && bit(value, 2);
@@ -84,8 +87,8 @@ struct List {
                        return machine.registers().s[low] | u64{machine.registers().s[low + 1]} << 32;
                      },
                      [=](Machine& machine, u64 value) {
-                       machine.registers().s[low] = static_cast<u32>(value);
-                       machine.registers().s[low + 1] = static_cast<u32>(value >> 32);
+                       machine.registers_to_change().s[low] = static_cast<u32>(value);
+                       machine.registers_to_change().s[low + 1] = static_cast<u32>(value >> 32);
                      },
                      sizeof(u64)});
     }

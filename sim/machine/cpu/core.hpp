@@ -22,6 +22,7 @@ class Core : NonCopyable {
   void stop();
 
   const CpuState& state() const { return state_; }
+  /// The engines check what they rely on again before they next run.
   Registers& registers() {
     exceptions_.invalidate();
     return state_.regs;

@@ -25,6 +25,8 @@ class Exceptions : NonCopyable {
   void reset(u32 vectors);
   /// The cycle from which the core takes the most urgent pending exception, or `never` if none may pre-empt.
   Cycle due_at() const { return due_at(preempting()); }
+  /// When that exception became pending.
+  Cycle raised_at() const { return nvic_.raised_at(preempting()); }
   /// Enters the handler of the exception that is due.
   void take_pending() { enter(preempting()); }
   /// Ends a WFI or a WFE for a reason other than taking an exception.

@@ -59,15 +59,18 @@ void SystemInstructions::execute_interruptible(const Issue& issue) {
   // The horizon also depends on where the run is to stop, which must change nothing. So it is opened afresh.
   Scheduler& scheduler = context_.scheduler;
   scheduler.open_horizon(exceptions_.due_at());
-  const bool is_exposed = scheduler.horizon() < state_.now + in.interruptible_cycles() &&
-                          !has_registers(issue.outcome.data.region);
+  const Cycle window_end = state_.now + in.interruptible_cycles();
+  const bool is_exposed = scheduler.horizon() < window_end && !has_registers(issue.outcome.data.region);
 
   const Cycle start = issuer_.charge(issue);
   const Cycle length = in.op == Op::div ? state_.now - start : in.count;
+  // Stalls can take the instruction past its window. An event there has no effect on it in the engines, and
+  // so must have none here.
   for (unsigned done = 1; is_exposed && done < length; ++done) {
-    scheduler.advance_to(start + done);
-    if (may_stop_after(in, done) && exceptions_.due_at() <= start + done)
-      return interrupt(issue, start, done);
+    if (const Cycle time = std::min(start + done, window_end - 1); time >= scheduler.now())
+      scheduler.advance_to(time);
+    const bool is_due = exceptions_.due_at() <= start + done && exceptions_.raised_at() < window_end;
+    if (may_stop_after(in, done) && is_due) return interrupt(issue, start, done);
   }
   complete(issue, start);
 }

@@ -101,6 +101,7 @@ struct Registers {
     process_stack = process;
   }
   u32& stack_pointer(bool process) { return process == process_stack ? r[sp] : other_sp; }
+  u32 stack_pointer(bool process) const { return process == process_stack ? r[sp] : other_sp; }
 
   /// As BX: bit 0 is the Thumb state.
   void branch_exchange(u32 target) {

@@ -20,7 +20,7 @@ void Parking::park() {
   constexpr u32 loop = 0xE7FD'BF30;  // 1: wfi; b 1b
   if (machine_.peek(loop_address()) != loop)
     machine_.poke(loop_address(), std::bit_cast<std::array<u8, 4>>(loop));
-  Registers& registers = machine_.registers();
+  Registers& registers = machine_.registers_to_change();
   place_ = {std::exchange(registers.r[pc], loop_address()), std::exchange(registers.it, 0),
             std::exchange(registers.primask, false)};
 }
@@ -28,7 +28,7 @@ void Parking::park() {
 bool Parking::release() {
   if (!place_) return true;
   if (machine_.active_exception() != 0 || machine_.reg(pc) - loop_address() >= 4) return false;
-  Registers& registers = machine_.registers();
+  Registers& registers = machine_.registers_to_change();
   registers.r[pc] = place_->pc;
   registers.it = place_->it;
   registers.primask = place_->primask;

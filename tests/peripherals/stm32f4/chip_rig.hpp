@@ -35,8 +35,8 @@ constexpr u32 stream(u32 controller, unsigned number) { return controller + 0x10
 constexpr u32 channel(unsigned number) { return number << 25; }
 
 struct Rig : Surroundings {
-  explicit Rig(Stm32f4::DmaPace pace = Stm32f4::DmaPace::in_bulk, const Description& model = stm32f405())
-      : Surroundings(0x100000, 4095), chip(model, context, *this, memory, 8e6, pace) {
+  explicit Rig(Stm32f4::Shortcuts shortcuts = Stm32f4::Shortcuts::on, const Description& model = stm32f405())
+      : Surroundings(0x100000, 4095), chip(model, context, *this, memory, 8e6, shortcuts) {
     attach(chip, &model == &stm32f405());
   }
 

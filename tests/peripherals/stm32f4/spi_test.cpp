@@ -38,6 +38,14 @@ TEST_F(SpiOutput, BitsComeInEitherOrderAndPhase) {
   EXPECT_EQ(chip.spi_output_pins(0), 0x80);
 }
 
+TEST_F(SpiOutput, TheLastBitStaysWhileATimerDrivesAnotherPinOfThePort) {
+  write(gpioa, {{afrl, 5U << 28 | 1 << 4}, {moder, 2U << 14 | 2U << 2}});
+  write(tim2, {{arr, 199}, {ccr2, 100}, {ccmr1, 0x6000}, {ccer, 0x10}, {cr1, cen}});
+  write(spi1, {{0, master}, {data, 0xFF}});
+  run(1000);
+  EXPECT_EQ(read(gpioa + idr) & 0x80, 0x80);
+}
+
 TEST_F(SpiOutput, DmaKeepsTheBitsEvenlySpacedAndTheyComeInRuns) {
   Probe mosi(chip.port(0), 0x80);
   store(sram, 0x0FF0A001, 4);
@@ -69,8 +77,8 @@ TEST_F(SpiOutput, APinThatIsTakenAwayInMidFrameShowsTheRestWhenItIsGivenBack) {
 }
 
 /// Two SPIs and a DMA stream share port B. A `Probe` fails if time goes back.
-Timed shared_port(bool looks, Stm32f4::DmaPace pace) {
-  Rig rig(pace);
+Timed shared_port(bool looks, Stm32f4::Shortcuts shortcuts) {
+  Rig rig(shortcuts);
   rig.clock_everything();
   rig.write(gpiob, {{afrl, 6U << 20}, {afrh, 5U << 28}, {moder, 0x80000855}});
   Probe all(rig.chip.port(1), 0x802F);
@@ -92,10 +100,10 @@ Timed shared_port(bool looks, Stm32f4::DmaPace pace) {
 }
 
 TEST(SpiOnASharedPort, KeepsItsOrderWithOtherWritersWhoeverLooks) {
-  const Timed reference = shared_port(true, Stm32f4::DmaPace::item_by_item);
+  const Timed reference = shared_port(true, Stm32f4::Shortcuts::off);
   EXPECT_EQ(reference.size(), 90 + 2 * 32);
-  EXPECT_EQ(shared_port(false, Stm32f4::DmaPace::in_bulk), reference);
-  EXPECT_EQ(shared_port(true, Stm32f4::DmaPace::in_bulk), reference);
+  EXPECT_EQ(shared_port(false, Stm32f4::Shortcuts::on), reference);
+  EXPECT_EQ(shared_port(true, Stm32f4::Shortcuts::on), reference);
 }
 
 TEST_F(SpiOutput, AStateSavedInMidFrameGoesOnWithIt) {
@@ -148,7 +156,7 @@ TEST_F(SpiOutput, ACardAnswersOnlyWhileItIsSelected) {
 }
 
 TEST(Stm32f411, HasAFifthSpiAndFewerGates) {
-  Rig rig(Stm32f4::DmaPace::in_bulk, stm32f411());
+  Rig rig(Stm32f4::Shortcuts::on, stm32f411());
   EXPECT_EQ(rig.read(ahb1enr), 0);
   EXPECT_EQ(rig.read(rcc + 0x84) & 0x3F, 16);
   rig.clock_everything();
@@ -211,7 +219,7 @@ TEST(SpiRuns, GiveWhatFrameByFrameGivesWhereverTheStateIsSaved) {
   int bulk_stops = 0, item_stops = 0;
   for (u32 seed = 0; seed < 30; ++seed) {
     SCOPED_TRACE(seed);
-    Rig items(Stm32f4::DmaPace::item_by_item), bulk, loaded;
+    Rig items(Stm32f4::Shortcuts::off), bulk, loaded;
     Probe plain_bits(items.chip.port(0), 0x80), bulk_bits(bulk.chip.port(0), 0x80);
     for (Rig* rig : {&items, &bulk}) {
       rig->clock_everything();

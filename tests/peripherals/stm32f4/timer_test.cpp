@@ -259,7 +259,7 @@ TEST(TimerPlans, GiveWhatWorkingOutEachEventAfreshGives) {
   int quick_stops = 0, plain_stops = 0;
   for (u32 seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
-    Rig plain(Stm32f4::DmaPace::item_by_item), quick;
+    Rig plain(Stm32f4::Shortcuts::off), quick;
     Probe plain_pins(plain.chip.port(0), 0xCF), quick_pins(quick.chip.port(0), 0xCF);
     for (Rig* rig : {&plain, &quick}) {
       rig->clock_everything();
@@ -282,7 +282,7 @@ TEST(TimerPlans, GiveWhatWorkingOutEachEventAfreshGives) {
 /// TIM2 starts TIM3, and DMA stops it at TIM4's pace. In time that falls on every cycle of TIM2's period.
 TEST(TimerPlans, GiveTheSameWhenDmaWritesToASlaveAsItIsTriggered) {
   constexpr u32 zero = 0x20000000;
-  Rig plain(Stm32f4::DmaPace::item_by_item), quick;
+  Rig plain(Stm32f4::Shortcuts::off), quick;
   for (Rig* rig : {&plain, &quick}) {
     rig->clock_everything();
     rig->store(zero, 0, 4);

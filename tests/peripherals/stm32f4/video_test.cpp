@@ -17,7 +17,8 @@ constexpr unsigned line_irq = 50, pixel_irq = 68;
 constexpr Cycle line_cycles = 5600, gate_opens = 1000;
 
 struct Console : Rig {
-  explicit Console(u32 pixel_cycles = 7, Stm32f4::DmaPace pace = Stm32f4::DmaPace::in_bulk) : Rig(pace) {
+  explicit Console(u32 pixel_cycles = 7, Stm32f4::Shortcuts shortcuts = Stm32f4::Shortcuts::on)
+      : Rig(shortcuts) {
     start_pll();
     set(ahb1enr, 0x00600011);
     set(apb1enr, 0x20000019);
@@ -366,7 +367,7 @@ TEST(DmaRuns, GiveWhatItemByItemGivesWhoeverLooksAndWhereverTheStateIsSaved) {
   int bulk_stops = 0, item_stops = 0;
   for (u32 seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE(seed);
-    Console items(7, Stm32f4::DmaPace::item_by_item), bulk, watched;
+    Console items(7, Stm32f4::Shortcuts::off), bulk, watched;
     for (Console* console : {&items, &bulk, &watched}) {
       start_sound(*console, sram + 64, 24, 40 + seed);
       console->arm();

@@ -130,6 +130,11 @@ class Pair {
     });
   }
 
+  /// Stops one machine for events that do nothing, which must change no result.
+  void add_idle_events() {
+    slow_->repeat(23 + below(20), [] {});
+  }
+
   void add_probes(u32 code) {
     const u32 breakpoint = code + below(100) * 2;
     const Watchpoint watchpoint{

@@ -37,6 +37,7 @@ TEST_F(Lockstep, InterruptsSplitTransfersDividesAndItBlocks) {
     pair.vary_hardware();
     const u32 tick = 200 + pair.below(100);
     pair.both([&](Rig& rig) { rig.set_core_register(0xE000E014, tick); });
+    pair.add_idle_events();
     if (seed % 4 == 1) pair.add_probes(entry);
     pair.run_and_compare(400'000);
 

@@ -17,7 +17,7 @@ ChipChoice stm32(std::string_view name) {
   using stm32f4::Stm32f4;
   const auto make = [](Context& context, InterruptLines& interrupts, SystemMemory& memory,
                        double hz) -> std::unique_ptr<Chip> {
-    return std::make_unique<Stm32f4>(Describe(), context, interrupts, memory, hz, Stm32f4::DmaPace::in_bulk);
+    return std::make_unique<Stm32f4>(Describe(), context, interrupts, memory, hz, Stm32f4::Shortcuts::on);
   };
   const stm32f4::Description& description = Describe();
   ChipChoice chip{.microcontroller = {name, description.outline, make},

@@ -21,7 +21,7 @@ struct Position {
 
 /// How a translation keeps short of the horizon.
 enum class BlockMode : u8 {
-  trace,       ///< With a check every few dozen cycles.
+  trace,       ///< With a check every hundred cycles or so.
   stepwise,    ///< With a check before each instruction, for when it is near. A trace resumes at the next
                ///< branch.
   flash_busy,  ///< One instruction, while flash is being programmed and any read of it may stall.

@@ -64,7 +64,9 @@ class HostBackend final : public Backend, private Thunks {
   const u8* leave() const override { return leave_; }
   const u8* routine(uintptr_t function, u64 variant, const Emit& emit) override {
     const u8*& made = routines_[{function, variant}];
-    if (made == nullptr) made = append(next_thunk_, emit);
+    if (made != nullptr) return made;
+    made = append(next_thunk_, emit);
+    if (next_thunk_ > memory_.begin() + thunks_size) throw std::logic_error("the shared routines do not fit");
     return made;
   }
 

@@ -158,11 +158,6 @@ void Translator::fill_direct_mapped(Operand tag, Operand line, LogWord member) {
   e_.compare(tag, line);
   e_.move(tag, line);
   e_.set_if(ne, t1);
-  stall_if_missed(member);
-}
-
-/// t1 is 1 for a miss, and 0 for a hit.
-void Translator::stall_if_missed(LogWord member) {
   const unsigned wait_states = flash_.settings().wait_states;
   if (wait_states != 1) e_.apply(Alu::mul, t1, wait_states);
   stall(t1, member);

@@ -191,7 +191,6 @@ class Translator {
   void read_direct_mapped();
   void touch_direct_mapped(u32 line, LogWord member);
   void fill_direct_mapped(Operand tag, Operand line, LogWord member);
-  void stall_if_missed(LogWord member);
 
   // floating_point.cpp
   Operand single(u8 index) const { return e_.field(runtime_.state.regs.s[index]); }
