@@ -42,6 +42,10 @@ class Builds(ProgramTest):
     def test_a_wrong_note_is_heard_but_fails_no_check(self) -> None:
         self.assertRegex(self.walkers("late_start", "wrong_note"), r"Pictures +the same.*\nSound +differs")
 
+    def test_noise_is_the_same_though_one_mixer_missed_buffers_at_the_start(self) -> None:
+        text = self.compare("hiss_stalls", "hiss", "--frames", 20, "--usb1", "none", "--usb2", "none")
+        self.assertRegex(text, r"Pictures +the same.*\nSound +the same.*\nPlayed +again and in step")
+
     def test_input_that_cannot_arrive_alike_is_not_blamed_on_the_picture(self) -> None:
         text = self.walkers("late_start", "slow_pad", 1)
         self.assertIn('cannot reach both builds in the same game frame: A fetched "pad1 press right"', text)

@@ -80,6 +80,8 @@ std::string sound_difference(const BuildComparison& found) {
                                  "AB"[sound.side], "BA"[sound.side]);
   if (sound.follows_long_logic)
     return text + ". Speed may be the cause: game logic outlasted a buffer of sound";
+  if (sound.mixers_drifted)
+    return text + ". Speed may be the cause: one mixer has missed a buffer, which changes any noise";
   if (sound.largest_shift >= unheard_seconds)
     return text + ". Speed may be the cause: it was out of step before";
   return text;

@@ -181,7 +181,7 @@ class InStep {
       if (a_.is_parked() && b_.is_parked()) {
         if (parked_frames_++ == 0) level_counts();
         give_input({game_frame_ + 1});
-        if (!suspects_.empty() || is_usb_busy() || catch_up_a_frame()) continue;
+        if (!suspects_.empty() || is_usb_busy() || level_mixers() || catch_up_a_frame()) continue;
         note_departure();
         if (game_frame_ >= last_game_frame_ && frame() >= last_frame_) return true;
         release();
@@ -205,6 +205,7 @@ class InStep {
     const double differs_at = *found_.sound.differs_at;
     found_.sound.game_frame =
         std::ranges::upper_bound(release_seconds_, differs_at) - release_seconds_.begin();
+    found_.sound.mixers_drifted = a_.mixer.lead_over(b_.mixer) != 0;
     for (const SteppedBuild* build : {&a_, &b_})
       found_.sound.follows_long_logic |= build->mixer.first_outlasted().value_or(differs_at) < differs_at;
   }
@@ -237,6 +238,19 @@ class InStep {
     const auto lead = static_cast<i32>(a_.brake.count() - b_.brake.count());
     if (lead == 0 || std::abs(i64{lead}) > static_cast<i64>(frames_since_release_)) return;
     (lead > 0 ? b_ : a_).brake.tick(std::abs(lead));
+  }
+
+  /// Start-up can cost one mixer more buffers than the other, and a generator of noise would then be at
+  /// another place for good. So the one ahead misses some too. Returns false once they are level.
+  bool level_mixers() {
+    constexpr unsigned max_holds = 4;
+    if (game_frame_ != 0) return false;
+    if (!a_.mixer.has_settled() || !b_.mixer.has_settled()) return true;
+    const i64 lead = a_.mixer.lead_over(b_.mixer);
+    if (lead == 0 || mixer_holds_ == max_holds) return false;
+    // Afterwards a mixer makes up for one of the buffers, or for two if each half has its own flag.
+    (lead > 0 ? a_ : b_).mixer.hold_for(std::abs(lead) + 1 + mixer_holds_++ % 2);
+    return true;
   }
 
   /// Where A's count of frames had moved on further in its free run, both count those frames now. So the game
@@ -374,6 +388,7 @@ class InStep {
   u64 frames_caught_up_ = 0;
   u64 fetch_frames_ = frames_to_fetch;
   u64 set_up_frames_ = frames_to_set_up;
+  unsigned mixer_holds_ = 0;
 
   Picture last_same_;
   std::vector<Suspect> suspects_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "peripherals/core/context.hpp"
 #include "peripherals/cortex_m/nvic.hpp"
@@ -26,7 +27,7 @@ void set_enabled(Machine& machine, unsigned line, bool enabled) {
 void MixerDelay::exception_entered(unsigned number, Cycle raised, Cycle started) {
   if (number < cortex_m::exception::first_interrupt) return;
   Handler& handler = handlers_[number - cortex_m::exception::first_interrupt];
-  handler = {raised, started, raised - handler.raised, handler.duration};
+  handler = {raised, started, raised - handler.raised, handler.duration, handler.calls + 1};
 }
 
 void MixerDelay::exception_returned(unsigned number, Cycle time) {
@@ -39,29 +40,63 @@ void MixerDelay::system_reset() {
   delayed_.reset();
 }
 
-void MixerDelay::begin() {
-  if (delayed_) return;
-  const Cycle millisecond = machine_.context().clock.cycles_in(0.001);
+std::optional<unsigned> MixerDelay::find_mixer() const {
+  std::optional<unsigned> mixer;
   Cycle longest = 0;
   for (const auto& [line, handler] : handlers_) {
-    // The next call must have ended before the one after it is due.
-    const Cycle limit =
-        handler.raised + 2 * (handler.period - std::min(handler.period, handler.duration + millisecond));
-    if (handler.period < 2 * millisecond || handler.duration <= longest || limit <= machine_.now() ||
-        !is_enabled(machine_, line))
-      continue;
+    const bool still_runs =
+        machine_.now() < handler.raised + 2 * handler.period && is_enabled(machine_, line);
+    if (handler.period < 2 * millisecond() || handler.duration <= longest || !still_runs) continue;
     longest = handler.duration;
-    delayed_ = line;
-    limit_ = limit;
+    mixer = line;
   }
-  if (delayed_) set_enabled(machine_, *delayed_, false);
+  return mixer;
+}
+
+void MixerDelay::delay(unsigned line, Cycle limit) {
+  delayed_ = line;
+  limit_ = limit;
+  set_enabled(machine_, line, false);
+}
+
+void MixerDelay::begin() {
+  const std::optional<unsigned> line = find_mixer();
+  if (delayed_ || !line) return;
+  const Handler& mixer = handlers_.at(*line);
+  // The next call must have ended before the one after it is due.
+  const Cycle limit =
+      mixer.raised + 2 * (mixer.period - std::min(mixer.period, mixer.duration + millisecond()));
+  if (limit > machine_.now()) delay(*line, limit);
 }
 
 void MixerDelay::update(bool has_logic_ended) {
-  if (!delayed_ || (!has_logic_ended && machine_.now() < limit_)) return;
+  if (!delayed_ || machine_.now() < (has_logic_ended ? held_until_ : limit_)) return;
   if (!has_logic_ended && !first_outlasted_) first_outlasted_ = machine_.context().seconds();
   set_enabled(machine_, *delayed_, true);
   delayed_.reset();
+}
+
+bool MixerDelay::has_settled() const {
+  constexpr Cycle settling_milliseconds = 100;
+  return held_until_ == 0 || machine_.now() > held_until_ + settling_milliseconds * millisecond();
+}
+
+i64 MixerDelay::lead_over(const MixerDelay& other) const {
+  const std::optional<unsigned> line = find_mixer();
+  if (!line || line != other.find_mixer()) return 0;
+  const Handler& ours = handlers_.at(*line);
+  const Handler& theirs = other.handlers_.at(*line);
+  const auto later = static_cast<double>(static_cast<i64>(ours.raised - theirs.raised));
+  return static_cast<i64>(ours.calls - theirs.calls) - std::llround(later / static_cast<double>(ours.period));
+}
+
+void MixerDelay::hold_for(u64 buffers) {
+  const std::optional<unsigned> line = find_mixer();
+  if (!line) return;
+  const Handler& mixer = handlers_.at(*line);
+  const u64 played = (machine_.now() - mixer.raised) / mixer.period;
+  delay(*line, mixer.raised + (played + buffers) * mixer.period);
+  held_until_ = limit_;
 }
 
 }  // namespace beamsim

@@ -20,9 +20,10 @@ class SoundComparison : NonCopyable {
     /// When one build first makes a sound that the other lacks, and which.
     std::optional<double> differs_at;
     size_t side = 0;
-    // These two are known only of builds that were played in step.
+    // These three are known only of builds that were played in step.
     std::optional<u64> game_frame;
     bool follows_long_logic = false;  ///< Some game frame before it outlasted a buffer of sound.
+    bool mixers_drifted = false;
   };
 
   /// The speakers must not change their levels after this has gone.
