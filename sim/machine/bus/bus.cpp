@@ -51,9 +51,7 @@ Cycle Bus::memory_stall(const Memory::Window& window, u32 address, u32 length, u
 [[gnu::noinline]] Transfer Bus::read_without_route(u32 address, unsigned size, Cycle time) {
   const Cycle start = context_.now();
   if (bridged_.holds(address)) return read_over_bridge(address, size, time, chip_->cross_bridge(address));
-  const BusReply reply = address >= Memory::private_bus.base
-                             ? core_peripherals_.read(address, size, privileged_)
-                             : chip_->read(address, size);
+  const BusReply reply = chip_->read(address, size);
   return {reply.value, reply.error ? Transfer::failed : static_cast<u32>(start - time + reply.wait)};
 }
 

@@ -75,6 +75,10 @@ class Bus final : public SystemMemory {
   [[gnu::always_inline]] Transfer read(u32 address, unsigned size, Cycle time) {
     if (!reaches_register(address)) return read_elsewhere(address, size, time);
     const Cycle start = begin_register_access(time);
+    if (address >= Memory::private_bus.base) {
+      const BusReply reply = core_peripherals_.read(address, size, privileged_);
+      return {reply.value, reply.error ? Transfer::failed : static_cast<u32>(start - time)};
+    }
     const RegisterRoute* route = chip_->routes.find(address);
     if (route == nullptr) return read_without_route(address, size, time);
     if (route->divider != 0)
