@@ -79,12 +79,11 @@ std::vector<std::string> failed_checks(const explore::Exploration& exploration,
     if (options.check && found.sighting.is_failure())
       failures.push_back(fmt::format("{} in frame {}", explore::kind_name(found.sighting), found.when.frame));
   }
-  const explore::WorstCase* tightest = exploration.tightest();
-  if (options.min_slack && tightest == nullptr) {
+  const std::optional<i64> slack = exploration.least_slack;
+  if (options.min_slack && !slack) {
     failures.emplace_back("no picture line was timed, so there is no slack to check");
-  } else if (options.min_slack && -tightest->sighting.severity < *options.min_slack) {
-    failures.push_back(fmt::format("a line had a slack of {}, less than {}",
-                                   with_separators(-tightest->sighting.severity),
+  } else if (options.min_slack && *slack < *options.min_slack) {
+    failures.push_back(fmt::format("a line had a slack of {}, less than {}", with_separators(*slack),
                                    with_separators(*options.min_slack)));
   }
   return failures;

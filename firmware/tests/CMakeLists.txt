@@ -36,6 +36,8 @@ foreach(build plain slow wrong_count late_start wrong_state wrong_frame wrong_no
 endforeach()
 add_firmware(pad_in_handler pad_in_handler.c OPTIONS -DDROPS=0)
 add_firmware(pad_in_handler_drops pad_in_handler.c OPTIONS -DDROPS=1)
+add_firmware(pad_in_handler_wrong pad_in_handler.c OPTIONS -DDROPS=2)
+add_firmware(doubles doubles.c)
 add_firmware(hiss hiss.c OPTIONS -DSTALLS=0)
 add_firmware(hiss_stalls hiss.c OPTIONS -DSTALLS=1)
 add_firmware(lost_sync lost_sync.c)

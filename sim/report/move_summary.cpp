@@ -19,9 +19,8 @@ std::string describe(const MemoryMove& move) {
 
 std::string describe(const MeasuredMoves& measured) {
   std::string subject;
-  for (const MemoryMove& move : measured.moves) subject += (subject.empty() ? "" : ", ") + move.option();
-  subject =
-      measured.moves.size() == 1 ? describe(measured.moves.front()) + " saves" : subject + " together save";
+  for (const MemoryMove& move : measured.moves) subject += (subject.empty() ? "" : " and ") + describe(move);
+  subject += measured.moves.size() == 1 ? " saves" : " together save";
   return fmt::format("{} {}, for a least slack of {} in that frame", subject,
                      counted(measured.saving, "cycle"), with_separators(measured.least_slack));
 }

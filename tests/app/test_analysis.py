@@ -141,6 +141,10 @@ class Profile(ProgramTest):
         self.assertGreater(game["frames"], 6)
         self.assertEqual(game["overrun_count"], 0)
 
+    def test_doubles_are_named_as_a_cause(self) -> None:
+        text = self.beamsim("run", firmware("doubles.elf"), "--frames", 2, "--profile").stdout
+        self.assertRegex(text, r"[3-9],\d{3} of this line's cycles go to `double` arithmetic")
+
     def test_a_line_with_time_to_spare_gets_no_advice(self) -> None:
         report = self.report(firmware("burn.elf"), "--frames", 2, "--blame", "2:10", "--blame", "2:470")
         lines = report["profile"]["lines"]

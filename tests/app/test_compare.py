@@ -33,7 +33,7 @@ class Builds(ProgramTest):
     def test_one_wrong_pixel_is_found_though_the_builds_are_out_of_step(self) -> None:
         self.assertRegex(self.walkers("plain", "wrong_state", 1), r"game frame 25 .* rows 200-201")
         self.assertEqual(self.red_box(), (400, 200, 402, 202))
-        self.assertRegex(self.walkers("plain", "wrong_frame", 1), r"\(frame 4[01]\).* rows 200-201")
+        self.assertRegex(self.walkers("plain", "wrong_frame", 1), r"\((about )?frame 4[01]\).* rows 200-201")
 
     def test_one_wrong_pixel_is_found_in_a_frame_that_shows_logic_at_work(self) -> None:
         self.assertIn("In B, 4 pixels in rows 200-201", self.walkers("plain", "wrong_count", 1, frames=36))
@@ -55,7 +55,15 @@ class Builds(ProgramTest):
         (self.folder / "twice.input").write_text("20 pad1 press a\n30 pad1 press right\n")
         text = self.compare("pad_in_handler", "pad_in_handler_drops", "--input", "twice.input", "--frames",
                             36, "--usb2", "none", status=1)
-        self.assertIn("only the USB driver of A passed any on", text)
+        self.assertIn("only the USB driver of A passed a press on", text)
+
+    def test_a_report_that_was_dropped_long_before_does_not_hide_a_wrong_pixel(self) -> None:
+        (self.folder / "tap.input").write_text("20 pad1 press a\n23 pad1 press b\n26 pad1 release b\n")
+        text = self.compare("pad_in_handler", "pad_in_handler_wrong", "--input", "tap.input", "--frames", 40,
+                            "--usb2", "none", status=1)
+        self.assertRegex(text, r"differ first in game frame 30 .* rows 200-201")
+        self.assertIn("only the USB driver of A passed a press on", text)
+        self.assertEqual(self.red_box(), (400, 200, 402, 202))
 
     def test_only_a_new_miss_or_hazard_or_crash_fails(self) -> None:
         self.assertRegex(self.compare("rainbow", "rainbow_fixed", "--frames", 2), "Pictures +the same")

@@ -72,6 +72,8 @@ class Explore(ProgramTest):
         found = self.explore("lantern.elf", "--input", script, "--budget", 1, "--record", "worst.input")
         self.assertEqual(presses(found["cases"][0]["script"])[:4], ["start", "a", "a", "a"])
         self.assertEqual(self.repeat("worst.input", status=0)["deadlines"]["min_slack"], found["min_slack"])
+        # Shortening has left this miss a little smaller than the search found it.
+        self.explore("lantern.elf", "--input", script, "--budget", 1, "--min-slack", found["min_slack"], status=1)
         script.write_text("g9 wait radius != 0 within 9")
         refusal = self.beamsim("explore", firmware("lantern.elf"), "--input", script, status=2)
         self.assertIn("begin.input:1: g9 wait radius != 0 within 9: it was never met", refusal.stderr)

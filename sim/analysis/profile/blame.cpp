@@ -97,6 +97,14 @@ class Ledger {
   std::map<u32, Cycle> flash_reads_;
 };
 
+/// Whether it is a routine of libgcc, such as `__adddf3`, or of the maths library that works on doubles.
+bool emulates_doubles(std::string_view function) {
+  if (function.starts_with("__ieee754_") || function.starts_with("__kernel_"))
+    return !function.ends_with('f');
+  return function.starts_with("__aeabi_d") || function.starts_with("__aeabi_cd") ||
+         (function.starts_with("__") && (function.ends_with("df2") || function.ends_with("df3")));
+}
+
 const char* advice_on_flash_code(const Board& board) {
   return board.outline().flash_cache == FlashCache::accelerator
              ? "are flash misses on the code of `{}`: the cache holds 1 KB, so unroll and inline less"
@@ -235,6 +243,10 @@ std::vector<std::string> advise(const Blame& blame, Cycle budget, const Image& i
                                                            describe_size(data.size), cure));
   }
   const std::vector<Share> functions = blame.by(Grouping::function, symbols);
+  Cycle in_doubles = 0;
+  for (const Share& function : functions)
+    in_doubles += emulates_doubles(function.name) ? function.costs.total() : 0;
+  offer(in_doubles, "go to `double` arithmetic, which runs in software: use `float`, `0.5f` and `sqrtf`");
   offer_top(functions, Cause::flash_instruction, advice_on_flash_code(*image.board));
   offer_top(functions, Cause::bus_contention, advice_on_sram(*image.board));
   offer_top(functions, Cause::peripheral, "are waits for peripheral registers in `{}`");

@@ -50,7 +50,8 @@ std::string uneven_pace(const FreePlay& play, u64 frame) {
 
 std::string describe_moment(const PictureDifference& difference) {
   if (difference.game_frame == 0) return fmt::format("frame {}", difference.frame);
-  return fmt::format("game frame {} (frame {})", difference.game_frame, difference.frame);
+  return fmt::format("game frame {} ({}frame {})", difference.game_frame,
+                     difference.is_frame_exact ? "" : "about ", difference.frame);
 }
 
 std::string picture_verdict(const BuildComparison& found) {
@@ -62,7 +63,12 @@ std::string picture_verdict(const BuildComparison& found) {
   if (found.frames == 0) return "none in either build";
   if (found.game_frames == 0)
     return fmt::format("the same in all {}; no game frame was found", counted(found.frames, "frame"));
-  return fmt::format("the same in all {}", counted(found.game_frames, "game frame"));
+  const std::string same = fmt::format("the same in all {}", counted(found.game_frames, "game frame"));
+  if (found.departures == 0) return same;
+  return fmt::format(
+      "{}. But {} of them, from game frame {} on, did not look as under run, so what run shows "
+      "there was not compared",
+      same, with_separators(found.departures), found.departs_in);
 }
 
 constexpr double unheard_seconds = 0.001;
@@ -154,10 +160,8 @@ std::string to_text(const BuildComparison& comparison) {
         field("Played", "each at its own pace, though " + comparison.why_not_in_step +
                             ": they do not go through the same game frames, so they cannot be kept in step");
   }
-  if (comparison.departs_in) {
-    text += field("", fmt::format("in game frame {} that play first looks different from A's under run",
-                                  *comparison.departs_in));
-  }
+  if (!comparison.uneven_input.empty())
+    text += field("", "the cause may lie earlier, where " + comparison.uneven_input);
   for (const size_t side : {0, 1}) {
     const char* const name = side == 0 ? "A" : "B";
     const RunResult& result = comparison.results[side];

@@ -10,6 +10,7 @@ struct PictureDifference {
   u64 game_frame = 0;  ///< That made them. 0 if there had been none.
   u64 frame = 0;
   std::array<Picture, 2> pictures;
+  bool is_frame_exact = true;  ///< Play in step can only estimate the frame of A's own run.
 };
 
 /// What playing two builds, A and B, has shown. Each pair has A's first.
@@ -25,8 +26,11 @@ struct BuildComparison {
   std::string why_in_step;
   /// The same, if that was tried and could not be done.
   std::string why_not_in_step;
-  /// The first game frame in step that does not look as it did in A's free run.
-  std::optional<u64> departs_in;
+  /// Input that reached the builds differently, though too long before the difference to be its likely cause.
+  std::string uneven_input;
+  /// How many game frames in step do not look as they did in A's free run, and the first of them.
+  u64 departures = 0;
+  u64 departs_in = 0;
   SoundComparison::Result sound;
 };
 

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "sim/host/signals.hpp"
 #include "sim/media/pictures/difference.hpp"
 #include "sim/testing/compare/frame_count_brake.hpp"
 #include "sim/testing/compare/held_replay.hpp"
+#include "sim/testing/compare/input_plan.hpp"
 #include "sim/testing/compare/input_variables.hpp"
 #include "sim/testing/compare/mixer_delay.hpp"
 #include "sim/testing/compare/on_both.hpp"
@@ -22,43 +24,6 @@ namespace {
 constexpr u64 frames_to_fetch = 4;
 /// A device that takes longer is one that the firmware has no use for.
 constexpr u64 frames_to_set_up = 120;
-
-/// When input comes, by the game's own time.
-struct GameMoment {
-  u64 game_frame = 0;
-  u64 frames_later = 0;  ///< It is 0 unless the game goes for long without a game frame.
-
-  auto operator<=>(const GameMoment&) const = default;
-};
-
-/// An event goes to the game frame that first saw it, or else to the one whose start is nearest to its fetch.
-GameMoment moment_of(const FetchLog::Fetch& fetch, const std::vector<GameCounter::Start>& starts) {
-  constexpr u64 max_distance = 3;
-  const u64 number = fetch.game_frame;
-  const GameCounter::Start& start = starts[number - 1];
-  const bool is_nearer_next = number < starts.size() && starts[number].frame <= fetch.frame + max_distance &&
-                              starts[number].cycle - fetch.cycle < fetch.cycle - start.cycle;
-  const u64 game_frame = fetch.seen_in.value_or(number + (is_nearer_next ? 1 : 0));
-  const u64 later = fetch.frame - start.frame;
-  return {game_frame, game_frame > number || later <= max_distance ? 0 : later};
-}
-
-/// The input from before the first game frame keeps its times, and is left in `early`.
-std::multimap<GameMoment, InputEvent> plan_input(const PlayLog& log, InputScript& early) {
-  std::multimap<GameMoment, InputEvent> plan;
-  std::map<InputEvent::Target, GameMoment> latest;  // The events of one device must keep their order.
-  for (const FetchLog::Fetch& fetch : log.fetches) {
-    if (fetch.cycle == never) continue;
-    if (fetch.game_frame == 0) {
-      early.push_back(fetch.input);
-      continue;
-    }
-    GameMoment& moment = latest[fetch.input.event.target];
-    moment = std::max(moment, moment_of(fetch, log.starts));
-    plan.emplace(moment, fetch.input.event);
-  }
-  return plan;
-}
 
 SessionOptions without_input(SessionOptions options) {
   options.input.clear();
@@ -196,8 +161,8 @@ class InStep {
 
   void give_verdict() {
     found_.game_frames = game_frame_;
-    found_.obstacle = difference_ ? uneven_input() : "";
-    found_.difference = found_.obstacle.empty() ? difference_ : std::nullopt;
+    found_.difference = difference_;
+    if (difference_) weigh_input(*difference_);
     a_.stop();
     b_.stop();
     found_.sound = finish_sound(sound_, a_.session, b_.session);
@@ -271,9 +236,9 @@ class InStep {
 
   void note_departure() {
     const auto free = free_a_.pictures.find(game_frame_);
-    if (game_frame_ != 0 && !found_.departs_in && free != free_a_.pictures.end() && a_.settled_row() == 0 &&
-        free->second != hash_of(last_same_))
-      found_.departs_in = game_frame_;
+    const bool departs = game_frame_ != 0 && free != free_a_.pictures.end() && a_.settled_row() == 0 &&
+                         free->second != hash_of(last_same_);
+    if (departs && found_.departures++ == 0) found_.departs_in = game_frame_;
   }
 
   void give_input(GameMoment now) {
@@ -344,31 +309,45 @@ class InStep {
     return true;
   }
 
-  /// Describes the first event that did not reach both builds in the same game frame, if there was one.
-  std::string uneven_input() const {
-    const auto& [first, second] = std::tie(a_.fetches.fetches(), b_.fetches.fetches());
-    const auto [a, b] =
-        std::ranges::mismatch(first, second, {}, &FetchLog::Fetch::game_frame, &FetchLog::Fetch::game_frame);
-    if (a == first.end() || b == second.end()) return uneven_decoding();
+  /// Input that has reached the builds differently excuses a difference that follows at once.
+  void weigh_input(const PictureDifference& difference) {
+    constexpr u64 frames_to_show = 3;
+    const u64 last = difference.game_frame;
+    const std::string recent = uneven_input(last - std::min(last, frames_to_show), last);
+    if (recent.empty()) {
+      found_.uneven_input = uneven_input(0, last);
+      if (found_.difference) found_.difference->is_frame_exact = false;
+      return;
+    }
+    found_.obstacle = fmt::format(
+        "input cannot reach both builds in the same game frame: {}. Then, in game frame {} of B, {}", recent,
+        last, describe_difference(difference.pictures[0], difference.pictures[1]));
+    found_.difference.reset();
+  }
+
+  /// Describes an event that did not reach both builds alike between those game frames, if there was one.
+  std::string uneven_input(u64 first, u64 last) const {
     const auto when = [](const FetchLog::Fetch& fetch) {
       return fetch.cycle == never ? "not at all" : fmt::format("in game frame {}", fetch.game_frame);
     };
-    return fmt::format("input cannot reach both builds in the same game frame: A fetched \"{}\" {}, and B {}",
-                       format_event(a->input.event), when(*a), when(*b));
-  }
-
-  /// The same for input that both have fetched, but that one driver has dropped or passed on late.
-  std::string uneven_decoding() const {
+    for (size_t i = 0; i < std::min(a_.fetches.fetches().size(), b_.fetches.fetches().size()); ++i) {
+      const FetchLog::Fetch& a = a_.fetches.fetches()[i];
+      const FetchLog::Fetch& b = b_.fetches.fetches()[i];
+      const bool is_waiting = a.cycle == never || b.cycle == never;
+      if (a.game_frame != b.game_frame && (is_waiting || std::max(a.game_frame, b.game_frame) >= first))
+        return fmt::format("A fetched \"{}\" {}, and B {}", format_event(a.input.event), when(a), when(b));
+    }
+    // Both may have fetched it, and one driver have dropped it or passed it on late.
     std::vector<u64> uneven;
     const std::set<u64> in_a = a_.variables.game_frames_with_news();
     std::ranges::set_symmetric_difference(in_a, b_.variables.game_frames_with_news(),
                                           std::back_inserter(uneven));
-    if (!free_a_.polls_unaided || uneven.empty() || uneven.front() > difference_->game_frame) return "";
+    const auto frame = std::ranges::lower_bound(uneven, first);
+    if (!free_a_.polls_unaided || frame == uneven.end() || *frame > last) return "";
     return fmt::format(
-        "input cannot reach both builds in the same game frame: only the USB driver of {} passed any on for "
-        "game frame {}. "
-        "A driver drops reports if the other handlers leave it too little time",
-        in_a.contains(uneven.front()) ? 'A' : 'B', uneven.front());
+        "only the USB driver of {} passed a press on for game frame {}, as a driver that is short of "
+        "time drops reports",
+        in_a.contains(*frame) ? 'A' : 'B', *frame);
   }
 
   BuildComparison& found_;

@@ -135,12 +135,6 @@ Trial approach_to(const Case& found, Tree& tree) {
 
 }  // namespace
 
-const WorstCase* Exploration::tightest() const {
-  const auto found = std::ranges::find(cases, Sighting::Kind::tightest,
-                                       [](const WorstCase& one) { return one.sighting.kind; });
-  return found != cases.end() ? &*found : nullptr;
-}
-
 Exploration explore(SessionOptions session, const Options& options,
                     const std::function<void(const Progress&)>& show) {
   session.console = nullptr;
@@ -178,6 +172,7 @@ Exploration explore(SessionOptions session, const Options& options,
   sort_worst_first(cases);
   Progress progress = progress_of(search);
   progress.is_shortening = true;
+  exploration.least_slack = progress.least_slack;
   const double shortening_budget = std::max(120.0, options.budget / 2);
   for (Case& found : cases) {
     const double left = shortening_budget - exploration.shortening_seconds;
@@ -196,8 +191,10 @@ Exploration explore(SessionOptions session, const Options& options,
         workers.submit([sighting = found.sighting, approach = approach_to(found, tree),
                         &session](Runner& runner) { return explain(sighting, approach, session, runner); }));
   }
-  for (auto& explanation : explanations) {
-    if (std::optional<WorstCase> found = explanation.get()) exploration.cases.push_back(std::move(*found));
+  for (size_t i = 0; i < cases.size(); ++i) {
+    std::optional<WorstCase> found = explanations[i].get();
+    if (found)
+      exploration.cases.emplace_back(std::move(*found)).is_fully_shortened = cases[i].is_fully_shortened;
   }
   return exploration;
 }

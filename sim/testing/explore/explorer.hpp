@@ -28,6 +28,7 @@ struct WorstCase {
   RunResult result;  ///< Of its last few frames.
   /// Where the window shows it.
   FrameAndLine when;
+  bool is_fully_shortened = true;
 };
 
 struct Exploration {
@@ -38,9 +39,8 @@ struct Exploration {
   u64 first_frame = 0;           ///< The count of frames as the run began: 0, unless it began with a state.
   bool has_played = false;       ///< False if the firmware stopped before it could be given any input.
   std::vector<WorstCase> cases;  ///< The worst first.
-
-  /// The case of the tightest line, or null if no line was timed.
-  const WorstCase* tightest() const;
+  /// The least that the search has met, if any line was timed. A shortened case may have a little more.
+  std::optional<i64> least_slack;
 };
 
 /// Starts as a session with those options does, and plays its script first. It never saves to the card. If

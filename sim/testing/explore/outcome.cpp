@@ -115,7 +115,8 @@ std::string to_text(const Exploration& exploration, const Circumstances& circums
     label[0] = static_cast<char>(std::toupper(label[0]));
     std::ranges::replace(label, '-', ' ');
     text += fmt::format("\n{:<11}{}", label, describe_case(found)) + advice_summary(found.result);
-    text += field("Script", describe_presses(found.script.events));
+    text += field("Script", describe_presses(found.script.events) +
+                                (found.is_fully_shortened ? "" : "; the time for shortening it ran out"));
     if (circumstances.script_paths.empty()) continue;
     text += fmt::format("    {}\n    {}\n", run_command(exploration, circumstances, i),
                         window_command(exploration, circumstances, i));
@@ -127,7 +128,8 @@ std::string to_text(const Exploration& exploration, const Circumstances& circums
 
 std::string to_json(const Exploration& exploration, const Circumstances& circumstances) {
   using Json = nlohmann::ordered_json;
-  const WorstCase* tightest = exploration.tightest();
+  const auto tightest = std::ranges::find(exploration.cases, Sighting::Kind::tightest,
+                                          [](const WorstCase& one) { return one.sighting.kind; });
   Json report{
       {"format", 1},
       {"seed", circumstances.options.seed},
@@ -138,7 +140,7 @@ std::string to_json(const Exploration& exploration, const Circumstances& circums
       {"instructions_reached", exploration.instructions},
       {"end",
        {{"status", static_cast<int>(circumstances.status)}, {"failed_checks", circumstances.failed_checks}}},
-      {"min_slack", tightest != nullptr ? Json(-tightest->sighting.severity) : Json()},
+      {"min_slack", tightest != exploration.cases.end() ? Json(-tightest->sighting.severity) : Json()},
       {"cases", Json::array()}};
   for (size_t i = 0; i < exploration.cases.size(); ++i) {
     const WorstCase& found = exploration.cases[i];

@@ -58,6 +58,15 @@ std::vector<Omission> middles(const Presses& presses) {
   return list;
 }
 
+/// All but the last few presses, and then ever more of those. A game may ignore its pad for a long time.
+std::vector<Omission> beginnings(const Presses& presses) {
+  const std::vector<size_t> bounds = boundaries(presses);
+  std::vector<Omission> list;
+  for (size_t kept = 4; 4 * kept <= bounds.size(); kept *= 4)
+    list.push_back({Omission::Kind::buttons, 0, bounds[bounds.size() - 1 - kept]});
+  return list;
+}
+
 /// An omission of each kind for each stretch of `length` presses.
 std::vector<Omission> stretches(const Presses& presses, size_t length) {
   using enum Omission::Kind;
@@ -118,11 +127,13 @@ class Shortener {
     // An omission that has done harm may do none once others have been made.
     for (Presses before; std::exchange(before, case_.presses) != case_.presses;) {
       try_each([&] { return middles(case_.presses); });
+      try_each([&] { return beginnings(case_.presses); });
       try_each([&] { return whole_buttons(case_.presses, tree_.player()); });
       for (size_t length = std::bit_ceil(boundaries(case_.presses).size() - 1); length > 0; length /= 2)
         try_each([&] { return stretches(case_.presses, length); });
       try_each([&] { return parts_of_chords(case_.presses); });
     }
+    case_.is_fully_shortened = !has_run_out_ || case_.presses.empty();
     return seconds_;
   }
 
@@ -173,7 +184,10 @@ class Shortener {
     // An overrun is only known once it has ended.
     if (goal_.kind != Sighting::Kind::overrun) trial.goal = goal_;
     const double cost = static_cast<double>(trial.end - trial.start) / frames_a_second;
-    if (seconds_ + planned + cost > budget_) return false;
+    if (seconds_ + planned + cost > budget_) {
+      has_run_out_ = true;
+      return false;
+    }
     planned += cost;
     attempts.push_back({node, std::move(presses), workers_.run(std::move(trial))});
     return true;
@@ -203,6 +217,7 @@ class Shortener {
   const std::function<bool()>& goes_on_;
   Sighting goal_;  // The least that will do.
   double seconds_ = 0;
+  bool has_run_out_ = false;
 };
 
 }  // namespace

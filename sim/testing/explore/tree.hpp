@@ -20,8 +20,9 @@ struct Node : NonCopyable {
 struct Case {
   Sighting sighting;
   Presses presses;
-  std::shared_ptr<Node> node;  ///< The last on the way.
-  i64 least_severity = 0;      ///< What shortening may bring the sighting's severity down to.
+  std::shared_ptr<Node> node;      ///< The last on the way.
+  i64 least_severity = 0;          ///< What shortening may bring the sighting's severity down to.
+  bool is_fully_shortened = true;  ///< False if the time for that has run out.
 };
 
 /// All the play of a search. It starts at the origin, which is where the given script, if any, has ended and
