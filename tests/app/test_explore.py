@@ -73,7 +73,8 @@ class Explore(ProgramTest):
         self.assertEqual(presses(found["cases"][0]["script"])[:4], ["start", "a", "a", "a"])
         self.assertEqual(self.repeat("worst.input", status=0)["deadlines"]["min_slack"], found["min_slack"])
         # Shortening has left this miss a little smaller than the search found it.
-        self.explore("lantern.elf", "--input", script, "--budget", 1, "--min-slack", found["min_slack"], status=1)
+        demand = ("--min-slack", found["min_slack"])
+        self.explore("lantern.elf", "--input", script, "--budget", 1, *demand, status=1)
         script.write_text("g9 wait radius != 0 within 9")
         refusal = self.beamsim("explore", firmware("lantern.elf"), "--input", script, status=2)
         self.assertIn("begin.input:1: g9 wait radius != 0 within 9: it was never met", refusal.stderr)

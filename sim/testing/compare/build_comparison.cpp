@@ -63,7 +63,7 @@ std::string picture_verdict(const BuildComparison& found) {
   if (found.frames == 0) return "none in either build";
   if (found.game_frames == 0)
     return fmt::format("the same in all {}; no game frame was found", counted(found.frames, "frame"));
-  const std::string same = fmt::format("the same in all {}", counted(found.game_frames, "game frame"));
+  std::string same = fmt::format("the same in all {}", counted(found.game_frames, "game frame"));
   if (found.departures == 0) return same;
   return fmt::format(
       "{}. But {} of them, from game frame {} on, did not look as under run, so what run shows "
