@@ -166,7 +166,7 @@ void Dac::trigger(unsigned input, u32 channels) {
   const bool is_planned = bulk_writer != nullptr && input < timers_.size() && timers_[input].is_repeating();
   if (!is_planned) {
     settle();
-  } else if (const BulkWriter::Item item = bulk_writer->latest_item(); item.size != 0) {
+  } else if (const BulkWriter::Item item = latest_item(); item.size != 0) {
     hold(item.offset, bridged_word(item.size, item.data));
   }
   for (unsigned index = 0; index < channels_.size(); ++index) {

@@ -45,6 +45,9 @@ class BulkTarget {
   void settle_writer() const {
     if (bulk_writer != nullptr) bulk_writer->settle();
   }
+  BulkWriter::Item latest_item() const {
+    return bulk_writer != nullptr ? bulk_writer->latest_item() : BulkWriter::Item{};
+  }
 };
 
 }  // namespace beamsim::stm32f4

@@ -85,7 +85,7 @@ u16 Gpio::output_register() const { return value(ODR); }
 /// Games poll a button that shares its port with the pixels, so this avoids cutting their bulk transfer into
 /// pieces.
 u16 Gpio::present_output() const {
-  const auto item = bulk_writer != nullptr ? bulk_writer->latest_item() : BulkWriter::Item{};
+  const BulkWriter::Item item = latest_item();
   if (item.size == 0) return value(ODR);
   if ((item.offset & ~3U) != ODR.offset) {
     catch_up();

@@ -219,7 +219,7 @@ void Spi::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::spa
 }
 
 void Spi::frame_due() {
-  const BulkWriter::Item item = bulk_writer != nullptr ? bulk_writer->latest_item() : BulkWriter::Item{};
+  const BulkWriter::Item item = latest_item();
   if (item.size != 0) waiting_frame = spi::DR["DR"].of(bridged_word(item.size, item.data));
 }
 

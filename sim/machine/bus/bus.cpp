@@ -245,9 +245,8 @@ std::span<const u8> Bus::dma_view(u32 address) const {
 }
 
 bool Bus::dma_write(u32 address, std::span<const u8> bytes) {
-  const Memory::Window* window = memory_.window(address);
-  if (window == nullptr || !is_sram(window->region) || window->from(address).size() < bytes.size())
-    return false;
+  const Memory::Window* window = memory_.window(address, bytes.size());
+  if (window == nullptr || !is_sram(window->region)) return false;
   check_dma_reaches(address);
   u8* target = window->at(address);
   before_store(target, static_cast<u32>(bytes.size()), context_.now());

@@ -62,6 +62,11 @@ class Memory : NonCopyable {
     if (likely.holds(address)) return &likely;
     return windows_[sram2_window].holds(address) ? &windows_[sram2_window] : nullptr;
   }
+  /// Null unless it holds all of those bytes.
+  const Window* window(u32 address, size_t length) const {
+    const Window* found = window(address);
+    return found != nullptr && found->from(address).size() >= length ? found : nullptr;
+  }
   /// The region of the first byte, or `none` unless something answers for all of them.
   Region region(u32 address, u32 length) const {
     const Window* found = window(address);

@@ -30,8 +30,8 @@ void Exceptions::occupy_sram(Region sram, u32 size) {
 template <class Word>
 [[gnu::always_inline]] inline bool Exceptions::store_words(u32 address, u32 count, Word word) {
   const u32 size = count * 4;
-  const Memory::Window* window = bus_.memory().window(address);
-  if (window == nullptr || window->from(address).size() < size) return false;
+  const Memory::Window* window = bus_.memory().window(address, size);
+  if (window == nullptr) return false;
   if (window->region == Region::flash) return true;  // The flash interface drops them without a bus error.
   u8* bytes = window->at(address);
   if (const Region timed = bus_.memory().timed_region(*window, address); is_sram(timed))
@@ -105,8 +105,8 @@ void Exceptions::pop_frame(u32 exc_return, Cycle began) {
                          exc_return);
     }
   }
-  const Memory::Window* window = bus_.memory().window(address);
-  if (window == nullptr || window->from(address).size() < size) {
+  const Memory::Window* window = bus_.memory().window(address, size);
+  if (window == nullptr) {
     return fail_return(Scb::CFSR["UNSTKERR"],
                        "a handler returned with its stack at {:#010x}, where there is no memory", address,
                        exc_return);
