@@ -73,7 +73,7 @@ void Nvic::priorities_changed() {
 
 inline void Nvic::find_most_urgent() {
   unsigned best = exception::none;
-  (pending_ & enabled_).for_each([&](unsigned number) {
+  pending_.for_each_in(enabled_, [&](unsigned number) {
     if (best == exception::none || priority_[number] < priority_[best]) best = number;
   });
   most_urgent_ = best;

@@ -34,16 +34,17 @@ class ExceptionSet {
   }
   bool empty() const { return (words_[0] | words_[1]) == 0; }
   int size() const { return std::popcount(words_[0]) + std::popcount(words_[1]); }
-  ExceptionSet operator&(ExceptionSet other) const {
-    for (size_t i = 0; i < words_.size(); ++i) other.words_[i] &= words_[i];
-    return other;
+  /// Visits the members that are also in `other`, in rising order.
+  template <class Visit>
+  void for_each_in(const ExceptionSet& other, Visit visit) const {
+    for (unsigned i = 0; i < words_.size(); ++i) {
+      for (u64 rest = words_[i] & other.words_[i]; rest != 0; rest &= rest - 1)
+        visit(i * 64 + std::countr_zero(rest));
+    }
   }
-  /// In rising order.
   template <class Visit>
   void for_each(Visit visit) const {
-    for (unsigned i = 0; i < words_.size(); ++i) {
-      for (u64 rest = words_[i]; rest != 0; rest &= rest - 1) visit(i * 64 + std::countr_zero(rest));
-    }
+    for_each_in(*this, visit);
   }
 
   template <class A>

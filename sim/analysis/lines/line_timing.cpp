@@ -110,9 +110,7 @@ void LineTiming::add_call(const HandlerCall& call, bool returned) {
   // Any handler may turn out to be the line interrupt, but a flood of others must not crowd that one out.
   const bool is_known = interrupt_.lines_for(call.exception) != 0;
   if (calls_.size() >= (is_known ? 2 * max_calls : max_calls)) return;
-  Call& added = calls_.emplace_back();
-  static_cast<HandlerCall&>(added) = call;
-  added.returned = returned;
+  Call& added = calls_.emplace_back(call, returned);
   if (is_known && sources_.vga_line) added.vga_line = sources_.vga_line();
   interrupt_.add(call);
 }
@@ -167,7 +165,7 @@ void LineTiming::select_calls(const VideoFrame& frame) {
       calls_[kept - 1] = call;
     }
   }
-  calls_.resize(kept);
+  calls_.erase(calls_.begin() + static_cast<std::ptrdiff_t>(kept), calls_.end());
 }
 
 unsigned LineTiming::count_lost_calls(const VideoFrame& frame) {

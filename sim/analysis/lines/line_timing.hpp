@@ -166,8 +166,10 @@ class LineTiming : public CallFollower, public FrameObserver {
 
  private:
   struct Call : HandlerCall {
+    Call(const HandlerCall& call, bool has_returned) : HandlerCall(call), returned(has_returned) {}
+
     std::optional<u32> vga_line;
-    bool returned = true;
+    bool returned;
     unsigned lines = 1;  ///< From one call to the next.
     i64 index = 0;       ///< Of its line, counted from vertical sync.
     unsigned lost = 0;   ///< Lines from there to the next call's that have none.

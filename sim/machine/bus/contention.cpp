@@ -111,7 +111,7 @@ Contention::Pattern Contention::pattern_at(Cycle time) const {
       pattern.end = std::min(pattern.end, latest + slots.period);
       continue;
     }
-    if (repeating || slots.length > slots.period) return {1, time};
+    if (repeating || slots.length >= slots.period) return {1, time};
     repeating = true;
     pattern = {slots.period, std::min(pattern.end, end_of(slots))};
   }

@@ -65,7 +65,8 @@ class Contention : NonCopyable {
 
   unsigned max_reserved_length() const;
 
-  /// From the cycle that is asked about until `end`, the waits repeat every `period` cycles.
+  /// From the cycle that is asked about until `end`, the waits repeat every `period` cycles. If that
+  /// is 1, there are none.
   struct Pattern {
     u32 period;
     Cycle end;

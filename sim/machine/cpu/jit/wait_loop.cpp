@@ -1,7 +1,6 @@
 #include "sim/machine/cpu/jit/wait_loop.hpp"
 
-#include <numeric>
-#include <utility>
+#include <algorithm>
 
 namespace beamsim::jit {
 namespace {
@@ -109,27 +108,27 @@ class WaitLoop::Skipper {
   u64 iterations() const { return iterations_; }
 
   void skip_towards(Cycle horizon) {
-    if (!is_plain && loop_.sram_accesses_.empty()) {
-      skip_one();
-      return repeat(1, cycles_, horizon - cycles_);
-    }
-    const Cycle last_start = horizon - std::min<Cycle>(horizon, 2 * loop_.worst_cycles_);
-    while (time_ + min_repeats * cycles_ < last_start) {
-      const auto [period, end] = loop_.sram_->pattern_at(time_);
-      skip_repeats(period, std::min(end, horizon - loop_.worst_cycles_));
-      const Cycle next_pattern = std::min(last_start, std::max(end, time_ + 1));
-      while (skip_unstalled(next_pattern)) skip_one();
-    }
-    for (Cycle next = end_of(time_); next < horizon;) {
-      const Cycle after = end_of(next);
-      if (after > horizon) break;
-      skip_to(std::exchange(next, after));
+    while (true) {
+      const auto [period, end] =
+          is_plain || loop_.sram_ != nullptr ? loop_.sram_->pattern_at(time_) : no_waits;
+      // The iteration that is left to run takes at most this long.
+      const Cycle spare = period == 1 && end >= horizon ? cycles_ : loop_.worst_cycles_;
+      const Cycle limit = std::min(end, horizon - std::min(horizon, spare));
+      if (period == 1) {
+        skip_free(limit);
+      } else {
+        skip_repeats(period, limit);
+      }
+      do {
+        const Cycle next = end_of(time_);
+        if (next >= horizon || end_of(next) > horizon) return;
+        skip_to(next);
+      } while (time_ < end);
     }
   }
 
  private:
-  /// Fewer iterations than this are quicker to time one by one.
-  static constexpr Cycle min_repeats = 16;
+  static constexpr Contention::Pattern no_waits{1, never};
 
   bool logs() const { return !is_plain && loop_.log_ != nullptr; }
   Cycle end_of(Cycle time) const {
@@ -142,7 +141,6 @@ class WaitLoop::Skipper {
     time_ = end;
     ++iterations_;
   }
-  void skip_one() { skip_to(end_of(time_)); }
   /// Skips the iterations that start before `limit`, until one would stall. Returns whether one would.
   bool skip_unstalled(Cycle limit) {
     for (; time_ < limit; skip_to(time_ + cycles_)) {
@@ -158,22 +156,33 @@ class WaitLoop::Skipper {
     if (logs()) loop_.log_->repeat(loop_.path_, static_cast<u32>(length), repeats);
   }
 
+  /// Nothing stalls until `end`.
+  void skip_free(Cycle end) {
+    if (time_ + cycles_ > end) return;
+    skip_to(time_ + cycles_);
+    repeat(1, cycles_, end);
+  }
+
   /// Until `end`, DMA's waits repeat with that period. So do the iterations, once one starts in the same
   /// phase as an earlier one. Brent's method looks for that among those that follow a stall.
   void skip_repeats(u32 period, Cycle end) {
     const Cycle last_start = end - std::min<Cycle>(end, loop_.worst_cycles_);
-    const u32 phases = period / std::gcd(period, cycles_);
     Cycle checkpoint = time_;
     u64 checkpoint_iterations = iterations_;
+    Cycle first_free_run = 0;  // From the checkpoint to the first iteration that stalls.
     for (u32 stalls = 1, next_checkpoint = 1; time_ < last_start; ++stalls) {
-      const Cycle all_phases = time_ + Cycle{phases} * cycles_;
+      const Cycle all_phases = time_ + Cycle{period} * cycles_;
+      const bool follows_checkpoint = time_ == checkpoint;
       if (!skip_unstalled(std::min(all_phases, last_start))) {
-        if (time_ == all_phases) repeat(phases, Cycle{phases} * cycles_, end);
+        if (time_ == all_phases) skip_free(end);
         return;
       }
-      skip_one();
-      if (static_cast<u32>(time_ - checkpoint) % period == 0)
-        return repeat(iterations_ - checkpoint_iterations, time_ - checkpoint, end);
+      if (follows_checkpoint) first_free_run = time_ - checkpoint;
+      skip_to(end_of(time_));
+      if (static_cast<u32>(time_ - checkpoint) % period == 0) {
+        repeat(iterations_ - checkpoint_iterations, time_ - checkpoint, end);
+        return skip_free(std::min(end, time_ + first_free_run));
+      }
       if (stalls != next_checkpoint) continue;
       next_checkpoint *= 2;
       checkpoint = time_;
