@@ -44,6 +44,8 @@ class ObserverList : NonCopyable {
     observers_.push_back(&observer);
   }
 
+  bool empty() const { return observers_.empty(); }
+
   /// Calls `event` on each observer, in the order they were added. During a replay, it calls only those that
   /// ask to hear replays.
   template <class Event, class... Arguments>

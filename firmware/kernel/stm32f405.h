@@ -76,6 +76,7 @@ enum {
   DMA_TO_PERIPHERAL = 1 << 6,
   DMA_MEMORY_TO_MEMORY = 2 << 6,
   DMA_CIRC = BIT(8),
+  DMA_PINC = BIT(9),
   DMA_MINC = BIT(10),
   DMA_HALFWORDS = 1 << 11 | 1 << 13,  ///< PSIZE and MSIZE.
   DMA_WORDS = 2 << 11 | 2 << 13,

@@ -33,7 +33,7 @@ enum {
   TIM_CC1P = BIT(1),
   TIM_CC2IE = BIT(2)
 };
-enum { DMA_PINC = BIT(9), DMA_PSIZE_WORD = 2 << 11, DMA_HTIF = BIT(4) };
+enum { DMA_PSIZE_WORD = 2 << 11, DMA_HTIF = BIT(4) };
 
 // Times are in CPU cycles, at 168 MHz. TIM2 and TIM3 count every second one.
 enum { LINE = 5320, SYNC = 640, START = 900, FINISH = 5200, LINES = 528, VSYNC_START = 492, VSYNC_LINES = 4 };

@@ -51,17 +51,48 @@ bool poll_register(uint32_t round) {
   return true;
 }
 
-/// Copies memory on the controller that sends the pixels, which damages the picture.
-bool copy_by_dma(UNUSED uint32_t round) {
-  enum { STREAM = 0, DMA_PINC = BIT(9) };
+static DmaStream* start_copy(const volatile void* from) {
+  enum { STREAM = 0 };
   DmaStream* stream = &DMA2->streams[STREAM];
   dma_clear_flags(DMA2, STREAM);
-  stream->PAR = (uint32_t)words;
+  stream->PAR = (uint32_t)from;
   stream->M0AR = (uint32_t)floats;
   stream->NDTR = WORDS;
   stream->FCR = DMA_DMDIS | DMA_FTH_FULL;
   stream->CR = DMA_MEMORY_TO_MEMORY | DMA_WORDS | DMA_PINC | DMA_MINC | DMA_EN;
+  return stream;
+}
+
+/// Copies memory on the controller that sends the pixels, which damages the picture.
+bool copy_by_dma(UNUSED uint32_t round) {
+  const DmaStream* stream = start_copy(words);
   while (stream->CR & DMA_EN) continue;
+  return true;
+}
+
+bool copy_alone_by_dma(uint32_t round) { return copy_by_dma(round); }
+
+/// The CPU works in the SRAM that DMA reads.
+bool work_beside_dma(uint32_t round) {
+  static uint32_t source[WORDS];
+  if (!(DMA2->streams[0].CR & DMA_EN)) start_copy(source);
+  return stir(round);
+}
+
+/// A timer has DMA read a port into a ring, as often as it can.
+bool sample_by_dma(uint32_t round) {
+  enum { STREAM = 1, TIM8_UP_CHANNEL = 7 };
+  if (round != 0) return stir(round);
+  clock_enable(&RCC->APB2ENR, APB2_TIM8);
+  DmaStream* stream = &DMA2->streams[STREAM];
+  stream->PAR = (uint32_t)&GPIOE->IDR;
+  stream->M0AR = (uint32_t)floats;
+  stream->NDTR = WORDS;
+  stream->FCR = DMA_DMDIS | DMA_FTH_FULL;
+  stream->CR = DMA_CHSEL(TIM8_UP_CHANNEL) | DMA_FROM_PERIPHERAL | DMA_WORDS | DMA_MINC | DMA_CIRC | DMA_EN;
+  TIM8->ARR = 4;
+  TIM8->DIER = TIM_UDE;
+  TIM8->CR1 = TIM_CEN;
   return true;
 }
 
@@ -74,7 +105,9 @@ bool fill_card(uint32_t round) {
 }
 
 int main(void) {
-  vga_start(&vga_640x480, draw_pattern);
+  VgaMode mode = vga_640x480;
+  if (!WHOLE_PICTURE) mode.height = 8;  // That leaves DMA all but free, and frames still count.
+  vga_start(&mode, draw_pattern);
   for (uint32_t round = 0; WORK(round);) ++round;
   return 1;
 }

@@ -41,6 +41,16 @@ void Scheduler::move(Event& event, Cycle when, bool quiet) {
   }
 }
 
+void Scheduler::run_late(EventId id, Cycle since, const std::function<void()>& resume) {
+  Event& event = *events_[static_cast<u32>(id)];
+  const Cycle present = std::exchange(now_, since);
+  for (resume(); event.due <= present; event.handler()) {
+    now_ = event.due;
+    move(event, never, false);
+  }
+  now_ = present;
+}
+
 void Scheduler::serialize(Archive& archive) {
   archive(now_);
   archive.require(now_ < Archive::end_of_time, "the time");

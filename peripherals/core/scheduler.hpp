@@ -48,6 +48,10 @@ class Scheduler : NonCopyable {
     now_ = time;
   }
 
+  /// For a part that has fallen behind in a way that nothing else could notice. With the time set back,
+  /// `resume` sets the event. That then runs as often as it would have by now.
+  void run_late(EventId id, Cycle since, const std::function<void()>& resume);
+
   /// The CPU starts no instruction at or after this cycle. It is a reference because host code polls it.
   const Cycle& horizon() const { return horizon_; }
   /// Lets the CPU run to `limit` or to the next ordinary event, whichever is first.

@@ -42,6 +42,20 @@ struct FlashSettings {
   bool operator==(const FlashSettings&) const = default;
 };
 
+class LateMemory;
+
+/// A DMA controller that can let the CPU run ahead of it, as it knows what it will do meanwhile.
+class LaggingDma {
+ public:
+  /// Tries to begin. It is called between instructions.
+  virtual void lag(LateMemory& memory) = 0;
+  /// Moves the items that have completed by now, and goes on with an event for each.
+  virtual void catch_up() = 0;
+
+ protected:
+  ~LaggingDma() = default;
+};
+
 /// The chip's memories, as its DMA controllers and system devices see them.
 class SystemMemory : NonCopyable {
  public:
@@ -71,6 +85,15 @@ class SystemMemory : NonCopyable {
   virtual void watch_locks(unsigned stream, u32 address, Cycle until) = 0;
   /// Called with time advanced to the first of the `cycles`.
   std::function<void(unsigned stream, unsigned cycles)> on_lock;
+
+  /// A controller that would like to let the CPU run ahead of it, and one that is doing so.
+  LaggingDma* ready_to_lag = nullptr;
+  LaggingDma* lagging = nullptr;
+  /// Must be called before anything that could tell a lag from items that move on time.
+  void catch_up_dma() const {
+    if (lagging != nullptr) [[unlikely]]
+      lagging->catch_up();
+  }
 
   enum class BootMemory { flash, system, external, sram };  ///< In the order of SYSCFG's MEM_MODE.
   virtual void map_at_zero(BootMemory memory) = 0;

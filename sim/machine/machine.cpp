@@ -140,6 +140,7 @@ bool Machine::is_software_interrupt(unsigned exception) const {
 
 std::optional<u32> Machine::peek(u32 address) const { return parts_->bus.peek(address); }
 std::span<const u8> Machine::bytes_from(u32 address) const {
+  parts_->bus.catch_up_dma();
   return parts_->bus.memory().bytes_from(address);
 }
 
@@ -184,6 +185,7 @@ bool Machine::locked_up() const {
 std::optional<int> Machine::exit_code() const { return parts_->core.exit_code(); }
 
 void Machine::serialize(Archive& archive) {
+  parts_->bus.catch_up_dma();
   archive.section("time", parts_->context);
   archive.section("core_peripherals", parts_->core_peripherals);
   archive.section("memory", parts_->bus);

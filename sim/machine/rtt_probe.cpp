@@ -28,6 +28,7 @@ constexpr double max_rtt_search_seconds = 0.1;
 
 std::string_view ram_from(Bus& bus, u32 address) {
   if (!bus.memory().map().is_ram(address)) return {};
+  bus.catch_up_dma();
   const std::span<u8> bytes = bus.memory().bytes_from(address);
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

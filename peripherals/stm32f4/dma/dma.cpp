@@ -48,8 +48,13 @@ Dma::Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus&
 
 void Dma::connect_request(DmaRequest& request, unsigned stream, unsigned channel) {
   streams_.at(stream).channels.at(channel).push_back(&request);
-  request.before_change = [this] { settle(); };
-  request.on_change = [this] { arbitrate(); };
+  request.streams |= 1U << stream;
+  request.before_change = [this, &request] {
+    if (may_disturb_plan(request.streams)) settle();
+  };
+  request.on_change = [this, &request] {
+    if (may_disturb_plan(request.streams)) arbitrate();
+  };
   request.enabled_streams = &arbiter_.enabled;
 }
 
@@ -67,6 +72,7 @@ inline bool Dma::is_behind(u32 offset) const {
 }
 
 u32 Dma::peek(u32 offset) const {
+  if (is_lagging()) return peek_while_lagging(offset);
   if (is_behind(offset)) bulk_.target->bulk_writer->settle();
   if (offset < SxFCR.offset || (offset - SxFCR.offset) % stream_stride != 0) return Device::peek(offset);
   const unsigned index = (offset - SxFCR.offset) / stream_stride;
@@ -78,16 +84,24 @@ u32 Dma::peek(u32 offset) const {
 }
 
 void Dma::write(u32 offset, u32 data, u32 lanes) {
-  // Most writes set a stream up while all are off, and then nothing can move.
-  const bool enables = (offset - SxCR.offset) % stream_stride == 0 && SxCR["EN"].of(data) != 0;
-  if (arbiter_.enabled != 0 || busy_ || enables || offset < SxCR.offset)
-    return write_while_active({offset, data, lanes});
-  set_up_stream((offset - SxCR.offset) / stream_stride, {offset, data, lanes});
+  if (offset < SxCR.offset) return write_flags({offset, data, lanes});
+  // Most writes set up a stream that is off, which moves nothing.
+  const unsigned index = (offset - SxCR.offset) / stream_stride;
+  const bool enables = offset == SxCR.at(index) && SxCR["EN"].of(data) != 0;
+  if (may_disturb_plan(1U << index) || busy_ || enables) return write_while_active({offset, data, lanes});
+  set_up_stream(index, {offset, data, lanes});
+}
+
+[[gnu::noinline]] void Dma::write_flags(Write write) {
+  if (is_lagging() && late_rounds_.has_passed_half(now())) catch_up();
+  if (may_disturb_plan(0) || busy_) return write_while_active(write);
+  apply(write);
 }
 
 [[gnu::noinline]] void Dma::write_while_active(Write write) {
   if (busy_) return deferred_.push_back(write);
   settle();
+  round_finder_.forget();
   busy_ = true;
   apply(write);
   end_busy();
@@ -104,7 +118,7 @@ void Dma::apply_deferred() {
 void Dma::end_busy() {
   if (!deferred_.empty()) apply_deferred();
   busy_ = false;
-  if (arbiter_.enabled != 0 || arbiter_.ahb1.granted) arbitrate();
+  if (arbiter_.enabled != 0 || arbiter_.ahb1.granted) grant_port();
 }
 
 void Dma::apply(Write write) {
@@ -219,6 +233,8 @@ DmaTransfer Dma::programmed_transfer(unsigned index) const {
 }
 
 void Dma::begin_buffer(unsigned index, bool first) {
+  round_finder_.forget();
+  pause_left_ = 0;
   streams_[index].reported_harm = UnderrunHarm::none;
   streams_[index].reported_pace = false;
   if (value(SxNDTR, index) == 0) value(SxNDTR, index) = streams_[index].programmed_count;
@@ -275,8 +291,7 @@ void Dma::move_items(unsigned index, u32 count, bool last) {
 
 void Dma::count_items(unsigned index, u32 done_before) {
   const DmaTransfer& transfer = streams_[index].transfer;
-  const u32 left = transfer.total - std::min(transfer.total, transfer.done);
-  value(SxNDTR, index) = left >> std::min(get(SxCR["PSIZE"], index), 2U);
+  value(SxNDTR, index) = count_left(index, transfer.done);
   if (2 * done_before < transfer.total && 2 * transfer.done >= transfer.total)
     set_flags(index, half_transfer);
 }
@@ -290,6 +305,7 @@ void Dma::finish(unsigned index) {
 void Dma::stop(unsigned index, u32 raised) {
   if (is_enabled(index)) announce_end(streams_[index].transfer);
   arbiter_.enabled &= ~(1U << index);
+  pause_left_ = 0;
   set(SxCR["EN"], 0, index);
   if (arbiter_.grant.stream == index) arbiter_.grant.stream = no_stream;
   DmaStream& stream = streams_[index];
@@ -365,6 +381,7 @@ void Dma::fail_at(unsigned index, u32 address) {
 }
 
 void Dma::set_flags(unsigned index, u32 raised) {
+  round_finder_.forget();
   value(LISR, index / 4) |= raised << flags_shift[index];
   publish_interrupt(index);
 }
@@ -399,6 +416,7 @@ void Dma::serialize(Archive& archive) {
   archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from,
           memory_port_);
   if (!archive.loading()) return;
+  round_finder_.forget();
   require_no_reserved_bits(archive);
   for (unsigned index = 0; index < stream_count; ++index) {
     const DmaStream& stream = streams_[index];

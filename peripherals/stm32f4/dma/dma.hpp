@@ -1,6 +1,7 @@
 #pragma once
 
 #include "peripherals/stm32f4/dma/dma_bulk_transfer.hpp"
+#include "peripherals/stm32f4/dma/dma_late_rounds.hpp"
 #include "peripherals/stm32f4/dma/pixel_buffers.hpp"
 
 namespace beamsim::stm32f4 {
@@ -10,8 +11,8 @@ namespace beamsim::stm32f4 {
 ///
 /// This class has the registers and the life of each stream (dma.cpp), and one event, which stands at the
 /// next completion that matters (dma_event.cpp). `DmaArbiter` grants requests and times them, `DmaMemoryPort`
-/// reserves the memories, and `DmaBulkTransfer` moves the items before that event.
-class Dma final : public Device, public BulkWriter {
+/// reserves the memories, and `DmaBulkTransfer` or `DmaLateRounds` moves the items before that event.
+class Dma final : public Device, public BulkWriter, LaggingDma {
  public:
   /// `number` is 1 or 2. Without `in_bulk` every item is an ordinary event: the same result, far slower.
   Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus& bus, bool in_bulk);
@@ -26,6 +27,7 @@ class Dma final : public Device, public BulkWriter {
 
   /// Moves the items of a bulk transfer that have completed by now. It changes no later result.
   void settle() override {
+    ports_.memory.catch_up_dma();
     // While it is busy, a listener of the port is asking for the items that it is being given.
     if (bulk_.is_due(now()) && !busy_) deliver_bulk();
   }
@@ -53,9 +55,12 @@ class Dma final : public Device, public BulkWriter {
   // In dma.cpp.
   bool is_enabled(unsigned index) const { return bit(arbiter_.enabled, index); }
   u32 flags_of(unsigned index) const { return value(dma::LISR, index / 4) >> dma::flags_shift[index]; }
+  /// Whether a change that concerns only those streams calls for a new plan.
+  bool may_disturb_plan(u32 streams) const { return (arbiter_.enabled & streams) != 0 || bulk_.items != 0; }
   bool is_behind(u32 offset) const;
   void end_busy();
   [[gnu::cold]] void apply_deferred();
+  void write_flags(Write write);
   void write_while_active(Write write);
   void apply(Write write);
   void set_up_stream(unsigned index, Write write);
@@ -66,6 +71,11 @@ class Dma final : public Device, public BulkWriter {
   DmaTransfer programmed_transfer(unsigned index) const;
   void begin_buffer(unsigned index, bool first);
   void move_items(unsigned index, u32 count, bool last);
+  /// What SxNDTR shows once `done` bytes have been moved.
+  u32 count_left(unsigned index, u32 done) const {
+    const u32 total = streams_[index].transfer.total;
+    return (total - std::min(total, done)) >> std::min(get(dma::SxCR["PSIZE"], index), 2U);
+  }
   void count_items(unsigned index, u32 done_before);
   void finish(unsigned index);
   void stop(unsigned index, u32 raised);
@@ -84,6 +94,7 @@ class Dma final : public Device, public BulkWriter {
   void publish_interrupt(unsigned index);
 
   // In dma_event.cpp.
+  void grant_port();
   void plan();
   void plan_grant();
   void complete_grant();
@@ -94,6 +105,14 @@ class Dma final : public Device, public BulkWriter {
   void announce_end(const DmaTransfer& transfer);
   void watch_armed_pixels(unsigned index);
   [[gnu::cold]] void report_pace(Cycle period);
+
+  // In dma_lag.cpp.
+  bool is_lagging() const { return ports_.memory.lagging == this; }
+  void note_turn();
+  void lag(LateMemory& memory) override;
+  void catch_up() override;
+  void back_off();
+  u32 peek_while_lagging(u32 offset) const;
 
   DmaPorts ports_;
   bool in_bulk_;
@@ -107,6 +126,12 @@ class Dma final : public Device, public BulkWriter {
   DmaMemoryPort memory_port_{streams_, ports_};
   PixelBuffers pixel_buffers_;
   DmaBulkTransfer bulk_{arbiter_, memory_port_, ports_};
+
+  // The rest changes only the speed, and so is not state.
+  DmaRoundFinder round_finder_{arbiter_, streams_};
+  DmaLateRounds late_rounds_{arbiter_, streams_, ports_};
+  u32 pause_ = 0;  ///< The turns to let pass after a lag that has not paid.
+  u32 pause_left_ = 0;
 };
 
 }  // namespace beamsim::stm32f4

@@ -17,6 +17,11 @@ bool is_buffer_for_port(const DmaTransfer& transfer, const Block* block) {
 void Dma::arbitrate() {
   if (busy_) return;
   settle();
+  round_finder_.forget();
+  grant_port();
+}
+
+void Dma::grant_port() {
   if (!arbiter_.under_way(now())) arbiter_.choose(now());
   if (arbiter_.has_grant() || arbiter_.ahb1.granted) plan();
 }
@@ -61,12 +66,14 @@ void Dma::plan_grant() {
   }
   bulk_.attach(*this);
   if (bulk_.items != 0) watched = bulk_.exposed_bytes();
+  if (watched != 0) round_finder_.forget();
   memory_port_.reserve(grant.stream, slots, now());
   memory_port_.watch(grant.stream, watched);
   scheduler().schedule(completion_event_, completion, quiet);
 }
 
 void Dma::complete_grant() {
+  if (is_lagging()) return catch_up();
   settle();
   bulk_.items = 0;  // Only a state that was made by hand has any left.
   busy_ = true;
@@ -74,6 +81,7 @@ void Dma::complete_grant() {
   const Cycle start = arbiter_.grant.start;
   const u32 items = arbiter_.granted_items();
   DmaRequest& request = arbiter_.granted_request();
+  if (in_bulk_ && ports_.unrestricted) note_turn();
   if (arbiter_.starved()) underrun(index, arbiter_.harm_of_starving());
   context().dma_observers.notify(context().replaying, &DmaObserver::requests_served, ports_.stream_id(index),
                                  start, now(), 0, 1);
@@ -95,12 +103,13 @@ void Dma::complete_grant() {
 }
 
 BulkWriter::Item Dma::latest_item() {
-  if (bulk_.period == 0) settle();
+  if (bulk_.period == 0 || is_lagging()) settle();
   if (!bulk_.is_due(now()) || busy_) return {};
   return bulk_.latest_item(now());
 }
 
 unsigned Dma::share_with_grant() {
+  if (is_lagging()) return late_rounds_.uses_ahb1_at(now()) ? 1 : 0;
   if (!arbiter_.grant.uses_ahb1) return arbiter_.ahb1.wait(now());
   if (bulk_.is_due(now()) && bulk_.period != 0)
     return static_cast<u32>(now() - arbiter_.grant.completion) % bulk_.period == 0 ? 1 : 0;
@@ -114,6 +123,7 @@ unsigned Dma::hold_up_grant(unsigned divider) {
   DmaGrant& grant = arbiter_.grant;
   if (grant.uses_ahb1 && grant.completion < arbiter_.ahb1.free_from) {
     grant.completion = arbiter_.ahb1.free_from;
+    round_finder_.forget();
     plan();
   }
   return cycles;

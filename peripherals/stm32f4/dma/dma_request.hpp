@@ -113,6 +113,7 @@ class DmaRequest : NonCopyable {
   }
   std::function<void()> before_change;
   std::function<void()> on_change;
+  u32 streams = 0;  ///< A bit for each that it is wired to.
   /// The controller's enabled streams. While it has none, it is not told of changes.
   const u32* enabled_streams = nullptr;
   bool is_heard() const { return enabled_streams == nullptr || *enabled_streams != 0; }

@@ -27,6 +27,34 @@ DmaTransfer::Error DmaTransfer::move_item(DmaPorts& ports) {
   return move_memory(ports, memory_position(done));
 }
 
+void DmaTransfer::move_between(Cursor at_peripheral, Cursor at_memory, u32 bytes) {
+  if (outbound && reads_in_order() && at_peripheral.step == peripheral.size) {
+    const std::span<const u8> source(at_memory.at - memory_done, memory_position(done + bytes));
+    const auto write = [&](std::span<const u8> items) {
+      at_peripheral.at = std::ranges::copy(items, at_peripheral.at).out;
+    };
+    if (!overlap(source.subspan(done), {at_peripheral.at, bytes}))
+      return move_items(items_in(bytes), source, write);
+  }
+  // The compiler need not fear that a store changes a copy.
+  const DmaTransfer setup = *this;
+  const auto move = [this](Cursor& cursor, u32& position, u32 size, bool reading) {
+    u8* const slot = &fifo[position % fifo_size];
+    copy_item(reading ? slot : cursor.at, reading ? cursor.at : slot, size);
+    cursor.at += cursor.step;
+    position += size;
+  };
+  u32 position = done;
+  u32 memory_at = memory_done;
+  while (position < setup.done + bytes) {
+    move(at_peripheral, position, setup.peripheral.size, !setup.outbound);
+    while (memory_at < setup.memory_position(position))
+      move(at_memory, memory_at, setup.memory.size, setup.outbound);
+  }
+  done = position;
+  memory_done = memory_at;
+}
+
 DmaTransfer::Error DmaTransfer::move_memory(DmaPorts& ports, u32 position) {
   if (memory_done >= position) return {};
   if (outbound && reads_in_order()) {

@@ -10,6 +10,11 @@
 
 namespace beamsim::stm32f4 {
 
+inline bool overlap(std::span<const u8> one, std::span<const u8> other) {
+  return std::less{}(one.data(), other.data() + other.size()) &&
+         std::less{}(other.data(), one.data() + one.size());
+}
+
 /// What a DMA controller's two ports can reach.
 struct DmaPorts {
   SystemMemory& memory;
@@ -108,6 +113,14 @@ struct DmaTransfer {
     const u32 from = from_fifo ? held_to : first;
     if (from < done) deliver(source.subspan(from, done - from));
   }
+
+  /// Where a port's next item is in the host's memory, and how far on the one after it is.
+  struct Cursor {
+    u8* at;
+    u32 step;
+  };
+  /// Does what `move_item` does, for `bytes` that can meet no error and have no effect but to be copied.
+  void move_between(Cursor at_peripheral, Cursor at_memory, u32 bytes);
 
   template <class A>
   void serialize(A& archive) {

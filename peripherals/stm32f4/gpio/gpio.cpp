@@ -140,6 +140,10 @@ bool Gpio::accepts_bulk_writes(const DmaRequest& request) const {
   return ((sensed & outputs_) | plugged) == 0 && !request.is_level;
 }
 
+bool Gpio::accepts_late_reads(u32 offset) const {
+  return (offset & ~3U) == IDR.offset && plugged == 0 && !shifted_bits.pending();
+}
+
 bool Gpio::has_bulk_register(u32 offset) const {
   return (offset & ~3U) == ODR.offset || (offset & ~3U) == BSRR.offset;
 }

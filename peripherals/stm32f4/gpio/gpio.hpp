@@ -49,6 +49,13 @@ class Gpio final : public Device, public Port, public BulkTarget {
   bool accepts_bulk_writes(const DmaRequest& request) const override;
   /// Called when firmware has changed which of the `sensed` pins are outputs, and with that the answer above.
   std::function<void()> on_sensed_outputs_changed;
+  /// Whether DMA may read that register late, as long as it is the `late_reader`. The port has that settle
+  /// before anything changes.
+  bool accepts_late_reads(u32 offset) const;
+  BulkWriter* late_reader = nullptr;
+  void settle_reader() const {
+    if (late_reader != nullptr) late_reader->settle();
+  }
   void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
   /// DMA has ended a buffer after `sent` such writes. It was stopped before the items in `unsent`.
   void end_transfer(u32 offset, unsigned size, u32 sent, std::span<const u8> unsent);
@@ -74,6 +81,7 @@ class Gpio final : public Device, public Port, public BulkTarget {
 
   void catch_up() const {
     settle_writer();
+    settle_reader();
     if (shifted_bits.pending()) shifted_bits.deliver(now());
   }
   u16 output_register() const;

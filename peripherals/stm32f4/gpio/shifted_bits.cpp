@@ -17,6 +17,7 @@ bool ShiftedFrame::level_at(Cycle time) const {
 }
 
 void ShiftedBits::show(unsigned pin, const ShiftedFrame& frame, unsigned next) {
+  port_.settle_reader();
   cancel(pin);
   if (next < frame.count) shifts_.push_back({frame, pin, next});
 }

@@ -43,6 +43,12 @@ void Bus::connect(Chip& chip) {
   bridged_writes_.connect(chip);
 }
 
+void Bus::begin_lag() {
+  const bool had_happened = dma_lag_.has_happened();
+  std::exchange(ready_to_lag, nullptr)->lag(dma_lag_);
+  if (dma_lag_.has_happened() != had_happened) code_->timing_changed();
+}
+
 Cycle Bus::memory_stall(const Memory::Window& window, u32 address, u32 length, unsigned beats, Cycle time) {
   if (window.region == Region::flash) return accelerator_.read(address - window.base, length, beats, time);
   return is_sram(window.region) ? contention(window.region).wait(time) : 0;
@@ -166,6 +172,7 @@ Transfer Bus::write_bit(u32 alias, unsigned size, u32 value, Cycle time) {
 std::optional<u32> Bus::peek(u32 address) const {
   address &= ~3U;
   if (const std::span<u8> bytes = memory_.bytes_from(address); !bytes.empty()) {
+    if (lagging != nullptr && dma_lag_.uses_word(bytes.data())) catch_up_dma();
     u32 value = 0;
     std::memcpy(&value, bytes.data(), sizeof value);
     return value;
@@ -181,6 +188,7 @@ std::optional<u32> Bus::peek(u32 address) const {
 }
 
 bool Bus::poke(u32 address, std::span<const u8> bytes) {
+  catch_up_dma();
   const std::span<u8> room = memory_.bytes_from(address);
   if (room.empty() || room.size() < bytes.size()) return false;
   const Region region = memory_.window(address)->region;
@@ -190,8 +198,9 @@ bool Bus::poke(u32 address, std::span<const u8> bytes) {
 }
 
 bool Bus::is_marked(const u8* bytes, u32 size, u8 kinds) const {
-  const u8* marks = marks_of(bytes);
-  return std::any_of(marks, marks + size, [=](u8 mark) { return (mark & kinds) != 0; });
+  u8 found = 0;
+  for (const u8 mark : std::span(marks_of(bytes), size)) found |= mark;
+  return (found & kinds) != 0;
 }
 
 [[gnu::noinline]] void Bus::before_marked_store(const u8* bytes, u32 size, Cycle time) {
@@ -338,6 +347,7 @@ void Bus::clear_flash_caches(bool instruction, bool data) {
 }
 
 void Bus::change_flash(u32 offset, std::span<const u8> bytes) {
+  catch_up_dma();
   std::ranges::copy(bytes, memory_.flash().subspan(offset).begin());
   code_->code_changed(true, offset, static_cast<u32>(bytes.size()));
 }

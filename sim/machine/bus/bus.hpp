@@ -5,6 +5,7 @@
 #include "peripherals/cortex_m/core_peripherals.hpp"
 #include "sim/machine/bus/bridged_writes.hpp"
 #include "sim/machine/bus/contention.hpp"
+#include "sim/machine/bus/dma_lag.hpp"
 #include "sim/machine/bus/flash_accelerator.hpp"
 #include "sim/machine/bus/memory.hpp"
 #include "sim/machine/bus/posted_stores.hpp"
@@ -32,7 +33,7 @@ class CodeWatcher : NonCopyable {
   virtual void layout_changed() = 0;
   /// Other addresses are now timed as if they were elsewhere.
   virtual void relocations_changed() = 0;
-  /// The flash settings have changed, or `Bus::max_sram_wait` has grown.
+  /// The flash settings have changed, `Bus::max_sram_wait` has grown, or DMA has lagged for the first time.
   virtual void timing_changed() = 0;
 };
 
@@ -57,6 +58,13 @@ class Bus final : public SystemMemory {
     for (Contention& table : contention_) table.cover(time);
     return std::min(contention_[0].covered_until(), contention_[1].covered_until());
   }
+
+  /// Lets the CPU run ahead of DMA, if a controller is ready for that. Call it between instructions.
+  void let_dma_lag() {
+    if (ready_to_lag != nullptr) [[unlikely]]
+      begin_lag();
+  }
+  const DmaLag& dma_lag() const { return dma_lag_; }
 
   /// No wait for SRAM is longer. The `CodeWatcher` is notified when this grows.
   unsigned max_sram_wait() const { return max_sram_wait_; }
@@ -198,6 +206,7 @@ class Bus final : public SystemMemory {
   Transfer write_elsewhere(u32 address, unsigned size, u32 value, Cycle time);
 
   void before_marked_store(const u8* bytes, u32 size, Cycle time);
+  void begin_lag();
   void find_when_locks_matter();
   void check_dma_reaches(u32 address) const;
   [[gnu::cold]] void report_dma_to_ccm(u32 address) const;
@@ -231,6 +240,7 @@ class Bus final : public SystemMemory {
   std::array<u8, Memory::sram_size> marks_{};
   PostedStores posted_;
   Memory memory_;
+  DmaLag dma_lag_{*this, context_.scheduler, contention_};
 };
 
 }  // namespace beamsim

@@ -23,7 +23,7 @@ u32 begun_by(const Slots& slots, Cycle time) {
 
 }  // namespace
 
-[[gnu::noinline]] void Contention::replace(unsigned stream, const Slots& slots, Cycle now) {
+inline bool Contention::cancel(unsigned stream, Cycle now) {
   bool cancelled = false;
   auto kept = reservations_.begin();
   for (Reservation& reservation : reservations_) {
@@ -37,18 +37,40 @@ u32 begun_by(const Slots& slots, Cycle time) {
     ++kept;
   }
   reservations_.erase(kept, reservations_.end());
+  return cancelled;
+}
+
+inline void Contention::add(unsigned stream, const Slots& slots) {
+  Reservation& reservation = reservations_.emplace_back();
+  reservation.stream = stream;
+  reservation.slots = {slots.first + request_cycles, std::min(slots.length, max_wait),
+                       std::max(slots.period, 1U), slots.count};
+}
+
+[[gnu::noinline]] void Contention::replace(unsigned stream, const Slots& slots, Cycle now) {
+  const bool cancelled = cancel(stream, now);
   const bool reserves = slots.count != 0 && slots.length != 0;
-  if (reserves) {
-    Reservation& reservation = reservations_.emplace_back();
-    reservation.stream = stream;
-    reservation.slots = {slots.first + request_cycles, std::min(slots.length, max_wait),
-                         std::max(slots.period, 1U), slots.count};
-  }
+  if (reserves) add(stream, slots);
   if (cancelled || (reserves && are_dense(slots))) {
     slide_to(now);
   } else if (reserves) {
     draw(reservations_.back().slots);
   }
+}
+
+void Contention::begin_lag(unsigned stream, std::span<const Slots> late, Cycle now) {
+  before_lag_ = reservations_;
+  cancel(stream, now);
+  for (const Slots& slots : late) add(stream, slots);
+  // The last becomes the background, which is the quickest to draw.
+  std::ranges::sort(reservations_, {},
+                    [](const Reservation& reservation) { return reservation.slots.count; });
+  slide_to(now);
+}
+
+void Contention::end_lag(Cycle now) {
+  reservations_.swap(before_lag_);
+  slide_to(now);
 }
 
 void Contention::lock(Cycle time, unsigned beats) {
@@ -163,17 +185,17 @@ void Contention::draw_background(const Slots& slots) {
   const auto count = static_cast<u32>(at <= last ? (last - at) / slots.period + 1 : 0);
   background_ = {static_cast<Cycle>(at), slots.length, slots.period, count};
 
-  // Short bursts that lie well apart take one store each.
-  u64 waits = 0;
-  const bool fits_one_store = slots.length <= sizeof waits && slots.period >= sizeof waits;
-  for (; at <= last && (at < 0 || !fits_one_store); at += slots.period) draw_slot(at, slots.length);
+  // Slots that do not overlap are copies of the first whole one.
+  const bool are_apart = slots.length <= slots.period;
+  for (; at <= last && (at < 0 || !are_apart); at += slots.period) draw_slot(at, slots.length);
+  if (at <= last) {
+    draw_slot(at, slots.length);
+    drawn_ = end_of(background_);
+    const size_t size = drawn_ - at;
+    for (size_t done = slots.period; done < size; done *= 2)
+      std::memcpy(&table_[at + done], &table_[at], std::min(done, size - done));
+  }
   overdrawn_count_ = 0;
-  if (at > last) return;
-  for (u32 wait = 1; wait <= slots.length; ++wait) waits = waits << 8 | wait;
-  u8* const table = table_.data();
-  for (const u32 period = slots.period; at <= last; at += period)
-    std::memcpy(table + at, &waits, sizeof waits);
-  drawn_ = last + slots.length;
 }
 
 std::pair<i64, i64> Contention::part_in_window(const Slots& slots) const {

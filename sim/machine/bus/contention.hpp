@@ -29,6 +29,10 @@ class Contention : NonCopyable {
   void reserve(unsigned stream, const Slots& slots, Cycle now) {
     if (slots.count != 0 || !reservations_.empty()) replace(stream, slots, now);
   }
+  /// While DMA lags, `late` stands in for what the stream asks for after `now`. Nothing else is reserved
+  /// until the lag ends, which puts the reservations back as they were.
+  void begin_lag(unsigned stream, std::span<const Slots> late, Cycle now);
+  void end_lag(Cycle now);
   /// The CPU keeps the memory for `beats` cycles from `time`. A slot that would begin meanwhile follows them.
   void lock(Cycle time, unsigned beats);
   /// Reserves the cycles in which the CPU's one buffered write occupies the system bus.
@@ -97,6 +101,9 @@ class Contention : NonCopyable {
     Chunk waits;
   };
 
+  /// Drops what has passed, and what the stream asks for after `now`. Returns whether it had asked for any.
+  bool cancel(unsigned stream, Cycle now);
+  void add(unsigned stream, const Slots& slots);
   void replace(unsigned stream, const Slots& slots, Cycle now);
   void slide_to(Cycle time);
   /// These two place the window, and leave nothing in it but those slots.
@@ -111,6 +118,7 @@ class Contention : NonCopyable {
   void draw_slot(i64 at, i64 length);
 
   std::vector<Reservation> reservations_;
+  std::vector<Reservation> before_lag_;
   Slots write_{.count = 0};
   Slots put_off_{.count = 0};  // By the latest lock.
 

@@ -85,6 +85,7 @@ class Memory : NonCopyable {
 
   /// They must not overlap, and each must lead from one memory into another. They are no part of the state.
   void relocate(std::vector<Relocation> relocations) { relocations_ = std::move(relocations); }
+  bool has_relocations() const { return !relocations_.empty(); }
   /// The address whose timing an access to `address` has. Without a `Relocation`, that is the same one.
   u32 timed_address(u32 address) const {
     for (const auto& [range, timed_base] : relocations_) {
@@ -105,6 +106,8 @@ class Memory : NonCopyable {
   /// The position in its memory of a byte of flash, or of SRAM.
   u32 flash_offset(const u8* byte) const { return static_cast<u32>(byte - flash_.data()); }
   u32 sram_offset(const u8* byte) const { return static_cast<u32>(byte - sram_.data()); }
+  /// For a byte of any of the memories.
+  bool is_in_sram(const u8* byte) const { return sram_offset(byte) < sram_size; }
 
   /// RAM powers up with no particular contents. These are the same in every run.
   void fill_with_junk();

@@ -35,6 +35,7 @@ StepCost CachedInstruction::time(Pipeline& pipeline, const Outcome& outcome) con
 CachedInstruction* CodeCache::decode_at(u32 address) {
   const Memory::Window* window = bus_.memory().window(address);
   if (window == nullptr || !window->executable()) return nullptr;
+  if (is_sram(window->region)) bus_.catch_up_dma();
   const std::span<u8> bytes = bus_.memory().bytes_from(address);
   std::array<u16, 2> halves{};
   std::memcpy(halves.data(), bytes.data(), std::min(bytes.size(), sizeof halves));

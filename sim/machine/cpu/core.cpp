@@ -72,8 +72,12 @@ bool Core::run_until(Cycle limit) {
   stopped_ = false;
   while (true) {
     context_.scheduler.advance_to(state_.now);
-    if (state_.now >= limit_ || system_.exit_code()) return true;
-    if (scb_.reset_requested()) return false;
+    const bool has_ended = state_.now >= limit_ || system_.exit_code();
+    if (has_ended || scb_.reset_requested()) {
+      bus_.catch_up_dma();
+      return has_ended;
+    }
+    bus_.let_dma_lag();
     if (!service_events()) continue;
     execute(false);
     if (stopped_) return true;
@@ -101,6 +105,10 @@ void Core::fault_on_failed_access() {
 }
 
 [[gnu::noinline]] void Core::execute_without_recompiler(bool single_step) {
+  if (bus_.lagging != nullptr) {
+    context_.scheduler.advance_to(state_.now);
+    bus_.catch_up_dma();
+  }
   probes_.deliver();
   prepare_engines();
   probes_.begin_batch(state_.now);

@@ -131,6 +131,7 @@ void Exceptions::start_handler(unsigned number, u32 exc_return, Cycle began) {
   const u32 vector = scb_.value(Scb::VTOR) + number * 4;
   const Memory::Window* table = bus_.memory().window(vector);
   if (table == nullptr) return fail_vector_fetch();
+  if (is_sram(table->region)) bus_.catch_up_dma();
   u32 handler = 0;
   std::memcpy(&handler, table->at(vector), sizeof handler);
 

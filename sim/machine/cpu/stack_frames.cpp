@@ -33,6 +33,7 @@ template <class Word>
   const Memory::Window* window = bus_.memory().window(address, size);
   if (window == nullptr) return false;
   if (window->region == Region::flash) return true;  // The flash interface drops them without a bus error.
+  if (is_sram(window->region)) bus_.catch_up_dma();
   u8* bytes = window->at(address);
   if (const Region timed = bus_.memory().timed_region(*window, address); is_sram(timed))
     occupy_sram(timed, size);
@@ -111,6 +112,7 @@ void Exceptions::pop_frame(u32 exc_return, Cycle began) {
                        "a handler returned with its stack at {:#010x}, where there is no memory", address,
                        exc_return);
   }
+  if (is_sram(window->region)) bus_.catch_up_dma();
   const u8* bytes = window->at(address);
   const auto frame = [&](size_t i) {
     u32 word = 0;

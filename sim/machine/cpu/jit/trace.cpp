@@ -89,7 +89,8 @@ Position time_and_follow(TraceStep& step, u32 destination) {
 /// Whether host code may exit just before the instruction, where all the flags must then be up to date.
 bool may_leave_before(const TraceStep& step) {
   const Instruction& in = step.instruction();
-  if (step.lookahead || step.condition != always || step.checks_code || step.checks_data) return true;
+  if (step.lookahead || step.condition != always || step.checks_code || step.checks_data || step.checks_lag)
+    return true;
   if (!step.outcome.executed) return false;
   const bool guarded = step.guard || step.uses_bus() || (in.is_store() && step.target.in_sram) ||
                        step.outcome.data.misalignment != 0;
@@ -257,6 +258,7 @@ Trace TracePlanner::plan(Position start, BlockMode mode, const Registers& regs, 
   for (const TraceStep& step : trace.steps) step.cached->translated |= mode != BlockMode::rewritten;
   place_horizon_checks(trace);
   if (protection_.in_use()) place_protection_checks(trace);
+  if (bus_.dma_lag().has_happened()) place_lag_checks(trace);
   share_guards(trace);
   find_live_flags(trace);
   return trace;
@@ -327,6 +329,21 @@ void TracePlanner::place_horizon_checks(Trace& trace) const {
     const i64 left = cover - (branches ? worst_case_cycles(step, step.side_exit_timing) : 0);
     if (may_fork && is_decision(step)) step.cover_at_fork = std::max<i64>(left, 0);
     cover -= step.worst_cycles;
+  }
+}
+
+void TracePlanner::place_lag_checks(Trace& trace) const {
+  for (TraceStep& step : trace.steps) {
+    const Instruction& in = step.instruction();
+    if (!step.outcome.executed || !in.accesses_memory()) continue;
+    step.checks_lag = step.target.in_sram || Memory::sram_bit_band.holds(step.likely_address);
+    if (!is_sram(step.outcome.data.region)) continue;
+    // Its worst case is its own cycles, and a wait for its data, and the stalls of fetching before that.
+    const unsigned fetching =
+        step.worst_cycles - step.timing.cycles - (step.timing.data_contends ? bus_.max_sram_wait() : 0);
+    const bool may_be_far =
+        fetching + step.timing.access_at > DmaLag::max_reach || trace.mode == BlockMode::flash_busy;
+    step.looks_ahead = in.locks_bus() || (step.timing.data_contends && may_be_far);
   }
 }
 

@@ -79,6 +79,8 @@ struct TraceStep {
   std::optional<unsigned> cover_at_fork;
   bool checks_code = false;  ///< The MPU is asked whether the instruction may run.
   bool checks_data = false;
+  bool checks_lag = false;    ///< It is left to Unicorn if it could tell that DMA lags.
+  bool looks_ahead = false;   ///< It may ask for a wait beyond `DmaLag::max_reach`.
   unsigned worst_cycles = 0;  ///< Its cost with every stall at its longest.
   u8 live_flags = all_flags;  ///< The flags that may be read after it, before they are written again.
 
@@ -156,6 +158,7 @@ class TracePlanner {
   bool choose_target(TraceStep& step, AddressRange range) const;
   unsigned worst_case_cycles(const TraceStep& step, const StepCost& timing) const;
   void place_horizon_checks(Trace& trace) const;
+  void place_lag_checks(Trace& trace) const;
 
   Bus& bus_;
   CodeCache& code_;

@@ -82,12 +82,21 @@ void Translator::guard_access() {
   }
   if (misalignment != 0)
     e_.branch(e_.field(runtime_.state.traps_unaligned), ne, 0, exit_here(Exit::Kind::fallback));
-  if (in().is_store() && target().in_sram && !target().marked) guard_marks();
+  if (step_->checks_lag) guard_lag();
+  if (in().is_store() && target().in_sram && !target().marked)
+    guard_marks(runtime_.bus.marks_of(target().bytes), Exit::Kind::guard_failed);
 }
 
-void Translator::guard_marks() {
-  const u8* marks = runtime_.bus.marks_of(target().bytes);
-  const Label marked = exit_here(Exit::Kind::guard_failed);
+void Translator::guard_lag() {
+  const DmaLag& lag = runtime_.bus.dma_lag();
+  if (!target().in_sram) return e_.branch(e_.field(lag.is_active()), ne, 0, exit_here(Exit::Kind::fallback));
+  if (step_->looks_ahead)
+    e_.branch(e_.field(lag.reserves(step_->outcome.data.region)), ne, 0, exit_here(Exit::Kind::fallback));
+  guard_marks(lag.marks() + runtime_.bus.memory().sram_offset(target().bytes), Exit::Kind::fallback);
+}
+
+void Translator::guard_marks(const u8* marks, Exit::Kind way_out) {
+  const Label marked = exit_here(way_out);
   for (u32 offset = 0, size = 0; offset < in().bytes(); offset += size) {
     size = std::min(in().bytes() - offset, 8U);
     e_.branch(data(marks, offset, size), ne, 0, marked);

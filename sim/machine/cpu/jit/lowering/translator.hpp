@@ -157,7 +157,8 @@ class Translator {
   // memory.cpp
   bool counts_from_base() const;
   void guard_access();
-  void guard_marks();
+  void guard_marks(const u8* marks, Exit::Kind way_out);
+  void guard_lag();
   /// Loads the address of the access's data, plus `offset`.
   void load_data_address(Operand to, u32 offset);
   /// The operand for the access's data, if `origin` is its memory, or for the data's marks.

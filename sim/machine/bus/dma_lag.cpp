@@ -1,0 +1,55 @@
+#include "sim/machine/bus/dma_lag.hpp"
+
+#include <algorithm>
+
+#include "sim/machine/bus/bus.hpp"
+
+namespace beamsim {
+
+std::span<u8> DmaLag::block_from(u32 address, bool writes) const {
+  const Memory::Window* window = bus_.memory().window(address);
+  if (window == nullptr || bus_.memory().has_relocations()) return {};
+  if (!is_sram(window->region) && (writes || window->region != Region::flash)) return {};
+  return {window->at(address), window->end() - address};
+}
+
+bool DmaLag::claim(std::span<const Use> uses, std::span<const Reservation> reservations, unsigned stream) {
+  const Memory& memory = bus_.memory();
+  // Code, and what another controller has yet to read, must change on time.
+  const auto is_urgent = [&](const Use& use) {
+    return use.writes && bus_.is_marked(use.bytes.data(), use.bytes.size());
+  };
+  if (std::ranges::any_of(uses, is_urgent)) return false;
+
+  for (const Use& use : uses) {
+    if (!memory.is_in_sram(use.bytes.data())) continue;
+    marked_.emplace_back(&marks_[memory.sram_offset(use.bytes.data())], use.bytes.size());
+    std::ranges::fill(marked_.back(), 1);
+  }
+  for (size_t index = 0; index < contention_.size(); ++index) {
+    std::vector<Slots> here;
+    for (const auto& [address, slots] : reservations) {
+      if (memory.region(address, 1) == (index == 0 ? Region::sram1 : Region::sram2)) here.push_back(slots);
+    }
+    reserves_[index] = !here.empty();
+    contention_[index].begin_lag(stream, here, scheduler_.now());
+  }
+  has_happened_ = is_active_ = true;
+  return true;
+}
+
+bool DmaLag::uses_word(const u8* bytes) const {
+  const Memory& memory = bus_.memory();
+  return memory.is_in_sram(bytes) &&
+         std::ranges::any_of(std::span(&marks_[memory.sram_offset(bytes)], 4), std::identity{});
+}
+
+void DmaLag::release() {
+  for (const std::span<u8> marks : marked_) std::ranges::fill(marks, 0);
+  marked_.clear();
+  for (Contention& table : contention_) table.end_lag(scheduler_.now());
+  reserves_ = {};
+  is_active_ = false;
+}
+
+}  // namespace beamsim
