@@ -9,14 +9,17 @@
 namespace beamsim::jit {
 namespace {
 
-/// The host does the arithmetic if FPSCR has these bits under the mask: it rounds to nearest, keeps
-/// denormals, and has its inexact flag set already. Hosts are slow on denormals, so a run of those stays with
-/// `SoftFloat`.
-constexpr u32 plain_fp_mask = 0x01C00010;
+/// The host does the arithmetic if FPSCR has these bits under the mask: it rounds to nearest, and has its
+/// inexact flag set already. Hosts are slow on denormals, so a run of those stays with `SoftFloat`.
+constexpr u32 plain_fp_mask = 0x00C00010;
 constexpr u32 plain_fp_bits = SoftFloat::inexact;
 
 bool is_fp_plain(const Runtime& runtime) {
   return (runtime.state.regs.fpscr & plain_fp_mask) == plain_fp_bits && !runtime.met_denormal;
+}
+
+bool flushes_to_zero(const Runtime& runtime) {
+  return (runtime.state.regs.fpscr & SoftFloat::flush_to_zero) != 0;
 }
 
 /// Does the instruction and returns 1, unless it would change a flag of the FPU's interrupt.
@@ -97,12 +100,15 @@ void Translator::prepare_fp() {
   e_.bind(done);
 }
 
-/// A translation is specialised on whether things are plain as it is made.
+/// A translation is specialised on whether things are plain as it is made, and if so on flushing to zero.
 void Translator::guard_fp_mode() {
-  e_.compute(Alu::and_, t1, fpscr(), plain_fp_mask);
+  const bool is_plain = is_fp_plain(runtime_);
+  const u32 mask = plain_fp_mask | (is_plain ? SoftFloat::flush_to_zero : 0);
+  e_.compute(Alu::and_, t1, fpscr(), mask);
   e_.move(t2, e_.field(runtime_.met_denormal));
   e_.apply(Alu::orr, t1, t2);
-  e_.branch(t1, is_fp_plain(runtime_) ? ne : eq, plain_fp_bits, exit_here(Exit::Kind::guard_failed));
+  e_.branch(t1, is_plain ? ne : eq, is_plain ? runtime_.state.regs.fpscr & mask : plain_fp_bits,
+            exit_here(Exit::Kind::guard_failed));
 }
 
 void Translator::compute_fp_in_software() {
@@ -111,17 +117,50 @@ void Translator::compute_fp_in_software() {
   e_.branch(t1, eq, 0, exit_here(Exit::Kind::fallback));
 }
 
-/// With the inexact flag set already, a result of ordinary size changes no flag. On ARM it is an underflow if
-/// the value was tiny before rounding, so the smallest normal number is not ordinary.
-void Translator::check_fp_result(Operand result, bool zero_is_exact, Label unusual) {
-  const u32 least = zero_is_exact ? 0 : SoftFloat::smallest_normal + 1;
-  e_.move(t0, result);
+/// Sets `lo` if the float's magnitude, taken as a word, is from `least` up to `limit`. It leaves the float in
+/// t0.
+void Translator::compare_magnitude(Operand number, u32 least, u32 limit) {
+  e_.move(t0, number);
   e_.load_address(t1, memory_at(t0, -i64{least} * 2).indexed(t0));  // Doubling drops the sign.
-  e_.branch(t1, hs, (SoftFloat::infinity - least) * 2, unusual);
+  e_.compare(t1, (limit - least) * 2);
+}
+
+/// With the inexact flag set already, a result of ordinary size changes no flag. On ARM it is an underflow if
+/// the value was tiny before rounding, so the smallest normal number is not ordinary. A tiny sum is always
+/// exact, and so is a product with zero.
+void Translator::check_fp_result(Operand result, bool is_sum, Label unusual) {
+  const bool may_be_tiny = is_sum && !flushes_to_zero(runtime_);
+  compare_magnitude(result, may_be_tiny ? 0 : SoftFloat::smallest_normal + 1, SoftFloat::infinity);
+  if (may_be_tiny) return e_.jump_if(hs, unusual);
+  const Label done = e_.new_label();
+  e_.jump_if(hs, cold_path([=, this] {
+               e_.test(t0, ~SoftFloat::sign);
+               e_.jump_if(ne, unusual);
+               if (is_sum) return e_.jump(done);
+               for (const u8 factor : {in().rn, in().rm}) {
+                 e_.test(single(factor), ~SoftFloat::sign);
+                 e_.jump_if(eq, done);
+               }
+               e_.jump(unusual);
+             }));
+  e_.bind(done);
+}
+
+/// Without a denormal among them, flushing to zero changes no operand.
+void Translator::check_fp_operands(Label unusual) {
+  const Op op = in().op;
+  const auto check = [&](u8 index) {
+    compare_magnitude(single(index), 1, SoftFloat::smallest_normal);
+    e_.jump_if(lo, unusual);
+  };
+  if (op == Op::vmla) check(in().rd);
+  if (in().within(Op::vcmp, Op::vdiv)) check(in().rn);
+  if (op != Op::vcvt_from_int && in().rm != no_register) check(in().rm);
 }
 
 void Translator::compute_fp(Label unusual) {
   const Op op = in().op;
+  if (flushes_to_zero(runtime_)) check_fp_operands(unusual);
   if (op == Op::vcmp) return compare_fp(unusual);
   if (op == Op::vmla) return multiply_and_accumulate(unusual);
   if (in().within(Op::vcvt_from_int, Op::vcvt_to_int)) return convert_fp(unusual);

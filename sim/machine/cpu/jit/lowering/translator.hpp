@@ -201,7 +201,9 @@ class Translator {
   void compute_fp_in_software();
   void compute_fp(Label unusual);
   void multiply_and_accumulate(Label unusual);
-  void check_fp_result(Operand result, bool zero_is_exact, Label unusual);
+  void compare_magnitude(Operand number, u32 least, u32 limit);
+  void check_fp_operands(Label unusual);
+  void check_fp_result(Operand result, bool is_sum, Label unusual);
   void convert_fp(Label unusual);
   void compare_fp(Label unusual);
   void execute_fp();
