@@ -57,12 +57,11 @@ class MovesPanel : public Panel {
     if (advice_ && advice_->line.raised == work.raised && advice_->line.cycles == work.cycles) return;
 
     advice_.reset();
-    bench.debugger().replay(frame.start, frame.start + 1,
-                            [&](Machine& machine, const std::function<void()>& /*run*/) {
-                              MoveTrials trials(bench.session(), save_state(machine), work);
-                              while (trials.advance()) continue;
-                              advice_ = trials.advice();
-                            });
+    bench.debugger().replay(
+        frame.start, frame.start + 1, [&](Machine& machine, const std::function<void()>& /*run*/) {
+          const std::vector<MoveAdvice> found = try_moves(bench.session(), {{work, save_state(machine)}});
+          if (!found.empty()) advice_ = found.front();
+        });
   }
 
   std::optional<MoveAdvice> advice_;

@@ -10,22 +10,6 @@
 namespace beamsim {
 namespace {
 
-LineTiming::Sources timing_sources(Machine& machine, const Image& image) {
-  LineTiming::Sources sources{
-      .line_interrupt = [&machine] { return machine.console().line_interrupt(); },
-      .waking_since = [&machine] { return machine.waking_since(); },
-      .video_path = [&machine] { return machine.console().video_path(); },
-      .is_software_interrupt = [&machine](unsigned number) { return machine.is_software_interrupt(number); }};
-  const Symbols& symbols = image.symbols;
-  const std::optional<u32> address = symbols.address_of("vga_line");
-  if (const Symbol* variable = address ? symbols.object_at(*address) : nullptr) {
-    sources.vga_line = [&machine, &symbols, at = *address, size = std::min(variable->size, 4U)] {
-      return symbols.covers(at) ? std::optional(machine.peek_part(at, size)) : std::nullopt;
-    };
-  }
-  return sources;
-}
-
 /// With a boot loader, symbols ask the machine whether their program is loaded. The copy keeps the answer.
 Image detached_copy(Image image) {
   const MemoryMap memory = image.memory_map();
@@ -65,6 +49,22 @@ RunResult::Video video_result(const Monitor& monitor, const LineTiming& timing, 
 }
 
 }  // namespace
+
+LineTiming::Sources timing_sources(Machine& machine, const Image& image) {
+  LineTiming::Sources sources{
+      .line_interrupt = [&machine] { return machine.console().line_interrupt(); },
+      .waking_since = [&machine] { return machine.waking_since(); },
+      .video_path = [&machine] { return machine.console().video_path(); },
+      .is_software_interrupt = [&machine](unsigned number) { return machine.is_software_interrupt(number); }};
+  const Symbols& symbols = image.symbols;
+  const std::optional<u32> address = symbols.address_of("vga_line");
+  if (const Symbol* variable = address ? symbols.object_at(*address) : nullptr) {
+    sources.vga_line = [&machine, &symbols, at = *address, size = std::min(variable->size, 4U)] {
+      return symbols.covers(at) ? std::optional(machine.peek_part(at, size)) : std::nullopt;
+    };
+  }
+  return sources;
+}
 
 Analyses::Analyses(Machine& machine, const Image& image, u64 first_frame)
     : machine_(machine),

@@ -11,6 +11,8 @@ namespace beamsim {
 class FunctionFinder;
 class Profiler;
 
+LineTiming::Sources timing_sources(Machine& machine, const Image& image);
+
 /// The observers that every run has, attached to a machine in the order that they depend on each other.
 class Analyses : FrameObserver {
  public:

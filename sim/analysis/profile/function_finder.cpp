@@ -21,12 +21,22 @@ u32 FunctionFinder::context_of(unsigned exception, CallTree::Cursor cursor) cons
   return caller != CallTree::none ? caller * kinds + in_call : exception * kinds + at_top;
 }
 
-void FunctionFinder::make_shortcut(Shortcut& shortcut, unsigned exception, CallTree::Cursor from,
-                                   const Pass& pass) {
+void FunctionFinder::make_shortcut(Shortcut& shortcut, unsigned exception, CallTree::Cursor from, u32 path) {
   CallTree::Cursor cursor = from;
-  for (size_t index = 0; index < pass.path.instructions; ++index)
-    cursor = tree_.follow(exception, cursor, pass.record(index));
-  shortcut = {pass.number(), context_of(exception, from), context_of(exception, cursor), cursor};
+  for (size_t index = 0; index < (*table_)[path].instructions; ++index)
+    cursor = tree_.follow(exception, cursor, (*table_)[path].known(index));
+  shortcut = {path, context_of(exception, from), context_of(exception, cursor), cursor};
+}
+
+std::span<const u32> FunctionFinder::paths_of(const Passes& passes) {
+  taken_.resize(std::max(taken_.size(), passes.all.entries.size()));
+  u32* end = taken_.data();
+  // The order of the entries is as hard to predict as the firmware, so this does without a branch.
+  for (const LogEntry& entry : passes.all.entries) {
+    *end = entry.path;
+    end += (*table_)[entry.path].kind == LogEntry::Kind::pass ? 1 : 0;
+  }
+  return {taken_.data(), end};
 }
 
 void FunctionFinder::passed(const Passes& passes) {
@@ -41,18 +51,17 @@ void FunctionFinder::passed(const Passes& passes) {
   const auto hash = [](u32 context) { return context * 0x9E3779B9 >> 16; };
   u32 context = context_of(exception, cursor);
   u32 first_slot = hash(context);
-  // The repeats of a wait loop are left out, as they end where they began.
-  Stretch{*table_, passes.words}.for_each([&](const Pass& pass) {
-    Shortcut& shortcut = shortcuts_[(first_slot + pass.number()) % slots];
-    if (shortcut.from != context || shortcut.path != pass.number()) [[unlikely]]
-      make_shortcut(shortcut, exception, cursor, pass);
+  for (const u32 path : paths_of(passes)) {
+    Shortcut& shortcut = shortcuts_[(first_slot + path) % slots];
+    if (shortcut.from != context || shortcut.path != path) [[unlikely]]
+      make_shortcut(shortcut, exception, cursor, path);
     cursor = shortcut.end;
     // As a branch, this lets the host look the next shortcut up before it has read this one.
     if (shortcut.to == context) [[likely]]
-      return;
+      continue;
     context = shortcut.to;
     first_slot = hash(context);
-  });
+  }
   kept = cursor;
 }
 

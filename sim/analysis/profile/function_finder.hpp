@@ -23,7 +23,9 @@ class FunctionFinder : CpuObserver {
 
   /// A number for all about a cursor that decides which call the next instruction is in.
   u32 context_of(unsigned exception, CallTree::Cursor cursor) const;
-  void make_shortcut(Shortcut& shortcut, unsigned exception, CallTree::Cursor from, const Pass& pass);
+  /// The path of each pass, without the repeats of a wait loop, which end where they began.
+  std::span<const u32> paths_of(const Passes& passes);
+  void make_shortcut(Shortcut& shortcut, unsigned exception, CallTree::Cursor from, u32 path);
 
   void exception_entered(unsigned number, Cycle raised, Cycle started) override;
   void system_reset() override { cursors_[0] = {}; }
@@ -34,6 +36,7 @@ class FunctionFinder : CpuObserver {
   std::map<unsigned, CallTree::Cursor> cursors_;  // By exception.
   std::shared_ptr<const PathTable> table_;
   std::vector<Shortcut> shortcuts_;  // A cache for the paths of `table_`.
+  std::vector<u32> taken_;
 };
 
 }  // namespace beamsim

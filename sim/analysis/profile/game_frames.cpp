@@ -1,6 +1,7 @@
 #include "sim/analysis/profile/game_frames.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "peripherals/cortex_m/nvic.hpp"
@@ -16,10 +17,16 @@ constexpr size_t max_counters = 64;
 /// A loop is a wait once it has taken the same path more often than this.
 constexpr unsigned min_repeats = 2;
 
+/// Calls `visit(address, value)`.
 template <class Visit>
 void for_each_ram_word(const Machine& machine, Visit visit) {
   for (const NamedRange& memory : {machine.memory_map().ccm, machine.memory_map().sram}) {
-    for (u32 address = memory.base; address < memory.end(); address += 4) visit(address);
+    const std::span<const u8> bytes = machine.bytes_from(memory.base);
+    for (u32 offset = 0; offset < memory.size; offset += sizeof(u32)) {
+      u32 value = 0;
+      std::memcpy(&value, &bytes[offset], sizeof value);
+      visit(memory.base + offset, value);
+    }
   }
 }
 
@@ -70,15 +77,14 @@ void GameFrames::frame_ended(const VideoFrame& frame, bool complete) {
 
 std::vector<u32> GameFrames::read_ram() const {
   std::vector<u32> words;
-  for_each_ram_word(machine_, [&](u32 address) { words.push_back(word(address)); });
+  for_each_ram_word(machine_, [&](u32 /*address*/, u32 value) { words.push_back(value); });
   return words;
 }
 
 GameFrames::Counters GameFrames::risen_since(std::span<const u32> before) const {
   Counters risen;
   size_t index = 0;
-  for_each_ram_word(machine_, [&](u32 address) {
-    const u32 value = word(address);
+  for_each_ram_word(machine_, [&](u32 address, u32 value) {
     // Some kernels count a frame on both halves of a doubled line.
     const u32 rise = value - before[index++];
     if (rise == 1 || rise == 2) risen.emplace_hint(risen.end(), address, value);
@@ -125,6 +131,7 @@ void GameFrames::drop_unneeded_counters() {
 
 void GameFrames::renew_marks() {
   marks_.fill(0);
+  exit_paths_.clear();
   for (const auto& [address, value] : counters_) mark(address) |= counter_mark;
   for (const auto& [address, value] : line_counters_) mark(address) |= counter_mark;
   for (const Wait& wait : waits()) {
@@ -149,15 +156,19 @@ void GameFrames::executed(Cycle start, std::span<const Executed> instructions) {
 
 void GameFrames::passed(const Passes& passes) {
   if (!begin_batch(passes.instructions)) return;
-  if (reading_.followed == path_length && !passes.any([&](const Pass& pass) { return may_matter(pass); }))
+  if (reading_.followed == path_length && !may_matter(passes))
     return add_own_cycles(passes.end - passes.start);
   Cycle time = passes.start;
   passes.for_each_stretch([&](const Stretch& stretch) { time = follow(time, stretch); });
 }
 
-bool GameFrames::may_matter(const Pass& pass) {
-  return pass.uses_memory([&](u32 address) { return (mark(address) & counter_mark) != 0; }) ||
-         std::ranges::any_of(waits(), [&](const Wait& wait) { return pass.runs(wait.exit); });
+bool GameFrames::may_matter(const Passes& passes) {
+  if (counters_.empty() && line_counters_.empty() && waits().empty()) return false;
+  u8 marks = 0;
+  for (const u32 address : passes.all.addresses) marks |= mark(address);
+  return (marks & counter_mark) != 0 || exit_paths_.finds_any(passes, [&](const Path& path) {
+    return std::ranges::any_of(waits(), [&](const Wait& wait) { return path.runs(wait.exit); });
+  });
 }
 
 void GameFrames::add_own_cycles(Cycle cycles) {

@@ -58,7 +58,7 @@ class GameFrames : public GameFrameSplitter, CpuObserver, FrameObserver {
   void drop_unneeded_counters();
   /// Notes that so many more instructions have run, and returns whether they need to be looked at.
   bool begin_batch(u64 instructions);
-  bool may_matter(const Pass& pass);
+  bool may_matter(const Passes& passes);
   void add_own_cycles(Cycle cycles);
   /// These two return the time at which the instructions end.
   Cycle follow(Cycle start, std::span<const Executed> instructions);
@@ -79,7 +79,8 @@ class GameFrames : public GameFrameSplitter, CpuObserver, FrameObserver {
   u64 next_search_ = 0;
 
   std::array<u8, 65536> marks_{};  // Addresses that may be an exit or a counter, hashed.
-  std::map<u32, Poll> polls_;      // By address. An unrolled loop has several.
+  PathFilter exit_paths_;
+  std::map<u32, Poll> polls_;  // By address. An unrolled loop has several.
   Reading reading_;
   std::vector<Executed> records_;  // Of the stretch that is being followed.
   u64 instructions_seen_ = 0;      // The instruction count after the last batch.

@@ -16,18 +16,15 @@ bool is_for_sound(Machine& machine, unsigned exception) {
   return std::ranges::count(machine.console().chip().sound_interrupts(), exception - first_interrupt) != 0;
 }
 
-std::vector<AddressRange> registers_for_loading(Console& console) {
+/// Those of each USB socket, and of the card.
+std::array<AddressRange, 3> registers_for_loading(Console& console) {
   const Board& board = console.description();
-  std::vector<AddressRange> ranges;
-  for (const std::optional<Board::Socket>& socket : board.usb) {
-    if (socket) ranges.push_back(console.chip().usb_registers(socket->controller));
-  }
-  if (board.card_slot) ranges.push_back(console.chip().card_registers(*board.card_slot));
-  return ranges;
-}
-
-Pass pass_at(const PathTable& table, const u32* words) {
-  return {table[PathTag{words[PassLayout::tag_word]}.number()], words};
+  const auto of_socket = [&](const std::optional<Board::Socket>& socket) {
+    return socket ? console.chip().usb_registers(socket->controller) : AddressRange{};
+  };
+  const auto& [first, second] = board.usb;
+  return {of_socket(first), of_socket(second),
+          board.card_slot ? console.chip().card_registers(*board.card_slot) : AddressRange{}};
 }
 
 /// What has been added to a running total since it was `earlier`.
@@ -156,46 +153,39 @@ void Profiler::passed(const Passes& passes) {
   const bool counts = passes.start >= start_;
   if (start_up_is_open_ || (!counts && passes.end >= start_)) return CpuObserver::passed(passes);
 
-  const std::span<const u32* const> notable = (counts ? cost_table() : uncounted_).add(passes);
   if (machine_.active_exception() == 0) free_ += passes.end - passes.start;
-  if (loads(*passes.table, notable)) last_loading_ = passes.start;
-  if (!machine_.registers().process_stack && goes_deeper(passes, notable))
-    note_stack(passes.start, passes.records());
+  inspect(passes, (counts ? cost_table() : uncounted_).add(passes));
 }
 
-bool Profiler::loads(const PathTable& table, std::span<const u32* const> notable) const {
+void Profiler::inspect(const Passes& passes, std::span<const LogEntry> entries) {
+  const bool may_borrow = may_borrow_sp();
+  bool goes_deeper = !may_borrow && is_new_depth(passes.all.sp);
   // A loop that polls a register gets the same answer each time, and the console is slow to give it.
   u32 asked = 0;
-  const auto is_loading = [&](u32 address) {
-    return std::exchange(asked, address) != address && is_loading_through(address);
-  };
-  return std::ranges::any_of(notable,
-                             [&](const u32* words) { return pass_at(table, words).uses_device(is_loading); });
+  for (const auto& [number, value] : entries) {
+    if (is_new_depth(value)) {
+      const Path& path = (*passes.table)[number];
+      goes_deeper |= path.kind == LogEntry::Kind::stack_pointer &&
+                     (!may_borrow || path.last_kind == Executed::Kind::store);
+    } else if (is_for_loading(value) && std::exchange(asked, value) != value &&
+               (*passes.table)[number].kind == LogEntry::Kind::device_address && is_loading_through(value)) {
+      last_loading_ = passes.start;
+    }
+  }
+  if (goes_deeper && !machine_.registers().process_stack) note_stack(passes.start, passes.records());
 }
 
-bool Profiler::goes_deeper(const Passes& passes, std::span<const u32* const> notable) const {
-  const bool may_borrow = may_borrow_sp();
-  const auto starts_deeper = [&](const u32* words) {
-    return !may_borrow && words != passes.words.data() + passes.words.size() &&
-           words[PassLayout::first_sp_word] < lowest_sp_ &&
-           new_depth(pass_at(*passes.table, words).record(0), false);
-  };
-  if (starts_deeper(passes.words.data())) return true;
-  for (const u32* words : notable) {
-    const Pass pass = pass_at(*passes.table, words);
-    for (size_t move = 0; move < pass.path.stack_moves; ++move) {
-      const u16 index = pass.path.layout->stack_moves[move];
-      const bool may_be_deeper = may_borrow || words[pass.path.layout->instructions[index].sp] < lowest_sp_;
-      if (may_be_deeper && new_depth(pass.record(index), may_borrow)) return true;
-    }
-    if (starts_deeper(words + pass.path.words)) return true;  // Its last instruction may move the stack.
-  }
-  return false;
+inline bool Profiler::is_new_depth(u32 pointer) const {
+  return pointer < lowest_sp_ && hazards_.stack().may_hold(pointer);
+}
+
+inline bool Profiler::is_for_loading(u32 address) const {
+  const auto& [first, second, card] = loading_registers_;
+  return first.holds(address) || second.holds(address) || card.holds(address);
 }
 
 inline bool Profiler::is_loading_through(u32 address) const {
-  const auto holds = [&](const AddressRange& range) { return range.holds(address); };
-  return std::ranges::any_of(loading_registers_, holds) && machine_.console().is_loading_through(address);
+  return is_for_loading(address) && machine_.console().is_loading_through(address);
 }
 
 bool Profiler::may_borrow_sp() const {
@@ -205,7 +195,7 @@ bool Profiler::may_borrow_sp() const {
 // Where the line handler may borrow the stack pointer, only its pushes show how deep the stack is.
 inline std::optional<u32> Profiler::new_depth(const Executed& record, bool may_borrow) const {
   const u32 pointer = may_borrow ? record.data_address : record.sp;
-  if (pointer >= lowest_sp_ || !hazards_.stack().may_hold(pointer)) return std::nullopt;
+  if (!is_new_depth(pointer)) return std::nullopt;
   const bool pushes =
       record.kind == Executed::Kind::store && record.data_address + record.data_size == record.sp;
   return pushes || !may_borrow ? std::optional(pointer) : std::nullopt;

@@ -38,11 +38,12 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   u64 frames() const { return frame_lengths_.count; }
   void begin_frames(Cycle time);
   CostTable& cost_table();
+  bool is_for_loading(u32 address) const;
   bool is_loading_through(u32 address) const;
-  // These two get the passes that `CostTable::add` has returned.
-  bool loads(const PathTable& table, std::span<const u32* const> notable) const;
-  bool goes_deeper(const Passes& passes, std::span<const u32* const> notable) const;
+  /// Looks for loading, and for a stack that is deeper than ever.
+  void inspect(const Passes& passes, std::span<const LogEntry> entries);
   bool may_borrow_sp() const;
+  bool is_new_depth(u32 pointer) const;
   /// The stack pointer that the instruction shows, if the stack has never been so deep.
   std::optional<u32> new_depth(const Executed& record, bool may_borrow) const;
   void note_stack(Cycle start, std::span<const Executed> instructions);
@@ -75,7 +76,7 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   Cycle asleep_ = 0;
   u32 lowest_sp_;
   bool handler_borrows_sp_;
-  std::vector<AddressRange> loading_registers_;  // They rule most addresses out quickly.
+  std::array<AddressRange, 3> loading_registers_;  // They rule most addresses out quickly.
 
   Profile::Game game_;
   Cycle free_ = 0;  // In this video frame.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "sim/analysis/lines/handler_call.hpp"
@@ -37,15 +36,20 @@ class Trace : CallFollower {
    private:
     friend class Trace;
 
-    /// Passes are kept as they came, since few are ever looked at.
     struct Contents {
-      std::shared_ptr<PathTable> table;
-      std::vector<u32> words;
+      std::shared_ptr<const PathTable> table;
+      std::vector<LogEntry> entries;
+      std::vector<u32> addresses;
       std::vector<Passes::Repeat> repeats;
       std::vector<Executed> records;
     };
 
-    std::shared_ptr<Contents> contents_;
+    bool is_in_log() const { return contents_ == nullptr && !passes_.all.entries.empty(); }
+    void copy_from_log(std::shared_ptr<const PathTable> table);
+
+    // Few passes are ever looked at, so they stay in the machine's log for as long as they can.
+    LoggedPasses passes_;
+    std::shared_ptr<const Contents> contents_;
   };
 
   /// It keeps the last `span` cycles, at up to 24 bytes each.
@@ -54,33 +58,56 @@ class Trace : CallFollower {
 
   Machine& machine() const { return machine_; }
   /// In order of time. What lies between two pieces went to entering and leaving exceptions.
-  const std::deque<Piece>& pieces() const { return pieces_; }
+  std::span<const Piece> pieces() const { return pieces_.items(); }
   /// The first piece that can reach past `time`.
-  std::deque<Piece>::const_iterator piece_at(Cycle time) const;
+  std::span<const Piece>::iterator piece_at(Cycle time) const;
   /// Copies the pieces that reach into that time.
   std::vector<Piece> pieces_between(Cycle from, Cycle to) const;
   /// In order of starting.
-  const std::deque<HandlerCall>& calls() const { return calls_; }
+  std::span<const HandlerCall> calls() const { return calls_.items(); }
   /// The call of `exception` that was raised nearest to `time`, or null.
   const HandlerCall* call_near(unsigned exception, Cycle time) const;
 
   void discard_before(Cycle time);
 
  private:
+  /// Items come and go several times a line, and a deque would allocate about as often.
+  template <class Item>
+  class Queue {
+   public:
+    std::span<Item> items() { return std::span(all_).subspan(first_); }
+    std::span<const Item> items() const { return std::span(all_).subspan(first_); }
+    Item& add() { return all_.emplace_back(); }
+    void clear() { drop(items().size()); }
+    /// Removes the oldest.
+    void drop(size_t count) {
+      first_ += count;
+      if (first_ < items().size()) return;
+      all_.erase(all_.begin(), all_.begin() + static_cast<std::ptrdiff_t>(first_));
+      first_ = 0;
+    }
+
+   private:
+    std::vector<Item> all_;
+    size_t first_ = 0;
+  };
+
   void executed(Cycle start, std::span<const Executed> instructions) override;
   void passed(const Passes& passes) override;
+  void passes_expire() override;
   void slept(Cycle from, Cycle to) override;
   void call_started(const HandlerCall& call) override;
-  void call_ended(const HandlerCall& call) override { update_call(calls_, call); }
+  void call_ended(const HandlerCall& call) override;
   void system_reset() override;
   void move_to(Cycle time);
-  Piece::Contents& add_piece(Cycle start, Cycle sleep = 0);
+  Piece& add_piece(Cycle start);
 
   Machine& machine_;
   Cycle span_;
-  std::deque<Piece> pieces_;
-  std::deque<HandlerCall> calls_;
-  std::vector<std::shared_ptr<Piece::Contents>> spare_contents_;  // Reused, to save allocations.
+  Queue<Piece> pieces_;
+  Queue<HandlerCall> calls_;
+  std::shared_ptr<const PathTable> table_;  // Of the pieces that are in the log.
+  Cycle copied_until_ = 0;                  // No piece that starts earlier is in the log.
 };
 
 }  // namespace beamsim

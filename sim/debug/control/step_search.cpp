@@ -92,34 +92,28 @@ StepSearch::Item StepSearch::item_of(const Executed& record, Moment at) {
   return item;
 }
 
-bool StepSearch::calls_or_returns(const Pass& pass) {
-  std::optional<bool>& known = path_calls_or_returns_[pass.number()];
-  if (known) return *known;
-  bool found = false;
-  for (size_t index = 0; index < pass.path.instructions && !found; ++index) {
-    const Item item = item_of(pass.record(index), {});
-    found = item.kind == Item::Kind::call || returns(item);
+bool StepSearch::calls_or_returns(const Path& path) {
+  if (path.kind != LogEntry::Kind::pass) return false;
+  for (size_t index = 0; index < path.instructions; ++index) {
+    const Item item = item_of(path.known(index), {});
+    if (item.kind == Item::Kind::call || returns(item)) return true;
   }
-  return known.emplace(found);
+  return false;
 }
 
 // Of a batch in which the step cannot end, the first and last instructions are enough.
 void StepSearch::passed(const Passes& passes) {
-  if (std::exchange(table_, passes.table) != passes.table) path_calls_or_returns_.clear();
-  path_calls_or_returns_.resize(table_->size());
   const Machine& machine = replay_->machine();
   const bool is_interruption = in_main_program_ && machine.active_exception() != 0;
-  const auto matters = [&](const Pass& pass) { return calls_or_returns(pass); };
-  if (passes.instructions < 2 || (!is_interruption && (!only_follows_calls() || passes.any(matters))))
+  const auto matters = [&](const Path& path) { return calls_or_returns(path); };
+  if (passes.instructions < 2 ||
+      (!is_interruption && (!only_follows_calls() || calling_paths_.finds_any(passes, matters))))
     return CpuObserver::passed(passes);
-  std::optional<Pass> last_pass;
-  Stretch{*table_, passes.words}.for_each([&](const Pass& pass) {
-    if (!last_pass)
-      take(item_of(pass.record(0), {passes.start, machine.instructions() - passes.instructions}));
-    last_pass.emplace(pass);
-  });
-  if (!last_pass) return;
-  const Executed last = last_pass->record(last_pass->path.instructions - 1U);
+  std::vector<Executed> ends;
+  passes.all.first_pass().expand_once(ends);
+  passes.all.last_pass().expand_once(ends);
+  take(item_of(ends.front(), {passes.start, machine.instructions() - passes.instructions}));
+  const Executed& last = ends.back();
   take(item_of(last, {passes.end - cycles_of(last), machine.instructions() - 1}));
 }
 

@@ -60,7 +60,7 @@ class StepSearch : public Search, CpuObserver {
   void read_backwards();
   static Item item_of(const Executed& record, Moment at);
   bool only_follows_calls() const { return direction_ == Direction::backwards && step_ == Step::out; }
-  bool calls_or_returns(const Pass& pass);
+  bool calls_or_returns(const Path& path);
   void take(const Item& item);
   void consider(const Item& item);
   void consider_next(const Item& item);
@@ -78,8 +78,7 @@ class StepSearch : public Search, CpuObserver {
   std::array<const Code*, 1024> recent_code_{};  // Quicker than the map, and mostly enough.
   std::map<std::pair<std::string, unsigned>, unsigned> lines_;
 
-  std::shared_ptr<const PathTable> table_;
-  std::vector<std::optional<bool>> path_calls_or_returns_;  // By the paths of `table_`.
+  PathFilter calling_paths_;
 
   Playhead* replay_ = nullptr;
   Cycle segment_cycles_;

@@ -70,6 +70,8 @@ class CpuObserver : public Observer<CpuObserver> {
   /// The same for instructions that host code has run. Unless it is overridden, which is far quicker, it
   /// gives their records to `executed`.
   virtual void passed(const Passes& passes);
+  /// The log of all the passes so far is about to be overwritten. This comes during replays too.
+  virtual void passes_expire() {}
   virtual void slept(Cycle /*from*/, Cycle /*to*/) {}
   /// The instruction at a breakpoint is about to run, and the machine's registers are current. Asked to stop
   /// now, the machine stops before it.
@@ -78,7 +80,14 @@ class CpuObserver : public Observer<CpuObserver> {
   virtual void watchpoint_reached(u32 /*address*/, u32 /*size*/, bool /*is_store*/) {}
 
  private:
+  friend class Probes;
+
+  void offer(const Passes& passes) {
+    if (wants_passes_) passed(passes);
+  }
+
   bool wants_records_ = true;  // Until `executed` turns out not to be overridden.
+  bool wants_passes_ = true;   // Likewise for both it and `passed`.
 };
 
 }  // namespace beamsim

@@ -3,84 +3,149 @@
 #include <algorithm>
 
 namespace beamsim {
+namespace {
 
-PathTag PathTable::add_path(const PassLayout& layout, size_t count, const Executed& last) {
-  Path path{.layout = &layout,
-            .instructions = static_cast<u16>(count),
-            .lowest_pc = ~0U,
-            .last_kind = last.kind,
-            .last_cycles = last.cycles};
-  u16 last_word = 0;
-  for (const LoggedInstruction& one : std::span(layout.instructions).first(count)) {
-    last_word =
-        std::max({last_word, one.fetch_stall, one.data_stall, one.data_address, one.extra_cycles, one.sp});
-    path.lowest_pc = std::min(path.lowest_pc, one.known.pc);
-    path.highest_pc = std::max(path.highest_pc, one.known.pc);
+/// The log is rewound once a tape holds this many items, so that it stays in the host's cache.
+constexpr size_t full_tape = 16384;
+
+template <class Item>
+void make_room(PassLog::Tape<Item>& tape, size_t batch_items) {
+  // Most of it is never touched, and so takes no memory.
+  tape.items = std::make_unique_for_overwrite<Item[]>(full_tape + batch_items);
+}
+
+/// Gives the records of one pass what `entry` says of them.
+void apply_entry(std::span<Executed> records, const Path& path, u32 value) {
+  Executed& record = records[path.instructions - 1U];
+  switch (path.kind) {
+    case LogEntry::Kind::pass: break;
+    case LogEntry::Kind::fetch_stall: record.fetch_stall += value; break;
+    case LogEntry::Kind::data_stall: record.data_stall += value; break;
+    case LogEntry::Kind::extra_cycles: record.cycles += static_cast<u8>(value); break;
+    case LogEntry::Kind::device_address: record.data_address = value; break;
+    case LogEntry::Kind::stack_pointer:
+      for (Executed& later : records.subspan(path.instructions)) later.sp = value;
   }
-  path.words = static_cast<u16>((last_word / Path::word_multiple + 1) * Path::word_multiple);
-  const auto count_up_to = [](const std::vector<u16>& list, size_t most) {
-    return static_cast<u16>(std::ranges::upper_bound(list, most) - list.begin());
-  };
-  path.memory_addresses = count_up_to(layout.memory_addresses, last_word);
-  path.device_addresses = count_up_to(layout.device_addresses, last_word);
-  path.stack_moves = count_up_to(layout.stack_moves, count - 1);
-  paths_.push_back(path);
-  return {static_cast<u32>(paths_.size() - 1) << PathTag::length_bits | path.words / Path::word_multiple};
+}
+
+}  // namespace
+
+bool Path::runs(u32 address) const {
+  return std::ranges::any_of(std::span(*layout).first(instructions),
+                             [&](const LoggedInstruction& one) { return one.known.pc == address; });
+}
+
+u32 PathTable::add_path(const PassLayout& layout, size_t count, LogEntry::Kind kind, const Executed* last) {
+  if (last == nullptr) last = &layout[count - 1].known;
+  const auto addresses =
+      std::ranges::count(std::span(layout).first(count), true, &LoggedInstruction::logs_address);
+  paths_.push_back(
+      {&layout, static_cast<u16>(count), static_cast<u16>(addresses), kind, last->kind, last->cycles});
+  return size() - 1;
 }
 
 void Stretch::expand_once(std::vector<Executed>& records) const {
-  size_t count = 0;
-  for_each([&](const Pass& pass) { count += pass.path.instructions; });
-  records.resize(records.size() + count);
-  auto next = records.end() - static_cast<std::ptrdiff_t>(count);
-  for_each([&](const Pass& pass) {
-    for (size_t index = 0; index < pass.path.instructions; ++index) *next++ = pass.record(index);
+  const u32* address = addresses.data();
+  u32 pass_sp = sp;
+  u32 next_sp = sp;
+  const LogEntry* first = entries.data();
+  for (const LogEntry& entry : entries) {
+    const Path& path = (*table)[entry.path];
+    if (path.kind == LogEntry::Kind::stack_pointer) next_sp = entry.value;
+    if (path.kind != LogEntry::Kind::pass) continue;
+    for (const LoggedInstruction& one : std::span(*path.layout).first(path.instructions)) {
+      Executed& record = records.emplace_back(one.known);
+      record.sp = pass_sp;
+      if (one.logs_address) record.data_address = *address++;
+    }
+    records.back().kind = path.last_kind;
+    records.back().cycles = path.last_cycles;
+    for (; first <= &entry; ++first)
+      apply_entry(std::span(records).last(path.instructions), (*table)[first->path], first->value);
+    pass_sp = next_sp;
+  }
+}
+
+Stretch Stretch::take_until(Place place) {
+  const Stretch taken{table, entries.first(place.entry), addresses.first(place.address), sp};
+  for (const LogEntry& entry : taken.entries) {
+    if ((*table)[entry.path].kind == LogEntry::Kind::stack_pointer) sp = entry.value;
+  }
+  entries = entries.subspan(place.entry);
+  addresses = addresses.subspan(place.address);
+  return taken;
+}
+
+Stretch Stretch::first_pass() const {
+  u32 count = 1;
+  while ((*table)[entries[count - 1].path].kind != LogEntry::Kind::pass) ++count;
+  return Stretch(*this).take_until({count, (*table)[entries[count - 1].path].addresses});
+}
+
+Stretch Stretch::last_pass() const {
+  Place start{end().entry - 1, end().address - (*table)[entries.back().path].addresses};
+  while (start.entry > 0 && (*table)[entries[start.entry - 1].path].kind != LogEntry::Kind::pass)
+    --start.entry;
+  Stretch rest = *this;
+  rest.take_until(start);
+  return rest;
+}
+
+void LoggedPasses::expand(std::vector<Executed>& records) const {
+  for_each_stretch([&](const Stretch& stretch) {
+    const size_t first = records.size();
+    stretch.expand_once(records);
+    const size_t length = records.size() - first;
+    records.resize(first + length * stretch.times);
+    for (size_t at = first + length; at < records.size(); at += length)
+      std::copy_n(&records[first], length, &records[at]);
   });
 }
 
 std::span<const Executed> Passes::records() const {
-  if (!expanded.empty()) return expanded;
-  for_each_stretch([&](const Stretch& stretch) {
-    const size_t first = expanded.size();
-    stretch.expand_once(expanded);
-    const size_t length = expanded.size() - first;
-    expanded.resize(first + length * stretch.times);
-    for (size_t at = first + length; at < expanded.size(); at += length)
-      std::copy_n(&expanded[first], length, &expanded[at]);
-  });
+  if (expanded.empty()) expand(expanded);
   return expanded;
 }
 
 void PassLog::reserve(size_t instructions) {
-  constexpr size_t max_words_an_instruction = 2 * Path::word_multiple;
-  words_.resize(instructions * max_words_an_instruction + Passes::slack_words);
-  cursor = words_.data();
+  // One that logs more, such as a load of many words from flash, takes as many cycles.
+  constexpr size_t max_entries_an_instruction = 10;
+  make_room(entries, instructions * max_entries_an_instruction);
+  make_room(addresses, instructions);
+  repeats_.reserve(full_tape + instructions);  // Each has a pass of its own.
+  rewind();
 }
 
-Passes PassLog::passes(Cycle start, Cycle end, u64 instructions) {
-  return {start, end, instructions, table, {words_.data(), cursor}, repeats_, expanded_};
+Passes PassLog::passes(Cycle start, Cycle end, u64 instructions, u32 first_sp) {
+  const Stretch all{
+      table.get(), {entries.batch, entries.cursor}, {addresses.batch, addresses.cursor}, first_sp};
+  return {{all, std::span(repeats_).subspan(first_repeat_)}, start, end, instructions, table, expanded_};
 }
 
-void PassLog::clear() {
-  std::fill(words_.data(), cursor, 0);
-  cursor = words_.data();
-  repeats_.clear();
+void PassLog::end_batch() {
+  entries.batch = entries.cursor;
+  addresses.batch = addresses.cursor;
+  first_repeat_ = repeats_.size();
   expanded_.clear();
 }
 
-u32* PassLog::add_again(PathTag path) {
-  const Path& taken = (*table)[path.number()];
-  u32* const words = cursor;
-  cursor = std::copy(words - taken.words, words, words);
-  for (const LoggedInstruction& one : std::span(taken.layout->instructions).first(taken.instructions))
-    words[one.fetch_stall] = words[one.data_stall] = 0;
-  words[PassLayout::tag_word] = path.word;  // It is also `no_word`, and so has just been cleared.
-  return words;
+bool PassLog::is_full() const {
+  return entries.cursor >= &entries.items[full_tape] || addresses.cursor >= &addresses.items[full_tape];
 }
 
-void PassLog::repeat(PathTag path, u32 count, u32 more_times) {
-  const auto end = static_cast<u32>(cursor - words_.data());
-  repeats_.push_back({end - count * path.words(), end, 1 + more_times});
+void PassLog::rewind() {
+  entries.cursor = entries.items.get();
+  addresses.cursor = addresses.items.get();
+  repeats_.clear();
+  end_batch();
+}
+
+void PassLog::repeat(u32 path, u32 count, u32 more_times) {
+  const Stretch::Place end{static_cast<u32>(entries.cursor - entries.batch),
+                           static_cast<u32>(addresses.cursor - addresses.batch)};
+  Stretch::Place begin{end.entry, end.address - count * (*table)[path].addresses};
+  while (entries.batch[begin.entry - 1].path != path || count-- > 0) --begin.entry;
+  repeats_.push_back({begin, end, 1 + more_times});
 }
 
 }  // namespace beamsim

@@ -8,227 +8,209 @@
 #include "sim/machine/cpu/executed.hpp"
 
 /// What host code has run, in brief. Most of an instruction's record is known when it is translated, so host
-/// code logs only the rest: a few words for each pass through a translation.
+/// code logs only the rest: the addresses that it reaches, and an entry for each stall and for each *pass*
+/// through a translation.
 namespace beamsim {
 
 struct LoggedInstruction {
-  static constexpr u16 no_word = 0;
-
   Executed known;
-  // The words of a pass that hold these members of the record.
-  u16 fetch_stall = no_word;
-  u16 data_stall = no_word;
-  u16 data_address = no_word;
-  u16 extra_cycles = no_word;  ///< They add to `known.cycles`.
-  u16 sp = no_word;            ///< Instructions share one until the stack pointer is written.
+  bool logs_address = false;  ///< Otherwise its address is known, or has an entry.
 };
 
 /// The instructions of one translation.
-struct PassLayout {
-  static constexpr u16 tag_word = 0;
-  static constexpr u16 first_sp_word = 1;
+using PassLayout = std::vector<LoggedInstruction>;
 
-  std::vector<LoggedInstruction> instructions;  ///< The words of each lie above those of the one before.
-  // What observers look for in every pass, in order.
-  std::vector<u16> memory_addresses;  ///< The words that hold them. Literals are left out.
-  std::vector<u16> device_addresses;  ///< Likewise, without stores to the I/O port.
-  std::vector<u16>
-      stack_moves;  ///< The instructions that write the stack pointer, and those that follow them.
+struct LogEntry {
+  /// What the value is. The entries of a pass come in the order of its instructions.
+  enum class Kind : u8 {
+    pass,  ///< It is 1, and this is the last entry of the pass.
+    fetch_stall,
+    data_stall,
+    extra_cycles,   ///< They add to the cycles that are known.
+    stack_pointer,  ///< After the instruction, which has written it.
+    device_address,
+  };
+
+  u32 path;  ///< The number of the path that ends at its instruction, which also gives its kind.
+  u32 value;
 };
 
-/// The way from the start of a translation to one of its exits.
+/// The way from the start of a translation to a place where it logs an entry.
 struct Path {
-  /// Passes are padded with zeros to a multiple of this, so that they can be summed as vectors.
-  static constexpr unsigned word_multiple = 4;
-
   const PassLayout* layout = nullptr;
   u16 instructions = 0;
-  u16 words = 0;
-  u32 lowest_pc = 0;
-  u32 highest_pc = 0;
+  u16 addresses = 0;  ///< How many it logs.
+  LogEntry::Kind kind = LogEntry::Kind::pass;
   // A branch that leaves the translation differs from its layout in these.
   Executed::Kind last_kind = Executed::Kind::plain;
   u8 last_cycles = 0;
-  // How many items of the layout's lists lie on it.
-  u16 memory_addresses = 0;
-  u16 device_addresses = 0;
-  u16 stack_moves = 0;
-};
 
-/// Names a path in the first word of a pass. It also holds the length of the pass, so that the next one can
-/// be found without waiting for a look-up.
-struct PathTag {
-  static constexpr unsigned length_bits = 8;
-
-  u32 number() const { return word >> length_bits; }
-  u32 words() const { return (word & low_bits(length_bits)) * Path::word_multiple; }
-
-  u32 word = 0;
+  /// All of an instruction's record that is the same in every pass.
+  Executed known(size_t index) const;
+  Executed last() const { return known(instructions - 1U); }
+  bool runs(u32 address) const;
 };
 
 /// It only grows. The recompiler begins a new one when it discards its translations.
 class PathTable : NonCopyable {
  public:
   PassLayout& add_layout() { return layouts_.emplace_back(); }
-  /// Adds the path through the first `count` instructions, which must be at least one.
-  /// `last` replaces what the layout knows of the last.
-  PathTag add_path(const PassLayout& layout, size_t count, const Executed& last);
+  /// Adds the path through the first `count` instructions, which must be at least one, and returns its
+  /// number. `last` replaces what the layout knows of the last.
+  u32 add_path(const PassLayout& layout, size_t count, LogEntry::Kind kind, const Executed* last = nullptr);
 
   const Path& operator[](u32 number) const { return paths_[number]; }
-  size_t size() const { return paths_.size(); }
+  u32 size() const { return static_cast<u32>(paths_.size()); }
 
  private:
   std::deque<PassLayout> layouts_;
   std::vector<Path> paths_;
 };
 
-/// One run along a path.
-struct Pass {
-  const Path& path;
-  const u32* words;
-
-  u32 number() const { return PathTag{words[PassLayout::tag_word]}.number(); }
-  u32 word(u16 index) const { return index != LoggedInstruction::no_word ? words[index] : 0; }
-  Executed record(size_t index) const;
-  bool runs(u32 address) const;
-  /// Whether the address of any of its accesses to memory passes `test`.
-  template <class Test>
-  bool uses_memory(Test test) const;
-  template <class Test>
-  bool uses_device(Test test) const;
-};
-
 /// Passes that have run `times` times over. Only a wait loop has more than one.
 struct Stretch {
-  const PathTable& table;
-  std::span<const u32> words;
+  const PathTable* table = nullptr;
+  std::span<const LogEntry> entries;
+  std::span<const u32> addresses;
+  u32 sp = 0;  ///< As it begins.
   u32 times = 1;
 
-  template <class Visit>
-  void for_each(Visit visit) const;
   /// Appends the records of one time.
   void expand_once(std::vector<Executed>& records) const;
+  Stretch first_pass() const;
+  Stretch last_pass() const;
+
+  /// A place between two passes, as counts of entries and addresses.
+  struct Place {
+    u32 entry = 0;
+    u32 address = 0;
+  };
+  Place end() const { return {static_cast<u32>(entries.size()), static_cast<u32>(addresses.size())}; }
+  /// Takes the passes before `place` off its front, and returns them.
+  Stretch take_until(Place place);
 };
 
 /// Passes that ran back to back. It is a view of a `PassLog`.
-struct Passes {
-  /// This many words after the last may be read, so that a pass can be taken in blocks of one size.
-  static constexpr unsigned slack_words = 16;
-
-  /// The words from `begin` to `end` stand for this many times.
+struct LoggedPasses {
+  /// The passes from `begin` to `end` stand for this many times.
   struct Repeat {
-    u32 begin = 0;
-    u32 end = 0;
+    Stretch::Place begin;
+    Stretch::Place end;
     u32 times = 0;
   };
 
+  Stretch all;  ///< Without the repeats.
+  std::span<const Repeat> repeats;
+
+  template <class Visit>
+  void for_each_stretch(Visit visit) const;
+  /// Appends just what Unicorn would have recorded. It costs more than running them did.
+  void expand(std::vector<Executed>& records) const;
+};
+
+/// A batch of passes, as observers get it.
+struct Passes : LoggedPasses {
   Cycle start = 0;
   Cycle end = 0;
   u64 instructions = 0;
   const std::shared_ptr<PathTable>& table;
-  std::span<const u32> words;
-  std::span<const Repeat> repeats;
   std::vector<Executed>& expanded;  ///< It is empty until `records` fills it.
 
-  template <class Visit>
-  void for_each_stretch(Visit visit) const;
-  /// Whether any `Pass` passes `test`.
-  template <class Test>
-  bool any(Test test) const;
-  /// Just what Unicorn would have recorded. It costs more than running them did.
   std::span<const Executed> records() const;
 };
 
-/// Where host code writes its passes. From the cursor on it holds zeros, to which stalls are added.
-class PassLog : NonCopyable {
+/// Remembers which paths pass a test.
+class PathFilter {
  public:
-  /// The next pass begins here. Host code moves it.
-  u32* cursor = nullptr;
-  std::shared_ptr<PathTable> table = std::make_shared<PathTable>();
-
-  /// Makes room for that many instructions. The log must be empty.
-  void reserve(size_t instructions);
-  bool empty() const { return cursor == words_.data(); }
-  Passes passes(Cycle start, Cycle end, u64 instructions);
-  void clear();
-
-  // For the iterations of a wait loop that are skipped.
-  /// Logs the last pass, which took that path, once more but without stalls. Returns its words.
-  u32* add_again(PathTag path);
-  /// The last `count` passes, which took that path, run that many more times.
-  void repeat(PathTag path, u32 count, u32 more_times);
+  /// Whether `test` accepts the path of any of the entries.
+  template <class Test>
+  bool finds_any(const Passes& passes, Test test);
+  /// Call it when the test has changed.
+  void clear() { accepted_.clear(); }
 
  private:
-  std::vector<u32> words_;
-  std::vector<Passes::Repeat> repeats_;
+  std::shared_ptr<const PathTable> table_;
+  std::vector<u8> accepted_;  // By path.
+};
+
+/// Where host code writes its passes. One batch follows another until the log is rewound, so that an observer
+/// can keep the latest without copying them.
+class PassLog : NonCopyable {
+ public:
+  template <class Item>
+  struct Tape {
+    Item* cursor = nullptr;  ///< Host code moves it.
+    Item* batch = nullptr;   ///< Where the batch in progress begins.
+    std::unique_ptr<Item[]> items;
+  };
+
+  Tape<LogEntry> entries;
+  Tape<u32> addresses;
+  std::shared_ptr<PathTable> table = std::make_shared<PathTable>();
+
+  /// Makes room for batches of that many instructions.
+  void reserve(size_t instructions);
+  bool empty() const { return entries.cursor == entries.batch; }
+  /// The batch in progress, which began with that stack pointer.
+  Passes passes(Cycle start, Cycle end, u64 instructions, u32 first_sp);
+  void end_batch();
+  /// Whether it must be rewound before the next batch.
+  bool is_full() const;
+  void rewind();
+
+  // For the iterations of a wait loop that are skipped.
+  void add(LogEntry entry) { *entries.cursor++ = entry; }
+  /// Ends a pass along the same path as the last, which reaches the same `count` addresses.
+  void add_again(u32 path, unsigned count) {
+    for (unsigned i = 0; i < count; ++i, ++addresses.cursor) *addresses.cursor = *(addresses.cursor - count);
+    add({path, 1});
+  }
+  /// The last `count` passes, which took that path, run that many more times. They must follow another such.
+  void repeat(u32 path, u32 count, u32 more_times);
+
+ private:
+  std::vector<LoggedPasses::Repeat> repeats_;  // Its capacity is reserved, so it never moves.
+  size_t first_repeat_ = 0;                    // Of the batch in progress.
   std::vector<Executed> expanded_;
 };
 
-inline Executed Pass::record(size_t index) const {
-  const LoggedInstruction& logged = path.layout->instructions[index];
-  Executed record = logged.known;
-  if (index + 1 == path.instructions) {
-    record.kind = path.last_kind;
-    record.cycles = path.last_cycles;
+inline Executed Path::known(size_t index) const {
+  Executed record = (*layout)[index].known;
+  if (index + 1 == instructions) {
+    record.kind = last_kind;
+    record.cycles = last_cycles;
   }
-  record.data_address = word(logged.data_address);
-  record.fetch_stall = word(logged.fetch_stall);
-  record.data_stall = word(logged.data_stall);
-  record.cycles += word(logged.extra_cycles);
-  record.sp = words[logged.sp];
   return record;
 }
 
-template <class Test>
-bool Pass::uses_memory(Test test) const {
-  for (size_t i = 0; i < path.memory_addresses; ++i) {
-    if (test(words[path.layout->memory_addresses[i]])) return true;
-  }
-  return false;
-}
-
-template <class Test>
-bool Pass::uses_device(Test test) const {
-  for (size_t i = 0; i < path.device_addresses; ++i) {
-    if (test(words[path.layout->device_addresses[i]])) return true;
-  }
-  return false;
-}
-
-inline bool Pass::runs(u32 address) const {
-  if (address < path.lowest_pc || address > path.highest_pc) return false;
-  for (size_t index = 0; index < path.instructions; ++index) {
-    if (path.layout->instructions[index].known.pc == address) return true;
-  }
-  return false;
-}
-
 template <class Visit>
-void Stretch::for_each(Visit visit) const {
-  const u32* const end = words.data() + words.size();
-  for (const u32* at = words.data(); at != end;) {
-    const PathTag tag{at[PassLayout::tag_word]};
-    visit(Pass{table[tag.number()], at});
-    at += tag.words();
-  }
-}
-
-template <class Visit>
-void Passes::for_each_stretch(Visit visit) const {
-  size_t done = 0;
+void LoggedPasses::for_each_stretch(Visit visit) const {
+  Stretch rest = all;
+  Stretch::Place done;
+  const auto take_until = [&](Stretch::Place place) {
+    const Stretch taken = rest.take_until({place.entry - done.entry, place.address - done.address});
+    done = place;
+    return taken;
+  };
   for (const Repeat& repeat : repeats) {
-    visit(Stretch{*table, words.subspan(done, repeat.begin - done)});
-    visit(Stretch{*table, words.subspan(repeat.begin, repeat.end - repeat.begin), repeat.times});
-    done = repeat.end;
+    visit(take_until(repeat.begin));
+    Stretch repeated = take_until(repeat.end);
+    repeated.times = repeat.times;
+    visit(repeated);
   }
-  visit(Stretch{*table, words.subspan(done)});
+  visit(rest);
 }
 
 template <class Test>
-bool Passes::any(Test test) const {
-  bool found = false;
-  Stretch{*table, words}.for_each([&](const Pass& pass) { found = found || test(pass); });
-  return found;
+bool PathFilter::finds_any(const Passes& passes, Test test) {
+  if (table_ != passes.table) {
+    table_ = passes.table;
+    clear();
+  }
+  while (accepted_.size() < table_->size()) accepted_.push_back(test((*table_)[accepted_.size()]) ? 1 : 0);
+  u8 found = 0;
+  for (const LogEntry& entry : passes.all.entries) found |= accepted_[entry.path];
+  return found != 0;
 }
 
 }  // namespace beamsim

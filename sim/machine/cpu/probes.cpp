@@ -5,6 +5,7 @@
 namespace beamsim {
 
 void CpuObserver::passed(const Passes& passes) {
+  wants_passes_ = wants_records_;
   if (wants_records_) executed(passes.start, passes.records());
 }
 
@@ -36,12 +37,18 @@ Executed Probes::describe(const Instruction& in, Outcome outcome, unsigned cycle
 void Probes::begin_batch(Cycle start) {
   start_ = start;
   instructions_before_ = state_.instructions;
+  first_sp_ = state_.regs.r[sp];
 }
 
-[[gnu::noinline]] void Probes::deliver_batch() {
+[[gnu::noinline, gnu::flatten]] void Probes::deliver_batch() {
   if (!log.empty()) {
-    notify(&CpuObserver::passed, log.passes(start_, state_.now, state_.instructions - instructions_before_));
-    log.clear();
+    notify(&CpuObserver::offer,
+           log.passes(start_, state_.now, state_.instructions - instructions_before_, first_sp_));
+    log.end_batch();
+    if (log.is_full()) {
+      observers.notify(false, &CpuObserver::passes_expire);
+      log.rewind();
+    }
   }
   const std::span<const Executed> batch(records_.data(), cursor);
   cursor = records_.data();

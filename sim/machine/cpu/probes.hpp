@@ -65,6 +65,7 @@ class Probes : NonCopyable {
   int tracers_ = 0;
   Cycle start_ = 0;
   u64 instructions_before_ = 0;
+  u32 first_sp_ = 0;
   std::vector<Executed> records_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sim/host/signals.hpp"
 #include "sim/testing/advice/move_trials.hpp"
 
 namespace beamsim {
@@ -50,15 +49,13 @@ void Advisor::update() {
 
 void Advisor::add_to(RunResult& result) {
   if (!packer_) return;
+  std::vector<LineToShorten> lines;
   for (const LineWork& line : lines_to_advise_on(result)) {
     const auto later = std::ranges::lower_bound(checkpoints_, line.frame, {}, &Checkpoint::frame);
     const Checkpoint& before = later == checkpoints_.begin() ? *later : later[-1];
-    MoveTrials trials(session_, packer_->unpack(before.state), line, result.what_if);
-    while (trials.advance()) {
-      if (is_interrupted()) return;
-    }
-    result.advice.push_back(trials.advice());
+    lines.push_back({line, packer_->unpack(before.state)});
   }
+  result.advice = try_moves(session_, std::move(lines), result.what_if);
 }
 
 }  // namespace beamsim

@@ -102,9 +102,6 @@ void close_gaps_in_flash(std::vector<MemoryMove> moves, const Image& image,
 
 }  // namespace
 
-Room::Room(Session& session)
-    : Room(session.image(), &session.machine(), session.make_replay_machine().get()) {}
-
 Room::Room(const Image& image, const Machine* used, const Machine* fresh) : is_after_run(used != nullptr) {
   for (const Placement placement : {Placement::ram, Placement::ccm, Placement::sram2})
     bytes[static_cast<size_t>(placement)] = room_in(placement, image, used, fresh);

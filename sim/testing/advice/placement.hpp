@@ -15,7 +15,9 @@ struct Room {
   /// What the linker has left.
   explicit Room(const Image& image) : Room(image, nullptr, nullptr) {}
   /// Less what the stack and the heap have used in the session's run.
-  explicit Room(Session& session);
+  explicit Room(Session& session) : Room(session, *session.make_replay_machine()) {}
+  /// The same, for a caller that has a replay machine which has not run yet.
+  Room(Session& session, const Machine& fresh) : Room(session.image(), &session.machine(), &fresh) {}
 
   std::array<u32, placement_names.size()> bytes{};
   bool is_after_run = false;

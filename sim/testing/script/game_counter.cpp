@@ -54,6 +54,7 @@ GameCounter::~GameCounter() {
 
 void GameCounter::learn(const Wait& wait) {
   waits_.push_back(wait);
+  polling_paths_.clear();
   machine_.add_breakpoint(wait.exit);
   if (!wait.on_lines) finder_.keep_counter(wait.counter);
 }
@@ -116,10 +117,10 @@ void GameCounter::exception_returned(unsigned /*number*/, Cycle /*time*/) {
 
 void GameCounter::passed(const Passes& passes) {
   if (is_waiting() || machine_.active_exception() != 0) return;
-  const auto polls = [&](const Pass& pass) {
-    return std::ranges::any_of(waits_, [&](const Wait& wait) { return pass.runs(wait.poll); });
+  const auto polls = [&](const Path& path) {
+    return std::ranges::any_of(waits_, [&](const Wait& wait) { return path.runs(wait.poll); });
   };
-  if (closely_watched_ != 0 || passes.any(polls)) CpuObserver::passed(passes);
+  if (closely_watched_ != 0 || polling_paths_.finds_any(passes, polls)) CpuObserver::passed(passes);
 }
 
 void GameCounter::executed(Cycle start, std::span<const Executed> instructions) {

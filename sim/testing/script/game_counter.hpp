@@ -60,6 +60,7 @@ class GameCounter : CpuObserver {
   Machine& machine_;
   GameFrames finder_;
   Waits waits_;
+  PathFilter polling_paths_;
   std::vector<Start> starts_;
   bool has_waited_ = false;
   u64 instructions_at_start_ = 0;

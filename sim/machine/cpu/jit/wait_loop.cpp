@@ -10,6 +10,7 @@ namespace {
 bool is_pure(const TraceStep& step) {
   const Instruction& in = step.instruction();
   if (!step.outcome.executed) return true;
+  if (bit(in.writes, sp)) return false;  // That would have to be logged.
   return in.within(Op::and_, Op::mul) || in.within(Op::xt, Op::bfx) || in.within(Op::nop, Op::it) ||
          in.within(Op::b, Op::bx) || ((in.op == Op::ldr || in.op == Op::ldrd) && !step.uses_bus());
 }
@@ -55,7 +56,7 @@ std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
   unsigned fetches = 0;
   unsigned flash_reads = 0;
   bool one_sram = true;
-  const auto contend = [&](Region region, unsigned at, u16 LoggedInstruction::*stall) {
+  const auto contend = [&](Region region, unsigned at, LogEntry::Kind stall) {
     one_sram &= loop.sram_ == nullptr || loop.sram_ == &bus.contention(region);
     loop.sram_ = &bus.contention(region);
     loop.sram_accesses_.push_back({loop.cycles_ + at, loop.instructions_, stall});
@@ -64,9 +65,9 @@ std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
     if (!is_pure(step)) return {};
     for (const auto& line : step.timing.lines) fetches += line ? 1 : 0;
     if (step.timing.unused_line) ++fetches;
-    if (step.timing.fetch_contends) contend(step.outcome.code, 0, &LoggedInstruction::fetch_stall);
+    if (step.timing.fetch_contends) contend(step.outcome.code, 0, LogEntry::Kind::fetch_stall);
     if (is_sram(step.outcome.data.region))
-      contend(step.outcome.data.region, step.timing.access_at, &LoggedInstruction::data_stall);
+      contend(step.outcome.data.region, step.timing.access_at, LogEntry::Kind::data_stall);
     if (step.outcome.data.region == Region::flash) ++flash_reads;
     loop.cycles_ += step.timing.cycles;
     ++loop.instructions_;
@@ -84,17 +85,20 @@ std::optional<WaitLoop> WaitLoop::find(const Trace& trace, Bus& bus) {
   return loop;
 }
 
-void WaitLoop::log_to(PassLog& log, PathTag path) {
+void WaitLoop::log_to(PassLog& log, u32 path) {
   log_ = &log;
   path_ = path;
+  const Path round = (*log.table)[path];
+  addresses_ = round.addresses;
+  for (SramAccess& access : sram_accesses_)
+    access.path = log.table->add_path(*round.layout, access.step + 1, access.stall);
 }
 
-[[gnu::noinline]] void WaitLoop::log_iteration(Cycle time) const {
-  u32* const words = log_->add_again(path_);
+[[gnu::noinline]] void WaitLoop::log_stalls(Cycle time) const {
   for (const SramAccess& access : sram_accesses_) {
     const u32 stall = sram_->covered_wait(time + access.at);
     time += stall;
-    words[(*log_->table)[path_.number()].layout->instructions[access.step].*access.stall] += stall;
+    log_->add({access.path, stall});
   }
 }
 
@@ -137,7 +141,8 @@ class WaitLoop::Skipper {
     return time + cycles_;
   }
   void skip_to(Cycle end) {
-    if (logs()) loop_.log_iteration(time_);
+    if (logs() && end != time_ + cycles_) loop_.log_stalls(time_);
+    if (logs()) loop_.log_->add_again(loop_.path_, loop_.addresses_);
     time_ = end;
     ++iterations_;
   }

@@ -12,7 +12,7 @@ class WaitLoop {
   static std::optional<WaitLoop> find(const Trace& trace, Bus& bus);
 
   /// While the core traces, the iterations that are skipped go to the log, as passes along that path.
-  void log_to(PassLog& log, PathTag path);
+  void log_to(PassLog& log, u32 path);
 
   struct Skipped {
     Cycle cycles;
@@ -28,18 +28,20 @@ class WaitLoop {
   struct SramAccess {
     unsigned at = 0;  ///< Its cycle in an iteration without stalls.
     size_t step = 0;
-    u16 LoggedInstruction::*stall = nullptr;
+    LogEntry::Kind stall = LogEntry::Kind::data_stall;
+    u32 path = 0;  ///< That of its stalls in the log.
   };
 
   template <bool is_plain>
   class Skipper;
 
-  void log_iteration(Cycle time) const;
+  void log_stalls(Cycle time) const;
 
   Contention* sram_ = nullptr;
   std::vector<SramAccess> sram_accesses_;
   PassLog* log_ = nullptr;
-  PathTag path_;
+  u32 path_ = 0;
+  unsigned addresses_ = 0;  // That an iteration logs.
   unsigned cycles_ = 0;
   unsigned worst_cycles_ = 0;
   u64 instructions_ = 0;

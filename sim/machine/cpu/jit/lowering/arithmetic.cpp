@@ -233,7 +233,7 @@ void Translator::guard_division() {
 }
 
 void Translator::divide() {
-  const auto charge = [this] { stall(t1, &LoggedInstruction::extra_cycles); };
+  const auto charge = [this] { stall(t1, LogEntry::Kind::extra_cycles); };
   const Label done = e_.new_label();
   e_.move(t0, home(in().rn));
   e_.move(t1, home(in().rm));

@@ -141,26 +141,26 @@ void Translator::read_direct_mapped() {
   }
 }
 
-void Translator::touch_direct_mapped(u32 line, LogWord member) {
+void Translator::touch_direct_mapped(u32 line, LogEntry::Kind kind) {
   const u32 index = line % DirectMappedCache::lines;
   const Operand tag = e_.field(flash_.direct_mapped()->tags[index]);
   // If this trace has already filled that entry, the hit or miss is known while translating.
   const bool is_known = known_lines_.tags[index] != DirectMappedCache().tags[index];
   const bool may_miss = known_lines_.fill(line);
   if (!may_miss) return;
-  if (!is_known) return fill_direct_mapped(tag, line, member);
+  if (!is_known) return fill_direct_mapped(tag, line, kind);
   e_.move(tag, line);
-  stall(flash_.settings().wait_states, member);
+  stall(flash_.settings().wait_states, kind);
 }
 
 /// It does not branch on a miss, as the host would mispredict.
-void Translator::fill_direct_mapped(Operand tag, Operand line, LogWord member) {
+void Translator::fill_direct_mapped(Operand tag, Operand line, LogEntry::Kind kind) {
   e_.compare(tag, line);
   e_.move(tag, line);
   e_.set_if(ne, t1);
   const unsigned wait_states = flash_.settings().wait_states;
   if (wait_states != 1) e_.apply(Alu::mul, t1, wait_states);
-  stall(t1, member);
+  stall(t1, kind);
 }
 
 }  // namespace beamsim::jit

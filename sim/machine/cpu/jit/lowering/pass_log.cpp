@@ -1,32 +1,61 @@
-// The passes that observers get while tracing. The log's cursor is moved only on leaving a translation.
+// The passes that observers get while tracing. A step logs nothing until its guards have passed.
 #include "sim/machine/cpu/jit/lowering/translator.hpp"
 
 namespace beamsim::jit {
 
-Operand Translator::logged(u16 word, Operand scratch) {
-  e_.move(scratch.wide(), e_.field(runtime_.probes.log.cursor));
-  return memory_at(scratch, static_cast<i64>(word * sizeof(u32)), sizeof(u32));
+void Translator::lay_out_pass() {
+  PassLayout& layout = runtime_.probes.log.table->add_layout();
+  for (const TraceStep& step : trace_.steps) {
+    LoggedInstruction logged{Probes::describe(step.instruction(), step.outcome, step.timing.cycles)};
+    if (step.constant) logged.known.data_address = step.likely_address;
+    logged.logs_address = step.outcome.data.region != Region::none && !step.constant && !step.uses_bus();
+    layout.push_back(logged);
+  }
+  layout_ = &layout;
 }
 
-void Translator::log_step() {
-  const LoggedInstruction& words = (*plan_)[step_index()];
-  if (plan_->stores_sp(step_index())) e_.move(logged(words.sp, t1), home(sp));
-  if (words.data_address == LoggedInstruction::no_word) return;
-  load_data_address(t2, 0);
-  e_.move(logged(words.data_address, t1), t2);
+void Translator::log_entry(u32 path, Operand value) {
+  const Operand cursor = e_.field(runtime_.probes.log.entries.cursor);
+  e_.move(t2.wide(), cursor);
+  e_.move(memory_at(t2, offsetof(LogEntry, path), sizeof(u32)), path);
+  e_.move(memory_at(t2, offsetof(LogEntry, value), sizeof(u32)), value);
+  e_.apply(Alu::add, t2.wide(), sizeof(LogEntry));
+  e_.move(cursor, t2.wide());
+}
+
+void Translator::log_for_step(LogEntry::Kind kind, Operand value) {
+  log_entry(runtime_.probes.log.table->add_path(*layout_, step_index() + 1, kind), value);
+}
+
+/// The cursor of the addresses is moved only on leaving the translation.
+void Translator::log_address() {
+  if (step_->uses_bus()) {
+    load_data_address(t1, 0);
+    log_for_step(LogEntry::Kind::device_address, t1);
+  } else if ((*layout_)[step_index()].logs_address) {
+    load_data_address(t2, 0);
+    e_.move(t1.wide(), e_.field(runtime_.probes.log.addresses.cursor));
+    e_.move(memory_at(t1, static_cast<i64>(addresses_logged_++ * sizeof(u32)), sizeof(u32)), t2);
+  }
 }
 
 void Translator::end_pass(unsigned steps, bool by_side_exit) {
   if (!tracing() || steps == 0) return;
-  last_path_ = plan_->end_after(steps, by_side_exit);
-  e_.move(logged(PassLayout::tag_word, t1), last_path_.word);
-  e_.apply(Alu::add, t1.wide(), static_cast<i64>(last_path_.words() * sizeof(u32)));
-  e_.move(e_.field(runtime_.probes.log.cursor), t1.wide());
+  PassLog& log = runtime_.probes.log;
+  const TraceStep& step = trace_.steps[steps - 1];
+  Outcome outcome = step.outcome;
+  outcome.branched ^= by_side_exit;
+  const Executed last = Probes::describe(step.instruction(), outcome,
+                                         by_side_exit ? step.side_exit_timing.cycles : step.timing.cycles);
+  last_path_ = log.table->add_path(*layout_, steps, LogEntry::Kind::pass, &last);
+  log_entry(last_path_, 1);
+  if (const auto bytes = static_cast<i64>((*log.table)[last_path_].addresses * sizeof(u32)); bytes != 0)
+    e_.apply(Alu::add, e_.field(log.addresses.cursor), bytes);
 }
 
-void Translator::stall(Operand cycles, LogWord member) {
+void Translator::stall(Operand cycles, LogEntry::Kind kind) {
   e_.apply(Alu::add, clock, cycles.wide());
-  if (tracing()) e_.apply(Alu::add, logged((*plan_)[step_index()].*member, t2), cycles.sized(sizeof(u32)));
+  if (tracing()) log_for_step(kind, cycles.sized(sizeof(u32)));
 }
 
 }  // namespace beamsim::jit

@@ -14,7 +14,7 @@ u64 skip_wait_loop(Runtime& runtime, u32 /*unused*/, Cycle time, const WaitLoop*
 
 Translation Translator::emit(const u8* address) {
   if (trace_.fork != nullptr) counts_ = trace_.fork->counts;
-  if (tracing()) plan_.emplace(trace_, *runtime_.probes.log.table);
+  if (tracing()) lay_out_pass();
   for (const TraceStep& step : trace_.steps) {
     step_ = &step;
     here_ = step.at;
@@ -50,6 +50,7 @@ void Translator::translate_step() {
   if (!step_->outcome.executed) return;
   execute();
   if (in().may_misalign_sp()) e_.apply(Alu::and_, home(sp), ~3U);
+  if (tracing() && bit(in().writes, sp)) log_for_step(LogEntry::Kind::stack_pointer, value(sp, t1));
 }
 
 void Translator::jump_near_horizon(unsigned lookahead, Label label) {
@@ -92,7 +93,7 @@ void Translator::prepare() {
 }
 
 void Translator::fetch() {
-  if (tracing()) log_step();
+  if (tracing()) log_address();
   for (unsigned i = 0; i < step_->timing.lines.size(); ++i) {
     if (const auto& line = step_->timing.lines[i]) fetch_line(*line, i);
   }
@@ -102,14 +103,14 @@ void Translator::fetch() {
 }
 
 /// Adding the wait without a branch would make each access wait for the look-up of the one before.
-void Translator::wait_for_sram(Region region, unsigned later, LogWord member) {
+void Translator::wait_for_sram(Region region, unsigned later, LogEntry::Kind kind) {
   if (runtime_.bus.max_sram_wait() == 0) return;
   const Label done = e_.new_label();
   const Operand wait = time(later).indexed(t1).sized(1);
   e_.move(t1.wide(), e_.field(runtime_.bus.contention(region).origin()));
   e_.branch(wait, ne, 0, cold_path([=, this] {
               e_.move(t1, wait);
-              stall(t1, member);
+              stall(t1, kind);
               e_.jump(done);
             }));
   e_.bind(done);

@@ -3,13 +3,12 @@
 #include <functional>
 
 #include "sim/machine/cpu/jit/emitter.hpp"
-#include "sim/machine/cpu/jit/lowering/pass_plan.hpp"
+#include "sim/machine/cpu/jit/trace.hpp"
 
 namespace beamsim::jit {
 
-using LogWord = u16 LoggedInstruction::*;
-constexpr LogWord fetch_stall = &LoggedInstruction::fetch_stall;
-constexpr LogWord data_stall = &LoggedInstruction::data_stall;
+constexpr LogEntry::Kind fetch_stall = LogEntry::Kind::fetch_stall;
+constexpr LogEntry::Kind data_stall = LogEntry::Kind::data_stall;
 
 /// The routines that translations share, most of them to reach C++. `Emitter` says what they do.
 class Thunks {
@@ -89,7 +88,7 @@ class Translator {
   void pause_at_horizon();
   void prepare();
   void fetch();
-  void wait_for_sram(Region region, unsigned later, LogWord member);
+  void wait_for_sram(Region region, unsigned later, LogEntry::Kind kind);
   void execute();
   void branch();
   void leave_if(Condition condition, const Exit& exit, const StepCost* timing);
@@ -109,13 +108,15 @@ class Translator {
   // pass_log.cpp
   bool tracing() const { return runtime_.probes.tracing(); }
   size_t step_index() const { return static_cast<size_t>(step_ - trace_.steps.data()); }
-  /// A word of this pass. It overwrites `scratch`.
-  Operand logged(u16 word, Operand scratch);
-  void log_step();
-  /// It overwrites t1.
+  void lay_out_pass();
+  // The rest overwrite t2. A value must not be in memory.
+  void log_entry(u32 path, Operand value);
+  void log_for_step(LogEntry::Kind kind, Operand value);
+  /// It overwrites t1 too.
+  void log_address();
   void end_pass(unsigned steps, bool by_side_exit = false);
-  /// Adds cycles, a constant or t1, to the clock and to that word of the step. It overwrites t2.
-  void stall(Operand cycles, LogWord member);
+  /// Adds cycles, a constant or t1, to the clock, and logs them.
+  void stall(Operand cycles, LogEntry::Kind kind);
 
   // flags.cpp
   /// Sets the host's flags, and returns the condition that they meet if the guest's `condition` passes.
@@ -190,8 +191,8 @@ class Translator {
   void load_flash_line(u32 offset, u32 line_size);
   void touch_data_line(u32 offset);
   void read_direct_mapped();
-  void touch_direct_mapped(u32 line, LogWord member);
-  void fill_direct_mapped(Operand tag, Operand line, LogWord member);
+  void touch_direct_mapped(u32 line, LogEntry::Kind kind);
+  void fill_direct_mapped(Operand tag, Operand line, LogEntry::Kind kind);
 
   // floating_point.cpp
   Operand single(u8 index) const { return e_.field(runtime_.state.regs.s[index]); }
@@ -225,8 +226,9 @@ class Translator {
   DirectMappedCache known_lines_;
   std::optional<u32> latest_data_line_;
 
-  std::optional<PassPlan> plan_;  // Set while tracing.
-  PathTag last_path_;
+  const PassLayout* layout_ = nullptr;  // Set while tracing.
+  unsigned addresses_logged_ = 0;
+  u32 last_path_ = 0;
   const Label past_check_ = e_.new_label();
   std::deque<std::function<void()>> cold_paths_;
   std::vector<std::pair<const u8**, Label>> addresses_;  // To be filled in once the code is complete.
