@@ -44,6 +44,19 @@ bool float_rounding(uint32_t round) {
   return float_usual(round);
 }
 
+static volatile uint32_t* volatile null;
+
+/// Each of these two makes about 6 million accesses a second through a null pointer.
+bool read_null(uint32_t round) {
+  for (unsigned i = 0; i < WORDS; ++i) words[i] = (null[i % 64] + words[i]) / (round % 7 + 1);
+  return true;
+}
+
+bool write_null(uint32_t round) {
+  for (unsigned i = 0; i < WORDS; ++i) null[i % 64] = (words[i] + ~round) / (round % 7 + 1);
+  return true;
+}
+
 bool poll_register(uint32_t round) {
   if (round == 0) cycle_counter_start();
   const uint32_t start = DWT->CYCCNT;

@@ -14,7 +14,7 @@ namespace beamsim {
 namespace {
 
 /// A null pointer, plus the offset of a member or an index.
-constexpr Watchpoint null_page{0, 4096, true, true};
+constexpr Watchpoint null_page{.size = 4096, .loads = true, .stores = true, .is_passive = true};
 /// In bytes. With less room than this, the next interrupt's frame would cross the stack's limit.
 constexpr u32 stack_guard = 64;
 /// A handler that starts later than this was held up. Entry and the longest instruction take about 12 cycles
@@ -103,7 +103,7 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
   }
 }
 
-/// Firmware that maps RAM at 0 keeps variables there, and the recompiler leaves watched accesses to Unicorn.
+/// Firmware that maps RAM at 0 keeps variables there, and watching them would be slow.
 void Hazards::watch_null_page() {
   const bool wanted = has_null_page_ && machine_.has_flash_at_zero();
   if (wanted == std::exchange(watching_null_page_, wanted)) return;
@@ -142,9 +142,7 @@ void Hazards::breakpoint_reached(u32 address) {
 
 void Hazards::watchpoint_reached(u32 address, u32 size, bool is_store) {
   const u32 here = machine_.reg(pc);
-  if (null_page.sees(address, size, is_store)) {
-    check_null_access(address, size, is_store);
-  } else if (VectorReads::vtor.sees(address, size, is_store)) {
+  if (VectorReads::vtor.sees(address, size, is_store)) {
     vector_reads_.follow_vtor();
   } else if (Watchpoint{stack_.limit, stack_guard, false, true}.sees(address, size, is_store)) {
     const bool is_on_stack = address + size >= machine_.reg(sp) && stack_.may_hold(machine_.reg(sp));
@@ -152,17 +150,24 @@ void Hazards::watchpoint_reached(u32 address, u32 size, bool is_store) {
   }
 }
 
-void Hazards::check_null_access(u32 address, u32 size, bool is_store) {
-  const u32 here = machine_.reg(pc);
+void Hazards::accessed(const WatchedAccess& access) {
+  if (!null_page.sees(access.address, access.size, access.is_store)) return;
   // Firmware that maps other memory there, or runs there, means to use it.
-  if (!machine_.has_flash_at_zero() || machine_.memory_map().without_alias(here) != here) return;
-  if (!is_store && vector_reads_.take_load(address, size)) return;
-  const Symbol* function = symbols_.function_at(here);
-  findings_.hazard_at(
-      {.pc = here, .time = machine_.now(), .address = address}, "null-pointer",
-      fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
-                  is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
-                           : "read through a null pointer; address 0 is flash, so it got no fault"));
+  if (!machine_.has_flash_at_zero() || machine_.memory_map().without_alias(access.pc) != access.pc) return;
+  if (!access.is_store && vector_reads_.take_load(access)) return;
+  findings_.hazard_at({.pc = access.pc, .time = access.time, .address = access.address}, "null-pointer",
+                      null_message(access));
+}
+
+/// The bug is harmless on the chip, so a game may do this millions of times a second.
+const std::string& Hazards::null_message(const WatchedAccess& access) {
+  std::string& message = null_messages_[{access.pc, access.is_store, symbols_.covers(access.pc)}];
+  if (!message.empty()) return message;
+  const Symbol* function = symbols_.function_at(access.pc);
+  message = fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
+                        access.is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
+                                        : "read through a null pointer; address 0 is flash, so it got no fault");
+  return message;
 }
 
 void Hazards::check_stack(u32 pointer, u32 place, Cycle time) {

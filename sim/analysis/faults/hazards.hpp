@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "sim/analysis/faults/vector_reads.hpp"
 #include "sim/analysis/lines/line_timing.hpp"
@@ -55,6 +56,7 @@ class Hazards : CallFollower, public FrameObserver {
   };
 
   void watchpoint_reached(u32 address, u32 size, bool is_store) override;
+  void accessed(const WatchedAccess& access) override;
   void breakpoint_reached(u32 address) override;
   void call_started(const HandlerCall& call) override;
   void call_ended(const HandlerCall& call) override;
@@ -66,7 +68,7 @@ class Hazards : CallFollower, public FrameObserver {
 
   void watch_null_page();
   void watch_large_frames();
-  void check_null_access(u32 address, u32 size, bool is_store);
+  const std::string& null_message(const WatchedAccess& access);
   void check_for_lost_sync(const HandlerCall& call, const Blocker& blocker);
   bool is_after_overrun(Cycle time) const;
   void report_stack(u32 place, Cycle time);
@@ -83,6 +85,8 @@ class Hazards : CallFollower, public FrameObserver {
   VectorReads vector_reads_;
   bool has_null_page_ = false;
   bool watching_null_page_ = false;
+  // By instruction, whether it stores, and whether the symbols apply to it.
+  std::map<std::tuple<u32, bool, bool>, std::string> null_messages_;
   std::vector<Circumstances> seen_;
 
   Burst usual_line_;

@@ -36,16 +36,16 @@ void VectorReads::follow_vtor() {
   if (escapes && readers_.empty()) escape_ = Escape{machine_.instructions()};
 }
 
-bool VectorReads::take_load(u32 address, u32 size) {
+bool VectorReads::take_load(const WatchedAccess& load) {
   constexpr u32 max_table_bytes = 512;
   constexpr u64 max_gap = 32;
-  if (address >= max_table_bytes) return false;
-  if (readers_.contains(machine_.reg(pc))) return true;
+  if (load.address >= max_table_bytes) return false;
+  if (readers_.contains(load.pc)) return true;
   if (!escape_) return false;
   // A copy of the table goes on where it was, however long an interrupt has held it up.
-  const bool continues = address != 0 && address == escape_->next_address;
-  if (!continues && machine_.instructions() - escape_->last_use > max_gap) return false;
-  escape_ = Escape{machine_.instructions(), address + size};
+  const bool continues = load.address != 0 && load.address == escape_->next_address;
+  if (!continues && load.instructions - escape_->last_use > max_gap) return false;
+  escape_ = Escape{load.instructions, load.address + load.size};
   return true;
 }
 

@@ -16,8 +16,8 @@ class VectorReads {
 
   /// Call it when the next instruction loads VTOR.
   void follow_vtor();
-  /// Call it when the next instruction loads from near address 0. Returns whether it reads vectors.
-  bool take_load(u32 address, u32 size);
+  /// Call it for each load from near address 0. Returns whether it reads vectors.
+  bool take_load(const WatchedAccess& load);
 
  private:
   /// The value has gone where it cannot be followed: to memory, or to another function.

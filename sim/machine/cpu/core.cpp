@@ -144,8 +144,12 @@ bool Core::report_probes(const Issue& issue) {
   if (reported_ == place) return false;
   reported_ = place;
   if (is_breakpoint(*issue.cached)) probes_.notify(&CpuObserver::breakpoint_reached, in.address);
-  if (issue.watched)
-    probes_.notify(&CpuObserver::watchpoint_reached, issue.address, in.bytes(), in.is_store());
+  if (issue.watched) {
+    probes_.access = {in.address, issue.address, in.bytes(), in.is_store(), state_.now, state_.instructions};
+    probes_.report_access();
+    if (probes_.watches(false, {issue.address, in.bytes()}, in.is_store()))
+      probes_.notify(&CpuObserver::watchpoint_reached, issue.address, in.bytes(), in.is_store());
+  }
   stopped_ = limit_ == 0;
   return stopped_;
 }
@@ -196,6 +200,7 @@ void Core::serialize(Archive& archive) {
   if (!archive.loading()) return;
   archive.require(state_.now >= context_.now() && archive.is_near(state_.now), "the CPU's time");
   reported_.reset();
+  probes_.forget_reported_access();
   exceptions_.invalidate();
   context_.scheduler.alert_cpu();
 }

@@ -31,11 +31,23 @@ struct Watchpoint {
   u32 size = 0;
   bool loads = false;
   bool stores = false;
+  /// It is reported by `CpuObserver::accessed`, which cannot stop the core, and so is many times quicker.
+  bool is_passive = false;
 
   bool sees(u32 first, u32 length, bool is_store) const {
     return (is_store ? stores : loads) && AddressRange{address, size}.overlaps({first, length});
   }
   bool operator==(const Watchpoint&) const = default;
+};
+
+/// An instruction that is about to touch a passive watchpoint.
+struct WatchedAccess {
+  u32 pc = 0;
+  u32 address = 0;
+  u32 size = 0;
+  bool is_store = false;
+  Cycle time = 0;
+  u64 instructions = 0;  ///< Those that have run before it.
 };
 
 /// Watches the core without changing the run. Exceptions are numbered as in IPSR: an interrupt line plus 16.
@@ -78,6 +90,8 @@ class CpuObserver : public Observer<CpuObserver> {
   virtual void breakpoint_reached(u32 /*address*/) {}
   /// Likewise for an instruction that is about to touch a watchpoint.
   virtual void watchpoint_reached(u32 /*address*/, u32 /*size*/, bool /*is_store*/) {}
+  /// The machine's registers, time and count of instructions are not current.
+  virtual void accessed(const WatchedAccess& /*access*/) {}
 
  private:
   friend class Probes;

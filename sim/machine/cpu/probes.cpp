@@ -9,6 +9,13 @@ void CpuObserver::passed(const Passes& passes) {
   if (wants_records_) executed(passes.start, passes.records());
 }
 
+void Probes::report_access() {
+  const std::pair place(access.instructions, access.pc);
+  if (reported_access_ == place || !watches(true, {access.address, access.size}, access.is_store)) return;
+  reported_access_ = place;
+  notify(&CpuObserver::accessed, access);
+}
+
 void Probes::trace(bool wanted) {
   tracers_ += wanted ? 1 : -1;
   if (!records_.empty()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -38,6 +39,17 @@ class Probes : NonCopyable {
       return watchpoint.sees(address, in.bytes(), in.is_store());
     });
   }
+  /// Whether a watchpoint that is passive, or else one that is not, sees such an access.
+  bool watches(bool passively, AddressRange bytes, bool is_store) const {
+    return std::ranges::any_of(watchpoints, [&](const Watchpoint& watchpoint) {
+      return watchpoint.is_passive == passively && watchpoint.sees(bytes.base, bytes.size, is_store);
+    });
+  }
+  /// Either engine fills this in, and calls `report_access`.
+  WatchedAccess access;
+  /// It does nothing unless a passive watchpoint sees the access, nor for one that is only being tried again.
+  void report_access();
+  void forget_reported_access() { reported_access_.reset(); }
 
   /// Counts the observers that want to hear of every instruction.
   void trace(bool wanted);
@@ -62,6 +74,7 @@ class Probes : NonCopyable {
   void deliver_batch();
 
   const CpuState& state_;
+  std::optional<std::pair<u64, u32>> reported_access_;  // Its count of instructions, and its `pc`.
   int tracers_ = 0;
   Cycle start_ = 0;
   u64 instructions_before_ = 0;

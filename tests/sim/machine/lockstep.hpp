@@ -49,8 +49,13 @@ class Listener final : public CpuObserver {
   void watchpoint_reached(u32 address, u32 size, bool /*is_store*/) override {
     mix(address + size + core_.state().now);
   }
+  void accessed(const WatchedAccess& access) override {
+    accesses = accesses * 31 + access.pc + u64{3} * access.address + u64{5} * access.size +
+               (access.is_store ? 7 : 0) + 11 * access.time + 13 * access.instructions;
+  }
 
   u64 digest = 0;
+  u64 accesses = 0;  ///< They are hashed apart, as they come before the records of their batch.
 
  private:
   void mix(u64 value) { digest = std::rotl(digest + value, 23) * 0x9E3779B97F4A7C15; }
@@ -140,11 +145,14 @@ class Pair {
     const Watchpoint watchpoint{
         RandomProgram::data_areas[below(RandomProgram::data_areas.size())] + below(256), 1 + below(200), true,
         below(2) == 0};
+    const Watchpoint passive{RandomProgram::data_areas[below(RandomProgram::data_areas.size())] + below(256),
+                             1 + below(200), below(4) != 0, below(2) == 0, true};
     const bool tracing = below(4) != 0;
     both([&](Rig& rig) {
       if (tracing) rig.core.trace_instructions(true);
       rig.core.add_breakpoint(breakpoint);
       rig.core.add_watchpoint(watchpoint);
+      rig.core.add_watchpoint(passive);
     });
   }
 
@@ -160,6 +168,7 @@ class Pair {
       ASSERT_EQ(describe(*fast_), describe(*slow_)) << "from cycle " << from;
       ASSERT_TRUE(hidden_state(*fast_) == hidden_state(*slow_)) << "from cycle " << from;
       ASSERT_EQ(fast_listener_.digest, slow_listener_.digest) << "from cycle " << from;
+      ASSERT_EQ(fast_listener_.accesses, slow_listener_.accesses) << "from cycle " << from;
       for (const u32 base : {MemoryMap::sram_base, MemoryMap::ccm_base}) {
         const std::span<u8> bytes = fast_->bus.memory().bytes_from(base);
         const std::span<u8> expected = slow_->bus.memory().bytes_from(base);

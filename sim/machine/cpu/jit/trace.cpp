@@ -383,7 +383,7 @@ bool TracePlanner::specialise_access(TraceStep& step, u32 address, bool address_
   step.outcome.data = access;
   step.likely_address = address;
   if (!step.target.address) step.guard = {.after = in.bytes()};
-  if (probes_.is_watched(in, address)) return false;
+  if (probes_.watches(false, {address, in.bytes()}, in.is_store())) return false;
   if (in.unprivileged && (access.is_private || protection_.in_use())) return false;
   if (access.region == Region::none || (access.misalignment != 0 && !in.may_be_unaligned())) return false;
   const bool is_simple = (in.op == Op::ldr || in.op == Op::str) && access.misalignment == 0;
@@ -434,6 +434,7 @@ bool TracePlanner::choose_target(TraceStep& step, AddressRange range) const {
   // The guard tests alignment by the offset from the base.
   step.target.base = begin + -begin % in.width;
   step.target.size = end - step.target.base;
+  step.target.watched = probes_.watches(true, {begin, end - begin}, in.is_store());
   return address >= step.target.base && u64{address} + in.bytes() <= end;
 }
 

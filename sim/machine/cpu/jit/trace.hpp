@@ -45,6 +45,7 @@ struct Target {
   u32 flash_offset = 0;        ///< That of `base`, if the access is timed as one to flash.
   bool in_sram = false;        ///< The bytes are, whichever memory they are timed as.
   bool marked = false;         ///< It stores to marked SRAM, and so must call `Bus::before_store`.
+  bool watched = false;        ///< A passive watchpoint may see the access.
   std::optional<u32> address;  ///< Set if the address is a constant.
 };
 
@@ -154,7 +155,7 @@ class TracePlanner {
                                    const Registers* live);
   /// Specialises the step's access for the memory at `address`. Returns false if host code cannot make it.
   bool specialise_access(TraceStep& step, u32 address, bool address_is_live, BlockMode mode);
-  /// Aims the step's guard at the part of `range` around its address that no watchpoint sees.
+  /// Aims the step's guard at the part of `range` around its address that meets no other watchpoint.
   bool choose_target(TraceStep& step, AddressRange range) const;
   unsigned worst_case_cycles(const TraceStep& step, const StepCost& timing) const;
   void place_horizon_checks(Trace& trace) const;

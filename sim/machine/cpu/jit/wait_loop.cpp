@@ -10,7 +10,7 @@ namespace {
 bool is_pure(const TraceStep& step) {
   const Instruction& in = step.instruction();
   if (!step.outcome.executed) return true;
-  if (bit(in.writes, sp)) return false;  // That would have to be logged.
+  if (bit(in.writes, sp) || step.target.watched) return false;  // Observers hear of each of these.
   return in.within(Op::and_, Op::mul) || in.within(Op::xt, Op::bfx) || in.within(Op::nop, Op::it) ||
          in.within(Op::b, Op::bx) || ((in.op == Op::ldr || in.op == Op::ldrd) && !step.uses_bus());
 }

@@ -30,6 +30,17 @@ u64 before_store(Runtime& runtime, u32 /*unused*/, Cycle time, u32 size) {
   });
 }
 
+u64 notify_of_access(Runtime& runtime, u32 /*unused*/, Cycle time, u32 address) {
+  return call_devices(runtime, [&] {
+    WatchedAccess& access = runtime.probes.access;
+    access.address = address;
+    access.time = time;
+    access.instructions += runtime.state.instructions;
+    runtime.probes.report_access();
+    return u64{0};
+  });
+}
+
 template <Region sram>
 u64 lock(Runtime& runtime, u32 /*unused*/, Cycle time, u32 beats) {
   return call_devices(runtime, [&] {
@@ -101,6 +112,17 @@ void Translator::guard_marks(const u8* marks, Exit::Kind way_out) {
     size = std::min(in().bytes() - offset, 8U);
     e_.branch(data(marks, offset, size), ne, 0, marked);
   }
+}
+
+void Translator::report_access() {
+  const WatchedAccess& access = runtime_.probes.access;
+  advance_posted_cursor();
+  e_.move(e_.field(access.pc), in().address);
+  e_.move(e_.field(access.size), in().bytes());
+  e_.move(e_.field(access.is_store), in().is_store() ? 1 : 0);
+  e_.move(e_.field(access.instructions), counts_.instructions);  // Those that are still to be counted.
+  load_data_address(t2, 0);
+  call_at(0, notify_of_access, t2);
 }
 
 void Translator::load_data_address(Operand to, u32 offset) {

@@ -46,6 +46,7 @@ void Translator::translate_step() {
     here_.known_condition = step_->condition;
   }
   if (step_->outcome.executed) prepare();
+  if (target().watched) report_access();
   fetch();
   if (!step_->outcome.executed) return;
   execute();

@@ -160,6 +160,7 @@ class Translator {
   void guard_access();
   void guard_marks(const u8* marks, Exit::Kind way_out);
   void guard_lag();
+  void report_access();
   /// Loads the address of the access's data, plus `offset`.
   void load_data_address(Operand to, u32 offset);
   /// The operand for the access's data, if `origin` is its memory, or for the data's marks.
