@@ -65,7 +65,7 @@ bool Navigator::go_back_to(LineAddress destination) {
   }
   return notices_.attempt([&] {
     const unsigned line = player_.debugger().find_line(frame->number, *destination.line);
-    const std::string hint = destination.hint(player_.debugger().name_of(frame->number, line));
+    const std::string hint = destination.hint(player_.debugger().name_of(frame->number, line), *frame->names);
     if (!hint.empty()) notices_.show(hint);
     focus_.go_to_line(frame->start + frame->lines.at(line).start + 1);
   });

@@ -210,6 +210,8 @@ class Profile(ProgramTest):
             self.assertRegex(text, r"Frame 2, vga_line 201 \(line 200\): .* over\n")
             self.assertNotIn("A number alone", text)
         self.assertIn("For vga_line 201, give 2:vga_line201.", blame("late_line.elf", "2:201"))
+        self.assertIn("For vga_line 239, give 2:vga_line239.", blame("pattern_320x240.elf", "2:239"))
+        self.assertNotIn("A number alone", blame("pattern_320x240.elf", "2:240"))
         self.assertRegex(blame("pattern_320x240.elf", "2:row100"),
                          r"(?s)Frame 2, vga_line 100, first half.*Frame 2, vga_line 100, second half")
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 
@@ -76,9 +77,11 @@ LineAddress LineAddress::parse(std::string_view words) {
       "'{}' is not a frame from 1 with a line or a row, such as 17:200, 17:row200 or 17:vga_line200", words));
 }
 
-std::string LineAddress::hint(const LineName& found) const {
+std::string LineAddress::hint(const LineName& found, std::span<const LineName> all) const {
   const std::optional<RowName> row = row_name(found);
   if (!line || line->kind != LineNumber::Kind::plain || !row || row->number == line->value) return "";
+  const LineNumber as_row{line->value, LineNumber::Kind::row};
+  if (std::ranges::none_of(all, [&](const LineName& name) { return as_row.matches(name); })) return "";
   return fmt::format("A number alone counts the beam's lines. For {0} {1}, give {2}:{0}{1}.", row->word,
                      line->value, frame);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -34,8 +35,9 @@ struct LineAddress {
 
   /// Reads "17", "17:200", "17:row200" or "frame 17, vga_line 200". Throws `UserError`.
   static LineAddress parse(std::string_view words);
-  /// How to ask for the row instead, if a plain number has led to a line that draws another. Otherwise empty.
-  std::string hint(const LineName& found) const;
+  /// How to ask for the row instead, if a plain number has led to a line that draws another, and one
+  /// of `all` draws that row. Otherwise empty.
+  std::string hint(const LineName& found, std::span<const LineName> all) const;
 };
 
 /// The number that the game's author has for the row that a line draws, and the word for it.
