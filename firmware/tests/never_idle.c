@@ -46,7 +46,7 @@ bool float_rounding(uint32_t round) {
 
 static volatile uint32_t* volatile null;
 
-/// Each of these two makes about 6 million accesses a second through a null pointer.
+/// Each of these two makes nearly 5 million accesses a second through a null pointer.
 bool read_null(uint32_t round) {
   for (unsigned i = 0; i < WORDS; ++i) words[i] = (null[i % 64] + words[i]) / (round % 7 + 1);
   return true;

@@ -115,14 +115,16 @@ std::string function_table(const Profile& profile) {
   return text;
 }
 
-std::string blame_tables(const LineAddress& wanted, const BlamedLine& line, const LineBlames& all, const Image& image) {
+std::string blame_tables(const LineAddress& wanted, const BlamedLine& line, const LineBlames& all,
+                         const Image& image) {
   const auto& [work, blame] = line;
   std::vector<LineName> names;
   names.reserve(all.worst.size());
   for (const auto& [number, worst] : all.worst) names.push_back(worst.work.name);
   std::string text = fmt::format("Frame {}, {}: {}\n", work.frame, describe(work.name),
                                  describe_work(work.cycles, work.budget));
-  if (const std::string hint = wanted.hint(work.name, names); !hint.empty()) text += fmt::format("  {}\n", hint);
+  if (const std::string hint = wanted.hint(work.name, names); !hint.empty())
+    text += fmt::format("  {}\n", hint);
   for (const std::string& sentence : advise(blame, work.budget, image))
     text += fmt::format("  > {}\n", sentence);
   for (const auto& [title, shares] : blame.tables(image.symbols)) text += table(title, shares, work.cycles);
@@ -188,7 +190,8 @@ std::string profile_summary(const RunResult& result) {
   text += '\n' + function_table(profile);
   for (const LineAddress& wanted : profile.lines.wanted) {
     const std::vector<const BlamedLine*> lines = profile.lines.at(wanted);
-    for (const BlamedLine* line : lines) text += '\n' + blame_tables(wanted, *line, profile.lines, result.image);
+    for (const BlamedLine* line : lines)
+      text += '\n' + blame_tables(wanted, *line, profile.lines, result.image);
     if (lines.empty()) {
       text += fmt::format("\nFrame {}, {}: it had no line interrupt of its own in this run\n", wanted.frame,
                           wanted.line->describe());

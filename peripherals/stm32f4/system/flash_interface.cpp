@@ -166,7 +166,7 @@ void FlashInterface::operate(u32 offset, std::span<const u8> bytes, double secon
   memory_.hold_flash_until(end);
 }
 
-void FlashInterface::refuse(u32 errors, const std::string& message) {
+void FlashInterface::refuse(u32 errors, std::string_view message) {
   value(SR) |= errors | get(CR["ERRIE"]) * SR["OPERR"].mask();
   context().findings.hazard("flash-write", message);
   publish_interrupt();

@@ -29,7 +29,7 @@ class FlashInterface final : public Device {
   void take_key(u32 key);
   void erase();
   void operate(u32 offset, std::span<const u8> bytes, double seconds);
-  void refuse(u32 errors, const std::string& message);
+  void refuse(u32 errors, std::string_view message);
   void publish_interrupt();
 
   SystemMemory& memory_;

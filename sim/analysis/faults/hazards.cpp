@@ -164,9 +164,10 @@ const std::string& Hazards::null_message(const WatchedAccess& access) {
   std::string& message = null_messages_[{access.pc, access.is_store, symbols_.covers(access.pc)}];
   if (!message.empty()) return message;
   const Symbol* function = symbols_.function_at(access.pc);
-  message = fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
-                        access.is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
-                                        : "read through a null pointer; address 0 is flash, so it got no fault");
+  message =
+      fmt::format("{} {}", function != nullptr ? function->name : "the firmware",
+                  access.is_store ? "wrote through a null pointer; address 0 is flash, so the write is lost"
+                                  : "read through a null pointer; address 0 is flash, so it got no fault");
   return message;
 }
 

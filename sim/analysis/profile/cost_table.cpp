@@ -19,7 +19,7 @@ void CostTable::add(std::span<const Executed> instructions) {
   for (const Executed& record : instructions) charge_entry(entries_[record.pc], record, 1);
 }
 
-std::span<const LogEntry> CostTable::add(const Passes& passes) {
+void CostTable::add(const Passes& passes) {
   if (table_ != passes.table) {
     add_sums_to(entries_);
     table_ = passes.table;
@@ -27,20 +27,16 @@ std::span<const LogEntry> CostTable::add(const Passes& passes) {
   }
   sums_.resize(table_->size());
   Sum* const sums = sums_.data();
-  listed_.resize(std::max(listed_.size(), passes.all.entries.size()));
-  LogEntry* listed = listed_.data();
-  // Every kind is treated alike, since a branch would be as hard to predict as the firmware.
-  size_t turn = 0;
-  for (const LogEntry entry : passes.all.entries) {
-    sums[entry.path][turn++ % lanes] += entry.value;
-    *listed = entry;
-    listed += entry.value >= largest_memory_map.ccm.base ? 1 : 0;
+  // Every kind is summed, since a branch would be as hard to predict as the firmware.
+  std::span<const LogEntry> rest = passes.all.entries;
+  for (; rest.size() >= lanes; rest = rest.subspan(lanes)) {
+    for (size_t lane = 0; lane < lanes; ++lane) sums[rest[lane].path][lane] += rest[lane].value;
   }
+  for (const LogEntry& entry : rest) sums[entry.path][0] += entry.value;
   for (const auto& [begin, end, times] : passes.repeats) {
     for (const LogEntry& entry : passes.all.entries.subspan(begin.entry, end.entry - begin.entry))
       sums[entry.path][0] += u64{entry.value} * (times - 1);
   }
-  return {listed_.data(), listed};
 }
 
 void CostTable::add_sums_to(Entries& entries) const {

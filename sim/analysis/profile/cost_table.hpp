@@ -17,9 +17,7 @@ class CostTable {
   };
 
   void add(std::span<const Executed> instructions);
-  /// It returns the entries whose values are large enough to be addresses of RAM or of registers, which saves
-  /// the caller a second walk. They are valid until the next call.
-  std::span<const LogEntry> add(const Passes& passes);
+  void add(const Passes& passes);
 
   /// By address.
   std::map<u32, Entry> entries() const;
@@ -36,7 +34,6 @@ class CostTable {
   Entries entries_;
   std::shared_ptr<const PathTable> table_;
   std::vector<Sum> sums_;  // Of the values that have been logged, by path. They are not yet in `entries_`.
-  std::vector<LogEntry> listed_;
 };
 
 }  // namespace beamsim

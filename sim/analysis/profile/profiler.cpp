@@ -16,15 +16,21 @@ bool is_for_sound(Machine& machine, unsigned exception) {
   return std::ranges::count(machine.console().chip().sound_interrupts(), exception - first_interrupt) != 0;
 }
 
-/// Those of each USB socket, and of the card.
-std::array<AddressRange, 3> registers_for_loading(Console& console) {
+std::vector<AddressRange> registers_for_loading(Console& console) {
   const Board& board = console.description();
-  const auto of_socket = [&](const std::optional<Board::Socket>& socket) {
-    return socket ? console.chip().usb_registers(socket->controller) : AddressRange{};
-  };
-  const auto& [first, second] = board.usb;
-  return {of_socket(first), of_socket(second),
-          board.card_slot ? console.chip().card_registers(*board.card_slot) : AddressRange{}};
+  std::vector<AddressRange> ranges;
+  for (const std::optional<Board::Socket>& socket : board.usb) {
+    if (socket) ranges.push_back(console.chip().usb_registers(socket->controller));
+  }
+  if (board.card_slot) ranges.push_back(console.chip().card_registers(*board.card_slot));
+  return ranges;
+}
+
+/// Most batches have none, and without a branch this finds that out with vector instructions.
+bool has_value_in(std::span<const LogEntry> entries, AddressRange range) {
+  u32 found = 0;
+  for (const LogEntry& entry : entries) found |= range.holds(entry.value) ? ~0U : 0;
+  return found != 0;
 }
 
 /// What has been added to a running total since it was `earlier`.
@@ -154,38 +160,38 @@ void Profiler::passed(const Passes& passes) {
   if (start_up_is_open_ || (!counts && passes.end >= start_)) return CpuObserver::passed(passes);
 
   if (machine_.active_exception() == 0) free_ += passes.end - passes.start;
-  inspect(passes, (counts ? cost_table() : uncounted_).add(passes));
+  if (counts) cost_table().add(passes);
+  if (loads(passes)) last_loading_ = passes.start;
+  if (goes_deeper(passes)) note_stack(passes.start, passes.records());
 }
 
-void Profiler::inspect(const Passes& passes, std::span<const LogEntry> entries) {
-  const bool may_borrow = may_borrow_sp();
-  bool goes_deeper = !may_borrow && is_new_depth(passes.all.sp);
-  // A loop that polls a register gets the same answer each time, and the console is slow to give it.
-  u32 asked = 0;
-  for (const auto& [number, value] : entries) {
-    if (is_new_depth(value)) {
-      const Path& path = (*passes.table)[number];
-      goes_deeper |= path.kind == LogEntry::Kind::stack_pointer &&
-                     (!may_borrow || path.last_kind == Executed::Kind::store);
-    } else if (is_for_loading(value) && std::exchange(asked, value) != value &&
-               (*passes.table)[number].kind == LogEntry::Kind::device_address && is_loading_through(value)) {
-      last_loading_ = passes.start;
-    }
-  }
-  if (goes_deeper && !machine_.registers().process_stack) note_stack(passes.start, passes.records());
+bool Profiler::loads(const Passes& passes) const {
+  const auto is_loading = [&](const LogEntry& entry) {
+    return (*passes.table)[entry.path].kind == LogEntry::Kind::device_address &&
+           is_loading_through(entry.value);
+  };
+  return std::ranges::any_of(loading_registers_, [&](const AddressRange& range) {
+    return has_value_in(passes.pointers, range) && is_loading_through(range.base) &&
+           std::ranges::any_of(passes.pointers, is_loading);
+  });
+}
+
+bool Profiler::goes_deeper(const Passes& passes) const {
+  const u32 foot = hazards_.stack().memory.base;
+  if (!is_new_depth(passes.all.sp) && !has_value_in(passes.pointers, {foot, lowest_sp_ - foot})) return false;
+  if (machine_.registers().process_stack) return false;
+  return !may_borrow_sp() || std::ranges::any_of(passes.pointers, [&](const LogEntry& entry) {
+    return is_new_depth(entry.value) && (*passes.table)[entry.path].last_kind == Executed::Kind::store;
+  });
 }
 
 inline bool Profiler::is_new_depth(u32 pointer) const {
   return pointer < lowest_sp_ && hazards_.stack().may_hold(pointer);
 }
 
-inline bool Profiler::is_for_loading(u32 address) const {
-  const auto& [first, second, card] = loading_registers_;
-  return first.holds(address) || second.holds(address) || card.holds(address);
-}
-
 inline bool Profiler::is_loading_through(u32 address) const {
-  return is_for_loading(address) && machine_.console().is_loading_through(address);
+  const auto holds = [&](const AddressRange& range) { return range.holds(address); };
+  return std::ranges::any_of(loading_registers_, holds) && machine_.console().is_loading_through(address);
 }
 
 bool Profiler::may_borrow_sp() const {

@@ -38,10 +38,9 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   u64 frames() const { return frame_lengths_.count; }
   void begin_frames(Cycle time);
   CostTable& cost_table();
-  bool is_for_loading(u32 address) const;
   bool is_loading_through(u32 address) const;
-  /// Looks for loading, and for a stack that is deeper than ever.
-  void inspect(const Passes& passes, std::span<const LogEntry> entries);
+  bool loads(const Passes& passes) const;
+  bool goes_deeper(const Passes& passes) const;
   bool may_borrow_sp() const;
   bool is_new_depth(u32 pointer) const;
   /// The stack pointer that the instruction shows, if the stack has never been so deep.
@@ -67,7 +66,6 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   unsigned line_exception_ = 0;
   CostTable in_lines_;
   CostTable elsewhere_;
-  CostTable uncounted_;  // Before `start_`.
   Cycle frames_start_ = never;
   bool start_up_is_open_ = false;  // The last instructions of start-up may not have been reported yet.
   Blame start_up_;
@@ -76,7 +74,7 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   Cycle asleep_ = 0;
   u32 lowest_sp_;
   bool handler_borrows_sp_;
-  std::array<AddressRange, 3> loading_registers_;  // They rule most addresses out quickly.
+  std::vector<AddressRange> loading_registers_;  // They rule most addresses out quickly.
 
   Profile::Game game_;
   Cycle free_ = 0;  // In this video frame.

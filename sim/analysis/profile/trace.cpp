@@ -92,7 +92,7 @@ void Trace::passed(const Passes& passes) {
     passes_expire();
     table_ = passes.table;
   }
-  add_piece(passes.start).passes_ = passes;
+  add_piece(passes.start).passes_ = {passes.all, passes.repeats};
 }
 
 void Trace::passes_expire() {

@@ -112,6 +112,7 @@ void PassLog::reserve(size_t instructions) {
   constexpr size_t max_entries_an_instruction = 10;
   make_room(entries, instructions * max_entries_an_instruction);
   make_room(addresses, instructions);
+  make_room(pointers, 2 * instructions);
   repeats_.reserve(full_tape + instructions);  // Each has a pass of its own.
   rewind();
 }
@@ -119,12 +120,19 @@ void PassLog::reserve(size_t instructions) {
 Passes PassLog::passes(Cycle start, Cycle end, u64 instructions, u32 first_sp) {
   const Stretch all{
       table.get(), {entries.batch, entries.cursor}, {addresses.batch, addresses.cursor}, first_sp};
-  return {{all, std::span(repeats_).subspan(first_repeat_)}, start, end, instructions, table, expanded_};
+  return {{all, std::span(repeats_).subspan(first_repeat_)},
+          start,
+          end,
+          instructions,
+          {pointers.batch, pointers.cursor},
+          table,
+          expanded_};
 }
 
 void PassLog::end_batch() {
   entries.batch = entries.cursor;
   addresses.batch = addresses.cursor;
+  pointers.cursor = pointers.batch = pointers.items.get();
   first_repeat_ = repeats_.size();
   expanded_.clear();
 }

@@ -113,6 +113,8 @@ struct Passes : LoggedPasses {
   Cycle start = 0;
   Cycle end = 0;
   u64 instructions = 0;
+  /// The few entries that hold a stack pointer or a register's address, over again.
+  std::span<const LogEntry> pointers;
   const std::shared_ptr<PathTable>& table;
   std::vector<Executed>& expanded;  ///< It is empty until `records` fills it.
 
@@ -146,6 +148,7 @@ class PassLog : NonCopyable {
 
   Tape<LogEntry> entries;
   Tape<u32> addresses;
+  Tape<LogEntry> pointers;  ///< It holds one batch only.
   std::shared_ptr<PathTable> table = std::make_shared<PathTable>();
 
   /// Makes room for batches of that many instructions.

@@ -14,8 +14,8 @@ void Translator::lay_out_pass() {
   layout_ = &layout;
 }
 
-void Translator::log_entry(u32 path, Operand value) {
-  const Operand cursor = e_.field(runtime_.probes.log.entries.cursor);
+void Translator::log_entry(PassLog::Tape<LogEntry>& tape, u32 path, Operand value) {
+  const Operand cursor = e_.field(tape.cursor);
   e_.move(t2.wide(), cursor);
   e_.move(memory_at(t2, offsetof(LogEntry, path), sizeof(u32)), path);
   e_.move(memory_at(t2, offsetof(LogEntry, value), sizeof(u32)), value);
@@ -24,7 +24,10 @@ void Translator::log_entry(u32 path, Operand value) {
 }
 
 void Translator::log_for_step(LogEntry::Kind kind, Operand value) {
-  log_entry(runtime_.probes.log.table->add_path(*layout_, step_index() + 1, kind), value);
+  PassLog& log = runtime_.probes.log;
+  const u32 path = log.table->add_path(*layout_, step_index() + 1, kind);
+  log_entry(log.entries, path, value);
+  if (kind >= LogEntry::Kind::stack_pointer) log_entry(log.pointers, path, value);
 }
 
 /// The cursor of the addresses is moved only on leaving the translation.
@@ -48,7 +51,7 @@ void Translator::end_pass(unsigned steps, bool by_side_exit) {
   const Executed last = Probes::describe(step.instruction(), outcome,
                                          by_side_exit ? step.side_exit_timing.cycles : step.timing.cycles);
   last_path_ = log.table->add_path(*layout_, steps, LogEntry::Kind::pass, &last);
-  log_entry(last_path_, 1);
+  log_entry(log.entries, last_path_, 1);
   if (const auto bytes = static_cast<i64>((*log.table)[last_path_].addresses * sizeof(u32)); bytes != 0)
     e_.apply(Alu::add, e_.field(log.addresses.cursor), bytes);
 }

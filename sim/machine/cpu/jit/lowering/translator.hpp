@@ -110,7 +110,7 @@ class Translator {
   size_t step_index() const { return static_cast<size_t>(step_ - trace_.steps.data()); }
   void lay_out_pass();
   // The rest overwrite t2. A value must not be in memory.
-  void log_entry(u32 path, Operand value);
+  void log_entry(PassLog::Tape<LogEntry>& tape, u32 path, Operand value);
   void log_for_step(LogEntry::Kind kind, Operand value);
   /// It overwrites t1 too.
   void log_address();
