@@ -83,6 +83,8 @@ class CodeCache final : public CodeWatcher {
   /// To be called when a breakpoint has been set or cleared at `address`.
   void update_breakpoint(u32 address);
 
+  /// Makes the engines stop and take the changes, even if there are none.
+  void alert_core();
   bool has_changes() const { return changed_; }
   Changes take_changes();
 
@@ -113,7 +115,6 @@ class CodeCache final : public CodeWatcher {
   void locate_for_timing(CachedInstruction& cached) const;
   void invalidate(u32 address, u32 size);
   void count_overwrite(CachedInstruction& cached);
-  void alert_core();
 
   Bus& bus_;
   Scheduler& scheduler_;

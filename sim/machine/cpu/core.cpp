@@ -160,6 +160,7 @@ bool Core::report_probes(const Issue& issue) {
     const CodeCache::Changes changes = code_.take_changes();
     unicorn_.invalidate(changes);
     if (changes.translations) recompiler_.invalidate_all();
+    recompiler_.follow_tracing();
   }
   const bool was_protected = state_.protection.in_use();
   exceptions_.refresh();
@@ -171,7 +172,7 @@ u32 Core::executing() const { return state_.access_pc != 0 ? state_.access_pc : 
 void Core::trace_instructions(bool wanted) {
   const bool before = probes_.tracing();
   probes_.trace(wanted);
-  if (probes_.tracing() != before) code_.timing_changed();
+  if (probes_.tracing() != before) code_.alert_core();
 }
 
 void Core::add_breakpoint(u32 address) {

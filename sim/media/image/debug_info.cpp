@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -151,6 +152,8 @@ void DebugInfo::read_lines(Dwarf_Die& root) {
   // Code that the linker dropped is said to be at 0, where firmware may have mapped other code.
   std::vector<AddressRange> code = die_ranges(root);
   std::erase_if(code, [](AddressRange range) { return range.base == 0; });
+  const char* last_name = nullptr;
+  const std::string* file = nullptr;
   for (size_t index = 0; index + 1 < count; ++index) {
     Dwarf_Line* row = dwarf_onesrcline(rows, index);
     Dwarf_Addr begin = 0;
@@ -165,7 +168,7 @@ void DebugInfo::read_lines(Dwarf_Die& root) {
     if (ends_sequence || line <= 0 || name == nullptr) continue;
     // Rows also describe code that the linker dropped, and can straddle another unit's code.
     if (std::ranges::none_of(code, [&](AddressRange range) { return range.holds(begin); })) continue;
-    const std::string* file = &*files_.insert(path_in(root, name)).first;
+    if (std::exchange(last_name, name) != name) file = &*files_.insert(path_in(root, name)).first;
     const LineSpan place{static_cast<u32>(begin), 0, file, static_cast<unsigned>(line)};
     if (end > begin) lines_.push_back({place.address, static_cast<u32>(end - begin), file, place.line});
     bool is_statement = false;

@@ -148,6 +148,7 @@ class Pair {
     const Watchpoint passive{RandomProgram::data_areas[below(RandomProgram::data_areas.size())] + below(256),
                              1 + below(200), below(4) != 0, below(2) == 0, true};
     const bool tracing = below(4) != 0;
+    toggles_tracing_ = below(2) == 0;
     both([&](Rig& rig) {
       if (tracing) rig.core.trace_instructions(true);
       rig.core.add_breakpoint(breakpoint);
@@ -159,6 +160,8 @@ class Pair {
   /// The recompiler is stopped less often than Unicorn, which shows that cuts change nothing either.
   void run_and_compare(Cycle until) {
     while (fast_->core.state().now < until) {
+      if (toggles_tracing_ && below(8) == 0)
+        both([](Rig& rig) { rig.core.trace_instructions(!rig.core.probes().tracing()); });
       const Cycle from = fast_->core.state().now;
       const Cycle to = from + 1 + below(below(2) == 0 ? 50 : 4000);
       fast_->core.run_until(to);
@@ -196,6 +199,7 @@ class Pair {
 
   std::unique_ptr<Rig> fast_;
   std::unique_ptr<Rig> slow_;
+  bool toggles_tracing_ = false;
   Listener fast_listener_{fast_->core};
   Listener slow_listener_{slow_->core};
 };

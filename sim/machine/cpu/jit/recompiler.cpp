@@ -33,7 +33,7 @@ Recompiler::Recompiler(Context& context, CpuState& state, Bus& bus, CodeCache& c
 }
 
 void Recompiler::invalidate_all() {
-  if (translations_.empty()) return;
+  if (translations_.empty() && dormant_.empty()) return;
   // Firmware that keeps changing the flash settings would spend all its time being translated. Unicorn is
   // quicker then, so two invalidations in quick succession suspend the recompiler for a while.
   constexpr Cycle too_soon = 2'000;
@@ -41,17 +41,29 @@ void Recompiler::invalidate_all() {
   if (invalidated_at_ <= now && now - std::max(invalidated_at_, suspended_until_) < too_soon)
     suspended_until_ = now + suspension;
   invalidated_at_ = now;
-  paused_ = nullptr;
   translations_.clear();
-  entries_.fill({});
+  dormant_.clear();
+  forget_entries();
   runtime_.exits.clear();
   runtime_.forks.clear();
   runtime_.wait_loops.clear();
   runtime_.probes.log.table = std::make_shared<PathTable>();
   runtime_.fp_instructions.clear();
-  runtime_.jumps.fill({});
   backend_->clear();
   is_full_ = false;
+}
+
+void Recompiler::follow_tracing() {
+  if (are_traced_ == runtime_.probes.tracing()) return;
+  are_traced_ = !are_traced_;
+  translations_.swap(dormant_);
+  forget_entries();
+}
+
+void Recompiler::forget_entries() {
+  paused_ = nullptr;
+  entries_.fill({});
+  runtime_.jumps.fill({});
 }
 
 Translation Recompiler::translate(const Trace& trace) {

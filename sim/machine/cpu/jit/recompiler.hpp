@@ -23,6 +23,9 @@ class Recompiler : NonCopyable {
   /// checked. This must be called if anything but events has changed the CPU since.
   void abandon_pause() { paused_ = nullptr; }
   void invalidate_all();
+  /// Goes over to the translations that log passes, or to those that do not, if tracing has begun or ended.
+  /// The others are kept, because tracing is often brief.
+  void follow_tracing();
   const Statistics& statistics() const { return runtime_.statistics; }
 
  private:
@@ -62,6 +65,7 @@ class Recompiler : NonCopyable {
   bool follow_direct(const Exit& exit);
   void link(const Exit& exit, Translation to);
   bool may_link(u32 address) const;
+  void forget_entries();
 
   CodeCache& code_;
   Cycle invalidated_at_ = never;
@@ -72,7 +76,9 @@ class Recompiler : NonCopyable {
   TracePlanner planner_;
   std::unique_ptr<Backend> backend_;
   std::unordered_map<Key, Translation, Hash> translations_;
-  std::array<Entry, 4096> entries_;  // A direct-mapped cache in front of `translations_`.
+  bool are_traced_ = false;
+  std::unordered_map<Key, Translation, Hash> dormant_;  // Those of the other kind.
+  std::array<Entry, 4096> entries_;                     // A direct-mapped cache in front of `translations_`.
 };
 
 }  // namespace beamsim::jit
