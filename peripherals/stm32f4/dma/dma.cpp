@@ -83,6 +83,12 @@ u32 Dma::peek(u32 offset) const {
                     SxFCR["FS"].mask());
 }
 
+u32 Dma::read(u32 offset) {
+  // Firmware waits for a stream by polling its SxCR, which is never behind.
+  const unsigned index = (offset - SxCR.offset) / stream_stride;
+  return index < stream_count && offset == SxCR.at(index) ? value(SxCR, index) : peek(offset);
+}
+
 void Dma::write(u32 offset, u32 data, u32 lanes) {
   if (offset < SxCR.offset) return write_flags({offset, data, lanes});
   // Most writes set up a stream that is off, which moves nothing.

@@ -41,6 +41,7 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
   MatrixPort& ahb1() { return arbiter_.ahb1; }
 
   u32 peek(u32 offset) const override;
+  u32 read(u32 offset) override;
   void write(u32 offset, u32 data, u32 lanes) override;
   void reset() override;
   void serialize(Archive& archive) override;

@@ -49,7 +49,7 @@ void Dma::back_off() {
   round_finder_.forget();
 }
 
-/// Firmware polls the flags, SxCR or SxNDTR.
+/// Firmware may poll the flags or SxNDTR, so those are worked out if they can be.
 u32 Dma::peek_while_lagging(u32 offset) const {
   using namespace dma;
   const unsigned index = (offset - SxCR.offset) / stream_stride;

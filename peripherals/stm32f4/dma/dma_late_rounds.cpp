@@ -72,13 +72,13 @@ void DmaLateRounds::find_shares() {
   }
 }
 
-/// The memory port ends a FIFO's worth before the other one does.
+/// The turns also cease to repeat once the memory port has read all.
 u32 DmaLateRounds::repeats_before_interrupt(const Share& share) const {
   const DmaStream& stream = streams_[share.stream];
   const DmaTransfer& transfer = stream.transfer;
-  const u32 left = transfer.total - transfer.done;
-  if (stream.stopping || left <= DmaTransfer::fifo_size) return 0;
-  const u32 repeats = (left - DmaTransfer::fifo_size - 1) / share.bytes;
+  const u32 reached = std::max(transfer.memory_done, transfer.done + 1);
+  if (stream.stopping || reached >= transfer.total) return 0;
+  const u32 repeats = (transfer.total - reached) / share.bytes;
   return stream.setting(dma::SxCR["HTIE"]) != 0 ? std::min(repeats, repeats_before_half(share)) : repeats;
 }
 
@@ -178,10 +178,10 @@ u32 DmaLateRounds::turns_to_skip(u32 turns) const {
   u32 unseen = 0;
   for (const Share& share : shares_) unseen |= 1U << share.stream;
   Cycle reserved = 0;
-  for (; turns != 0; --turns) {
+  for (const u32 completed = turns; turns != 0; --turns) {
     const DmaGrant before = grant_of(turns - 1);
     if (unseen == 0 && before.completion + DmaRefill::access_cycles + longest <= reserved) break;
-    if (reserved == 0 && turns_[turns % turns_.size()].slot_length != 0) reserved = before.completion;
+    if (reserved == 0 && turns < completed && turns_[turns % turns_.size()].slot_length != 0) reserved = before.completion;
     unseen &= ~(1U << before.stream);
   }
   return turns;

@@ -64,7 +64,7 @@ class Bus final : public SystemMemory {
     if (ready_to_lag != nullptr) [[unlikely]]
       begin_lag();
   }
-  const DmaLag& dma_lag() const { return dma_lag_; }
+  DmaLag& dma_lag() { return dma_lag_; }
 
   /// No wait for SRAM is longer. The `CodeWatcher` is notified when this grows.
   unsigned max_sram_wait() const { return max_sram_wait_; }

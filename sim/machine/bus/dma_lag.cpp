@@ -29,9 +29,10 @@ bool DmaLag::claim(std::span<const Use> uses, std::span<const Reservation> reser
   for (size_t index = 0; index < contention_.size(); ++index) {
     std::vector<Slots> here;
     for (const auto& [address, slots] : reservations) {
-      if (memory.region(address, 1) == (index == 0 ? Region::sram1 : Region::sram2)) here.push_back(slots);
+      if (memory.region(address, 1) != (index == 0 ? Region::sram1 : Region::sram2)) continue;
+      here.push_back(slots);
+      longest_slots_[index] = std::max<u8>(longest_slots_[index], slots.length);
     }
-    reserves_[index] = !here.empty();
     contention_[index].begin_lag(stream, here, scheduler_.now());
   }
   has_happened_ = is_active_ = true;
@@ -44,11 +45,30 @@ bool DmaLag::uses_word(const u8* bytes) const {
          std::ranges::any_of(std::span(&marks_[memory.sram_offset(bytes)], 4), std::identity{});
 }
 
+void DmaLag::before_wait(Region sram, Cycle time, Cycle began) {
+  if (longest_slot(sram) != 0 && time > began + max_reach) catch_up(began);
+}
+
+/// A lock puts off the longest slot that it meets. One within reach may be as long as any.
+void DmaLag::before_lock(Region sram, unsigned beats, Cycle time, Cycle began) {
+  if (longest_slot(sram) == 0 || time + beats - 1 <= began + max_reach) return;
+  Contention& table = bus_.contention(sram);
+  for (Cycle beat = time + 1; beat <= began + max_reach; ++beat) {
+    if (table.wait(beat) >= longest_slot(sram)) return;
+  }
+  catch_up(began);
+}
+
+void DmaLag::catch_up(Cycle time) {
+  scheduler_.advance_to(time);
+  bus_.catch_up_dma();
+}
+
 void DmaLag::release() {
   for (const std::span<u8> marks : marked_) std::ranges::fill(marks, 0);
   marked_.clear();
   for (Contention& table : contention_) table.end_lag(scheduler_.now());
-  reserves_ = {};
+  longest_slots_ = {};
   is_active_ = false;
 }
 

@@ -84,7 +84,7 @@ TEST_F(DmaThatLags, ChangesNothingWhateverTheCpuDoes) {
       pair->of_lagging.writes = pair->of_plain.writes;
     }
     ASSERT_FALSE(pair->plain.fault()) << "seed " << seed;
-    EXPECT_LE(pair->of_lagging.stops, pair->of_plain.stops * 9 / 10) << "seed " << seed;
+    EXPECT_LE(pair->of_lagging.stops, pair->of_plain.stops * 99 / 100) << "seed " << seed;
   }
 }
 

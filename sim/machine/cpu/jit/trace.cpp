@@ -256,9 +256,9 @@ Trace TracePlanner::plan(Position start, BlockMode mode, const Registers& regs, 
   trace.end.known_condition = always;
   if (fork == nullptr) unroll(trace);
   for (const TraceStep& step : trace.steps) step.cached->translated |= mode != BlockMode::rewritten;
+  if (bus_.dma_lag().has_happened()) place_lag_checks(trace);
   place_horizon_checks(trace);
   if (protection_.in_use()) place_protection_checks(trace);
-  if (bus_.dma_lag().has_happened()) place_lag_checks(trace);
   share_guards(trace);
   find_live_flags(trace);
   return trace;
@@ -319,7 +319,7 @@ void TracePlanner::place_horizon_checks(Trace& trace) const {
     elapsed += step.worst_cycles;
     // A device can take any time and can move the horizon, so the next instruction needs a new check.
     const bool delays_dma = step.instruction().locks_bus() && is_sram(step.outcome.data.region);
-    if (step.uses_bus() || step.target.marked || delays_dma) check = nullptr;
+    if (step.uses_bus() || step.target.marked || delays_dma || step.looks_ahead) check = nullptr;
   }
 
   i64 cover = *inherited;

@@ -42,8 +42,17 @@ u64 notify_of_access(Runtime& runtime, u32 /*unused*/, Cycle time, u32 address) 
 }
 
 template <Region sram>
+u64 before_wait(Runtime& runtime, u32 /*unused*/, Cycle time, u32 /*unused*/) {
+  return call_devices(runtime, [&] {
+    runtime.bus.dma_lag().before_wait(sram, time, runtime.began);
+    return u64{0};
+  });
+}
+
+template <Region sram>
 u64 lock(Runtime& runtime, u32 /*unused*/, Cycle time, u32 beats) {
   return call_devices(runtime, [&] {
+    runtime.bus.dma_lag().before_lock(sram, beats, time, runtime.began);
     runtime.bus.lock(sram, beats, time);
     return u64{0};
   });
@@ -101,9 +110,23 @@ void Translator::guard_access() {
 void Translator::guard_lag() {
   const DmaLag& lag = runtime_.bus.dma_lag();
   if (!target().in_sram) return e_.branch(e_.field(lag.is_active()), ne, 0, exit_here(Exit::Kind::fallback));
-  if (step_->looks_ahead)
-    e_.branch(e_.field(lag.reserves(step_->outcome.data.region)), ne, 0, exit_here(Exit::Kind::fallback));
+  if (step_->looks_ahead) {
+    e_.load_address(t1.wide(), time());
+    e_.move(e_.field(runtime_.began), t1.wide());
+  }
   guard_marks(lag.marks() + runtime_.bus.memory().sram_offset(target().bytes), Exit::Kind::fallback);
+}
+
+/// Few instructions that may look beyond the reach of a lag really do, so the call is left for those.
+void Translator::check_reach(Region region) {
+  const Label done = e_.new_label();
+  const unsigned access_at = step_->timing.access_at;
+  e_.load_address(t1.wide(), time(access_at).plus(-i64{DmaLag::max_reach}));
+  e_.branch(t1.wide(), hi, e_.field(runtime_.began), cold_path([=, this] {
+              call_at(access_at, region == Region::sram1 ? before_wait<Region::sram1> : before_wait<Region::sram2>, 0);
+              e_.jump(done);
+            }));
+  e_.bind(done);
 }
 
 void Translator::guard_marks(const u8* marks, Exit::Kind way_out) {
@@ -142,6 +165,7 @@ Operand Translator::data(const u8* origin, u32 offset, u32 size) const {
 void Translator::transfer() {
   const Region region = step_->outcome.data.region;
   if (region == Region::flash) read_flash();
+  if (step_->looks_ahead) check_reach(region);
   if (is_sram(region) && step_->timing.data_contends)
     wait_for_sram(region, step_->timing.access_at, data_stall);
   if (is_sram(region) && in().locks_bus()) lock_sram(region);
@@ -184,6 +208,7 @@ void Translator::lock_sram(Region region) {
     e_.jump(done);
   });
   e_.branch(clock, lo, e_.field(bus.locks_matter_until(region)), matters);
+  if (step_->looks_ahead) e_.branch(e_.field(bus.dma_lag().longest_slot(region)), ne, 0, matters);
   if (bus.max_sram_wait() != 0) {
     e_.move(t1.wide(), e_.field(bus.contention(region).origin()));
     const u32 beats = std::min<u32>(in().count, Bus::longest_lock);

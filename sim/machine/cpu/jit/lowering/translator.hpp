@@ -161,6 +161,7 @@ class Translator {
   void guard_marks(const u8* marks, Exit::Kind way_out);
   void guard_lag();
   void report_access();
+  void check_reach(Region region);
   /// Loads the address of the access's data, plus `offset`.
   void load_data_address(Operand to, u32 offset);
   /// The operand for the access's data, if `origin` is its memory, or for the data's marks.
