@@ -127,9 +127,14 @@ __attribute__((always_inline)) static inline void load_and_store(volatile uint32
 }
 RAM_CODE static void work_in_sram(volatile uint32_t* at, unsigned count) { load_and_store(at, count); }
 
+/// Each load lies across two lines of flash, and must wait for both.
+__attribute__((naked, noinline)) static void load_from_afar(UNUSED volatile uint32_t* at) {
+  __asm__(".rept 80\n b 1f\n .balign 16\n .space 14\n 1: ldr.w r1, [r0]\n .endr\n bx lr");
+}
+
 /// Has DMA copy a function that returns `value` over one that has run.
 static void load_code(uint8_t value) {
-  enum { WORDS = 64 };
+  enum { WORDS = 200 };
   static uint32_t code[2][WORDS];
   for (unsigned i = 0; i < WORDS; ++i) code[0][i] = 0x47702000 | value;  // `movs r0, #value` and `bx lr`.
   DmaStream* stream = stop(0);
@@ -137,7 +142,7 @@ static void load_code(uint8_t value) {
   stream->M0AR = (uint32_t)code[1];
   stream->NDTR = WORDS;
   stream->CR = DMA_MEMORY_TO_MEMORY | DMA_WORDS | DMA_PINC | DMA_MINC | DMA_EN;
-  const unsigned word = below(WORDS / 2);
+  const unsigned word = one_in(2) ? 10 : 150;
   while (stream->NDTR >= WORDS - word) continue;
   see(((uint32_t(*)(void))((uint32_t)&code[1][word] | 1))());
 }
@@ -174,18 +179,15 @@ static void do_something(void) {
         __asm__ volatile("ldm %0, {r2-r5, r8-r10}\n stm %0, {r3-r5, r8}" ::"r"(at + count)
                          : "r2", "r3", "r4", "r5", "r8", "r9", "r10", "memory");
       return;
-    case 7:  // Code that misses the flash cache.
-      for (count %= 4; count != 0; --count)
-        __asm__ volatile(".rept 200\n ldr.w r2, [%1]\n add %0, r2\n .endr" : "+r"(sum) : "r"(at) : "r2");
+    case 7:
+      for (count %= 4; count != 0; --count) load_from_afar(at);
       return see(sum);
     case 8: return wait_for_interrupt();
     case 9:
       for (const uint32_t before = ticks; ticks == before;) continue;
       return;
     case 10: GPIOE->ODR = state; return;
-    case 11:
-      if (one_in(8)) load_code(count);
-      return;
+    case 11: return load_code(count);
     default:
       for (const Register* reg = polled[below(COUNT_OF(polled))]; count != 0; --count) sum = sum * 3 + *reg;
       return see(sum);
