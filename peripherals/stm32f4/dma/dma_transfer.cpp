@@ -99,7 +99,7 @@ DmaTransfer::Error DmaTransfer::move(DmaPorts& ports, const PortSetup& port, u32
 
   if (bus && reading) {
     const u32 item = ports.bus.read(ports.bus.find(address), address, port.size);
-    for (unsigned i = 0; i < slot.size(); ++i) slot[i] = item >> (8 * i);
+    copy_item(slot.data(), &item, port.size);
   } else if (bus) {
     ports.bus.write(ports.bus.find(address), address, port.size, little_endian(slot));
   } else if (reading) {

@@ -1,4 +1,6 @@
 
+#include <cstring>
+
 #include "peripherals/stm32f4/sdio/sdio.hpp"
 #include "peripherals/stm32f4/sdio/sdio_registers.hpp"
 
@@ -130,10 +132,10 @@ void Sdio::receive_words() {
         "a buffer outside CCM, or poll with interrupts off");
     return fail_data(STA["RXOVERR"]);
   }
-  for (u32 i = 0; i < in_flight_; ++i) {
-    if (i % 4 == 0) fifo_.push_back(0);
-    fifo_.back() |= u32{block_[block_done_++]} << (8 * (i % 4));
-  }
+  const size_t held = fifo_.size();
+  fifo_.resize(held + words_in(in_flight_));
+  std::memcpy(fifo_.data() + held, block_.data() + block_done_, in_flight_);
+  block_done_ += in_flight_;
   value(DCOUNT) -= in_flight_;
   value(FIFOCNT) = words_in(value(DCOUNT));
   if (block_done_ < block_.size() && value(DCOUNT) != 0) return move_bytes(fifo_depth);
@@ -186,7 +188,8 @@ void Sdio::send_words() {
     return fail_data(STA["TXUNDERR"]);
   }
   move_bytes(fifo_.size());
-  for (u32 i = 0; i < in_flight_; ++i) block_[block_done_++] = fifo_[i / 4] >> (8 * (i % 4));
+  std::memcpy(block_.data() + block_done_, fifo_.data(), in_flight_);
+  block_done_ += in_flight_;
   fifo_.erase(fifo_.begin(), fifo_.begin() + words_in(in_flight_));
   value(DCOUNT) -= in_flight_;
 }
