@@ -12,6 +12,7 @@ namespace beamsim::stm32f4 {
 /// This class has the registers and the life of each stream (dma.cpp), and one event, which stands at the
 /// next completion that matters (dma_event.cpp). `DmaArbiter` grants requests and times them, `DmaMemoryPort`
 /// reserves the memories, and `DmaBulkTransfer` or `DmaLateRounds` moves the items before that event.
+/// The second lets the CPU run ahead of the controller (dma_lag.cpp).
 class Dma final : public Device, public BulkWriter, LaggingDma {
  public:
   /// `number` is 1 or 2. Without `in_bulk` every item is an ordinary event: the same result, far slower.

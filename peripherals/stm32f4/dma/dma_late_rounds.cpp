@@ -18,8 +18,25 @@ bool DmaLateRounds::begin(const DmaRound& round, LateMemory& memory, BulkWriter&
   round_ = {turns_, round.period, round.repeats};
   memory_ = &memory;
   find_shares();
-  u32& repeats = round_.repeats;
-  repeats = std::min(repeats, max_lag_cycles / round.period);
+  round_.repeats = possible_repeats();
+  if (round_.repeats * turns_.size() < min_late_turns || !claim_memory()) return false;
+  attach_ports(&controller);
+
+  half_way_ = never;
+  for (const Share& share : shares_)
+    half_way_ = std::min(half_way_, round.end() + Cycle{repeats_before_half(share)} * round.period + 1);
+  latest_round_ = round.end();
+  ahb1_cycles_.reset();
+  for (const DmaTurn& turn : turns_) {
+    if (turn.grant.uses_ahb1)
+      ahb1_cycles_.set((turn.grant.completion + round.period - round.end()) % round.period);
+  }
+  return true;
+}
+
+/// It also finds what each port reaches.
+u32 DmaLateRounds::possible_repeats() {
+  u32 repeats = std::min(round_.repeats, max_lag_cycles / round_.period);
   for (Share& share : shares_) {
     const DmaTransfer& transfer = streams_[share.stream].transfer;
     share.peripheral.use.writes = transfer.outbound;
@@ -27,10 +44,12 @@ bool DmaLateRounds::begin(const DmaRound& round, LateMemory& memory, BulkWriter&
     repeats = std::min({repeats, repeats_before_interrupt(share),
                         reach(share.peripheral, transfer.peripheral, transfer.done, share.bytes),
                         reach(share.memory, transfer.memory, transfer.memory_done, share.bytes)});
-    if (share.memory.port != nullptr && share.memory.use.writes) return false;
+    if (share.memory.port != nullptr && share.memory.use.writes) return 0;
   }
-  if (repeats * round.turns.size() < min_late_turns) return false;
+  return repeats;
+}
 
+bool DmaLateRounds::claim_memory() {
   uses_.clear();
   reservations_.clear();
   for (Share& share : shares_) {
@@ -38,30 +57,22 @@ bool DmaLateRounds::begin(const DmaRound& round, LateMemory& memory, BulkWriter&
     for (const auto& [end, setup] :
          {std::pair(&share.peripheral, transfer.peripheral), std::pair(&share.memory, transfer.memory)}) {
       if (end->port != nullptr) continue;
-      end->use.bytes =
-          end->use.bytes.first((repeats * share.bytes / setup.size - 1) * setup.step + setup.size);
+      const u32 items = round_.repeats * share.bytes / setup.size;
+      end->use.bytes = end->use.bytes.first((items - 1) * setup.step + setup.size);
       uses_.push_back(end->use);
     }
     add_reservations(share);
   }
-  if (!are_independent() || !memory.claim(uses_, reservations_, ports_.stream_id(arbiter_.grant.stream)))
-    return false;
+  return are_independent() && memory_->claim(uses_, reservations_, ports_.stream_id(arbiter_.grant.stream));
+}
 
-  half_way_ = never;
+void DmaLateRounds::attach_ports(BulkWriter* controller) {
   for (const Share& share : shares_) {
-    half_way_ = std::min(half_way_, round.end() + Cycle{repeats_before_half(share)} * round.period + 1);
     for (const End* end : {&share.peripheral, &share.memory}) {
       if (end->port != nullptr)
-        (end->use.writes ? end->port->bulk_writer : end->port->late_reader) = &controller;
+        (end->use.writes ? end->port->bulk_writer : end->port->late_reader) = controller;
     }
   }
-  latest_round_ = round.end();
-  ahb1_cycles_.reset();
-  for (const DmaTurn& turn : round.turns) {
-    if (turn.grant.uses_ahb1)
-      ahb1_cycles_.set((turn.grant.completion + round.period - round.end()) % round.period);
-  }
-  return true;
 }
 
 void DmaLateRounds::find_shares() {
@@ -181,7 +192,8 @@ u32 DmaLateRounds::turns_to_skip(u32 turns) const {
   for (const u32 completed = turns; turns != 0; --turns) {
     const DmaGrant before = grant_of(turns - 1);
     if (unseen == 0 && before.completion + DmaRefill::access_cycles + longest <= reserved) break;
-    if (reserved == 0 && turns < completed && turns_[turns % turns_.size()].slot_length != 0) reserved = before.completion;
+    if (reserved == 0 && turns < completed && turns_[turns % turns_.size()].slot_length != 0)
+      reserved = before.completion;
     unseen &= ~(1U << before.stream);
   }
   return turns;
@@ -190,11 +202,7 @@ u32 DmaLateRounds::turns_to_skip(u32 turns) const {
 DmaLateRounds::Skipped DmaLateRounds::skip_towards(Cycle now,
                                                    const std::function<void(unsigned, u32)>& moved) {
   memory_->release();
-  for (const Share& share : shares_) {
-    for (Gpio* port : {share.peripheral.port, share.memory.port}) {
-      if (port != nullptr) port->bulk_writer = port->late_reader = nullptr;
-    }
-  }
+  attach_ports(nullptr);
   const u32 turns = turns_to_skip(turns_by(now));
   if (turns == 0) return {round_.end(), 0};
 

@@ -38,9 +38,9 @@ class DmaLateRounds : NonCopyable {
     Cycle until;
     u32 turns;
   };
-  /// Ends the claim, and goes through most of the turns at once. It leaves the last before `now` to be
-  /// served one by one, which renews the reservations and registers.
-  /// `moved` gets each stream that has moved, and where it was before.
+  /// Ends the claim, and goes through most of the turns at once. It leaves the last few before `now` to be
+  /// served one by one, which renews the reservations. `moved` gets each stream that has moved, and where it
+  /// was before.
   Skipped skip_towards(Cycle now, const std::function<void(unsigned stream, u32 done_before)>& moved);
 
  private:
@@ -58,9 +58,12 @@ class DmaLateRounds : NonCopyable {
   };
 
   void find_shares();
+  u32 possible_repeats();
   u32 repeats_before_interrupt(const Share& share) const;
   u32 repeats_before_half(const Share& share) const;
   u32 reach(End& end, const DmaTransfer::PortSetup& setup, u32 position, u32 bytes) const;
+  bool claim_memory();
+  void attach_ports(BulkWriter* controller);
   bool are_independent() const;
   void add_reservations(const Share& share);
 

@@ -12,8 +12,7 @@ class Bus;
 /// What the CPU must keep away from while DMA lags behind it.
 ///
 /// Only host code runs meanwhile. DMA catches up before any instruction that could tell the difference,
-/// as it does before an exception uses SRAM and at the end of a run. So a lag is
-/// never part of a state.
+/// before an exception uses SRAM, and at the end of a run. So a lag is never part of a state.
 class DmaLag final : public LateMemory, NonCopyable {
  public:
   /// Item by item, a slot is reserved only when the item before it completes. An instruction sees the same
@@ -29,8 +28,8 @@ class DmaLag final : public LateMemory, NonCopyable {
 
   /// Whether DMA will read or write any of the four bytes late. They may be in any memory.
   bool uses_word(const u8* bytes) const;
-  /// These two have DMA catch up with `began`, unless the answer is certain to be the same. An instruction that
-  /// began then is about to ask for its wait at `time`, or to lock an SRAM.
+  /// These two have DMA catch up with `began`, unless the answer is certain to be the same. An instruction
+  /// that began then is about to ask for its wait at `time`, or to lock an SRAM.
   void before_wait(Region sram, Cycle time, Cycle began);
   void before_lock(Region sram, unsigned beats, Cycle time, Cycle began);
   /// Until then, translations need no guards for it.

@@ -64,7 +64,7 @@ struct Runtime {
   bool met_denormal = false;                ///< The last result of `SoftFloat` was one.
   std::exception_ptr thrown;      ///< An exception from a device, which cannot unwind through host code.
   const u8* stored_to = nullptr;  ///< The bytes of a store to marked SRAM, for `Bus::before_store`.
-  Cycle began = 0;  ///< The start of an instruction that `looks_ahead`.
+  Cycle began = 0;                ///< The start of an instruction that `looks_ahead`.
   std::array<u64, 2> spilled{};   ///< For routines that run out of registers.
   /// `extra_divide_cycles` for a positive divisor, by the leading zeros of the dividend and of the divisor.
   std::array<std::array<u8, 32>, 33> divide_cycles{};

@@ -123,7 +123,8 @@ void Translator::check_reach(Region region) {
   const unsigned access_at = step_->timing.access_at;
   e_.load_address(t1.wide(), time(access_at).plus(-i64{DmaLag::max_reach}));
   e_.branch(t1.wide(), hi, e_.field(runtime_.began), cold_path([=, this] {
-              call_at(access_at, region == Region::sram1 ? before_wait<Region::sram1> : before_wait<Region::sram2>, 0);
+              call_at(access_at,
+                      region == Region::sram1 ? before_wait<Region::sram1> : before_wait<Region::sram2>, 0);
               e_.jump(done);
             }));
   e_.bind(done);
