@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "sim/machine/cpu/jit/flag_use.hpp"
+
 namespace beamsim::jit {
 namespace {
 
@@ -84,17 +86,6 @@ Position time_and_follow(TraceStep& step, u32 destination) {
   if (step.condition != always) next.known_condition = step.condition;
   if (flags_written(step) != 0) next.known_condition = always;
   return next;
-}
-
-/// Whether host code may exit just before the instruction, where all the flags must then be up to date.
-bool may_leave_before(const TraceStep& step) {
-  const Instruction& in = step.instruction();
-  if (step.lookahead || step.condition != always || step.checks_code || step.checks_data || step.checks_lag)
-    return true;
-  if (!step.outcome.executed) return false;
-  const bool guarded = step.guard || step.uses_bus() || (in.is_store() && step.target.in_sram) ||
-                       step.outcome.data.misalignment != 0;
-  return guarded || in.uses_fpu() || in.op == Op::div || in.op == Op::cbz;
 }
 
 bool is_decision(const TraceStep& step) {
@@ -202,43 +193,7 @@ void share_guards(Trace& trace) {
   }
 }
 
-void find_live_flags(Trace& trace) {
-  u8 wanted = all_flags;
-  for (auto step = trace.steps.rbegin(); step != trace.steps.rend(); ++step) {
-    step->live_flags = wanted;
-    wanted = may_leave_before(*step) ? all_flags : (wanted & ~flags_written(*step)) | flags_read(*step);
-  }
-}
-
 }  // namespace
-
-u8 flags_of(u8 condition) {
-  constexpr std::array<u8, 8> needed{flag_nz,          flag_c,           flag_nz,          flag_v,
-                                     flag_nz | flag_c, flag_nz | flag_v, flag_nz | flag_v, 0};
-  return needed[condition / 2];
-}
-
-u8 flags_read(const TraceStep& step) {
-  const Instruction& in = step.instruction();
-  const u8 tested = flags_of(step.condition);
-  if (!step.outcome.executed) return tested;
-  if (in.op == Op::mrs_apsr) return all_flags;
-  // A shift by a register that holds 0 passes the carry on.
-  const bool takes_carry = in.op == Op::adc || in.op == Op::sbc ||
-                           (in.is_data_processing() && (in.shift == Shift::rrx || in.ra != no_register));
-  return tested | (takes_carry ? flag_c : 0);
-}
-
-u8 flags_written(const TraceStep& step) {
-  const Instruction& in = step.instruction();
-  if (!step.outcome.executed) return 0;
-  if (in.op == Op::vmrs_apsr || (in.op == Op::msr_apsr && bit(in.variant, 1))) return all_flags;
-  if (!in.sets_flags_when(step.outcome.in_it_block)) return 0;
-  if (in.op == Op::mul) return flag_nz;
-  if (!in.is_logical()) return all_flags;
-  const bool shifts = in.rm == no_register ? in.rotated_imm : !in.is_unshifted();
-  return shifts ? flag_nz | flag_c : flag_nz;
-}
 
 bool is_hot(const CachedInstruction& cached) {
   constexpr unsigned max_doublings = 26;
@@ -260,7 +215,7 @@ Trace TracePlanner::plan(Position start, BlockMode mode, const Registers& regs, 
   place_horizon_checks(trace);
   if (protection_.in_use()) place_protection_checks(trace);
   share_guards(trace);
-  find_live_flags(trace);
+  plan_flags(trace);
   return trace;
 }
 

@@ -34,9 +34,6 @@ constexpr u8 flag_c = 2;
 constexpr u8 flag_v = 4;
 constexpr u8 all_flags = flag_nz | flag_c | flag_v;
 
-/// The flags that a condition tests.
-u8 flags_of(u8 condition);
-
 /// The addresses that an access is specialised for. A guard leaves the translation for any other address.
 struct Target {
   u32 base = 0;
@@ -84,6 +81,8 @@ struct TraceStep {
   bool looks_ahead = false;   ///< It may ask for a wait beyond `DmaLag::max_reach`.
   unsigned worst_cycles = 0;  ///< Its cost with every stall at its longest.
   u8 live_flags = all_flags;  ///< The flags that may be read after it, before they are written again.
+  bool defers_flags =
+      false;  ///< It is a `Comparison` whose flags are stored only by the exits that follow it.
 
   const Instruction& instruction() const { return cached->instruction; }
   bool is_posted() const { return outcome.data.region == Region::io_port && instruction().is_store(); }
@@ -120,9 +119,6 @@ struct Trace {
   bool loops = false;            ///< It is a way round a short loop.
   const Fork* fork = nullptr;    ///< The one that it goes on from, if any.
 };
-
-u8 flags_read(const TraceStep& step);
-u8 flags_written(const TraceStep& step);
 
 /// Whether the instruction can be translated, and has run often enough to be worth it.
 bool is_hot(const CachedInstruction& cached);

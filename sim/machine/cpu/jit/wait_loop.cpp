@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/machine/cpu/jit/flag_use.hpp"
+
 namespace beamsim::jit {
 namespace {
 

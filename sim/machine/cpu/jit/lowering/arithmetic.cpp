@@ -52,7 +52,7 @@ void Translator::shift_by_register(Operand to) {
   const Operand carry = e_.field(flags_.carry);
   const bool store_carry = is_live(flag_c);
   const Shift shift = in().shift;
-  e_.move(t1, home(in().ra).sized(1));
+  e_.move(t1, value(in().ra, t1).sized(1));
   if (shift == Shift::ror) {
     e_.compute(Alu::ror, t0, home(in().rm), t1);
     if (store_carry) {
@@ -115,6 +115,10 @@ void Translator::move_or_shift() {
 void Translator::data_processing() {
   const Op op = in().op;
   if (op == Op::mov || op == Op::mvn) return move_or_shift();
+  if (step_->defers_flags && in().rd == no_register) {
+    e_.guest_flags = 0;  // The step that tests them makes the comparison.
+    return;
+  }
   if (op == Op::sub && in().rd == no_register && in().rm == no_register && in().imm == 0)
     return compare_with_zero();
   const bool sets_flags = (flags_written(*step_) & step_->live_flags) != 0;
@@ -129,7 +133,8 @@ void Translator::data_processing() {
     Operand right = second_operand(t1);
     if (op == Op::rsb) std::swap(left, right);
     const Alu operation = operation_of(op);
-    if (op == Op::adc || op == Op::sbc) e_.compare(e_.field(flags_.carry), 1);
+    if ((op == Op::adc || op == Op::sbc) && (e_.guest_flags & flag_c) == 0)
+      e_.compare(e_.field(flags_.carry), 1);
     if (sets_flags && operation != Alu::orr && operation != Alu::eor) {
       e_.compute_flags(operation, result, left, right);
       computed = in().is_logical() ? flag_nz : all_flags;
@@ -153,7 +158,7 @@ void Translator::bit_operation() {
     case Op::xt: {
       const Operand to = in().rn == no_register ? result : t0;
       if (low != 0) e_.compute(Alu::ror, t0, home(in().rm), low);
-      const Operand part = (low != 0 ? t0 : home(in().rm)).sized(width);
+      const Operand part = (low != 0 ? t0 : value(in().rm, t0)).sized(width);
       if (in().is_signed) {
         e_.move_signed(to, part);
       } else {

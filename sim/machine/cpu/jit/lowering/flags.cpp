@@ -11,7 +11,9 @@ void write_apsr(Runtime& runtime, u32 apsr, u32 parts) { runtime.state.regs.flag
 }  // namespace
 
 Condition Translator::test(u8 condition) {
-  if ((flags_of(condition) & ~e_.guest_flags) == 0) return static_cast<Condition>(condition);
+  const auto has_all = [&](u8 flags) { return (flags_of(condition) & ~flags) == 0; };
+  if (!has_all(e_.guest_flags) && has_all(comparison_.flags)) repeat_comparison(false);
+  if (has_all(e_.guest_flags)) return static_cast<Condition>(condition);
   const auto either = [&](Condition even) { return bit(condition, 0) ? opposite(even) : even; };
   const auto even = static_cast<Condition>(condition & ~1);
   const Operand result = e_.field(flags_.result).sized(4);
@@ -47,10 +49,34 @@ Condition Translator::test(u8 condition) {
 }
 
 void Translator::store_flags(Operand result, u8 computed) {
-  if (is_live(flag_nz)) e_.move(e_.field(flags_.result), result.wide());
-  if (is_live(flag_c & computed)) e_.set_if(hs, e_.field(flags_.carry));
-  if (is_live(flag_v & computed)) e_.set_if(vs, e_.field(flags_.overflow));
+  if (!step_->defers_flags)
+    store_host_flags(flags_written(*step_) & step_->live_flags & (computed | flag_nz), result);
   e_.guest_flags = (e_.guest_flags & ~flags_written(*step_)) | computed;
+}
+
+void Translator::store_host_flags(u8 flags, Operand result) {
+  if ((flags & flag_nz) != 0) e_.move(e_.field(flags_.result), result.wide());
+  if ((flags & flag_c) != 0) e_.set_if(hs, e_.field(flags_.carry));
+  if ((flags & flag_v) != 0) e_.set_if(vs, e_.field(flags_.overflow));
+}
+
+void Translator::repeat_comparison(bool wants_result) {
+  Operand left = home(comparison_.left);
+  const Operand right = comparison_.right != no_register ? home(comparison_.right) : comparison_.constant;
+  if (comparison_.undo != 0) e_.compute(Alu::add, t1, std::exchange(left, t1), comparison_.undo);
+  if (comparison_.adds || wants_result) {
+    e_.compute_flags(comparison_.adds ? Alu::add : Alu::sub, t1, left, right);
+  } else {
+    e_.compare(left, right);
+  }
+  e_.guest_flags = comparison_.flags;
+}
+
+void Translator::follow_comparison() {
+  const Comparison latest = Comparison::of(*step_);
+  if (latest.flags == 0) return comparison_.outlive(*step_);
+  comparison_ = latest;
+  is_deferred_ = step_->defers_flags;
 }
 
 /// The commonest comparison always sets the carry and clears the overflow, and one store does both.

@@ -19,6 +19,7 @@ Translation Translator::emit(const u8* address) {
     step_ = &step;
     here_ = step.at;
     translate_step();
+    follow_comparison();
     counts_.cycles += step.timing.cycles;
     ++counts_.instructions;
   }
@@ -233,6 +234,10 @@ void Translator::skip_if_wait_loop() {
 }
 
 void Translator::flush_counts(bool by_side_exit) {
+  if (is_deferred_ && comparison_.flags != 0) {
+    repeat_comparison(true);
+    store_host_flags(comparison_.flags, t1);
+  }
   e_.guest_flags = 0;  // No one will ask for them, so a back end need not keep them.
   end_pass(counts_.instructions, by_side_exit);
   advance_posted_cursor();
@@ -265,14 +270,16 @@ Label Translator::exit_label(Exit exit) {
 
 Label Translator::cold_path(std::function<void()> emit) {
   const Label label = e_.new_label();
-  cold_paths_.emplace_back(
-      [this, label, emit = std::move(emit), step = step_, here = here_, counts = counts_] {
-        step_ = step;
-        here_ = here;
-        counts_ = counts;
-        e_.bind(label);
-        emit();
-      });
+  cold_paths_.emplace_back([this, label, emit = std::move(emit), step = step_, here = here_, counts = counts_,
+                            comparison = comparison_, is_deferred = is_deferred_] {
+    step_ = step;
+    here_ = here;
+    counts_ = counts;
+    comparison_ = comparison;
+    is_deferred_ = is_deferred;
+    e_.bind(label);
+    emit();
+  });
   return label;
 }
 

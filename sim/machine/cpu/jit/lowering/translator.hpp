@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "sim/machine/cpu/jit/emitter.hpp"
-#include "sim/machine/cpu/jit/trace.hpp"
+#include "sim/machine/cpu/jit/flag_use.hpp"
 
 namespace beamsim::jit {
 
@@ -122,8 +122,12 @@ class Translator {
   /// Sets the host's flags, and returns the condition that they meet if the guest's `condition` passes.
   Condition test(u8 condition);
   bool is_live(u8 flag) const { return (flags_written(*step_) & step_->live_flags & flag) != 0; }
-  /// Stores the live flags of an operation. The host's flags hold those in `computed`.
+  /// Stores the live flags of an operation, unless it defers them. The host's flags hold those in `computed`.
   void store_flags(Operand result, u8 computed = 0);
+  void store_host_flags(u8 flags, Operand result);
+  /// Sets the host's flags by `comparison_`. It overwrites t1, where it leaves the result if that is wanted.
+  void repeat_comparison(bool wants_result);
+  void follow_comparison();
   void compare_with_zero();
   void transfer_apsr();
   void write_nzcv(Operand from);
@@ -222,6 +226,8 @@ class Translator {
   const TraceStep* step_ = nullptr;
   Position here_;
   Counts counts_;
+  Comparison comparison_;
+  bool is_deferred_ = false;  // Its flags have not been stored.
   bool fpu_checked_ = false;
   bool fp_mode_checked_ = false;
   std::vector<u16> lines_fetched_;
