@@ -16,21 +16,24 @@ bool is_for_sound(Machine& machine, unsigned exception) {
   return std::ranges::count(machine.console().chip().sound_interrupts(), exception - first_interrupt) != 0;
 }
 
-std::vector<AddressRange> registers_for_loading(Console& console) {
+/// Those of each USB socket, and of the card.
+std::array<AddressRange, 3> registers_for_loading(Console& console) {
   const Board& board = console.description();
-  std::vector<AddressRange> ranges;
-  for (const std::optional<Board::Socket>& socket : board.usb) {
-    if (socket) ranges.push_back(console.chip().usb_registers(socket->controller));
-  }
-  if (board.card_slot) ranges.push_back(console.chip().card_registers(*board.card_slot));
-  return ranges;
+  const auto of_socket = [&](const std::optional<Board::Socket>& socket) {
+    return socket ? console.chip().usb_registers(socket->controller) : AddressRange{};
+  };
+  const auto& [first, second] = board.usb;
+  return {of_socket(first), of_socket(second),
+          board.card_slot ? console.chip().card_registers(*board.card_slot) : AddressRange{}};
 }
 
-/// Most batches have none, and without a branch this finds that out with vector instructions.
-bool has_value_in(std::span<const LogEntry> entries, AddressRange range) {
+/// A bit for each range that holds one of the values. It has no branch, so that it can use vectors.
+u32 ranges_reached(std::span<const LogEntry> entries, const std::array<AddressRange, 4>& ranges) {
   u32 found = 0;
-  for (const LogEntry& entry : entries) found |= range.holds(entry.value) ? ~0U : 0;
-  return found != 0;
+  for (const LogEntry& entry : entries) {
+    for (unsigned i = 0; i < ranges.size(); ++i) found |= ranges[i].holds(entry.value) ? 1U << i : 0;
+  }
+  return found;
 }
 
 /// What has been added to a running total since it was `earlier`.
@@ -161,24 +164,25 @@ void Profiler::passed(const Passes& passes) {
 
   if (machine_.active_exception() == 0) free_ += passes.end - passes.start;
   if (counts) cost_table().add(passes);
-  if (loads(passes)) last_loading_ = passes.start;
-  if (goes_deeper(passes)) note_stack(passes.start, passes.records());
+  const u32 foot = hazards_.stack().memory.base;
+  const auto& [first, second, card] = loading_registers_;
+  const u32 reached = ranges_reached(passes.pointers, {first, second, card, {foot, lowest_sp_ - foot}});
+  for (unsigned i = 0; i < loading_registers_.size(); ++i) {
+    if (bit(reached, i) && is_loading_through(loading_registers_[i].base) && loads(passes))
+      last_loading_ = passes.start;
+  }
+  if ((bit(reached, loading_registers_.size()) || is_new_depth(passes.all.sp)) && may_go_deeper(passes))
+    note_stack(passes.start, passes.records());
 }
 
 bool Profiler::loads(const Passes& passes) const {
-  const auto is_loading = [&](const LogEntry& entry) {
+  return std::ranges::any_of(passes.pointers, [&](const LogEntry& entry) {
     return (*passes.table)[entry.path].kind == LogEntry::Kind::device_address &&
            is_loading_through(entry.value);
-  };
-  return std::ranges::any_of(loading_registers_, [&](const AddressRange& range) {
-    return has_value_in(passes.pointers, range) && is_loading_through(range.base) &&
-           std::ranges::any_of(passes.pointers, is_loading);
   });
 }
 
-bool Profiler::goes_deeper(const Passes& passes) const {
-  const u32 foot = hazards_.stack().memory.base;
-  if (!is_new_depth(passes.all.sp) && !has_value_in(passes.pointers, {foot, lowest_sp_ - foot})) return false;
+bool Profiler::may_go_deeper(const Passes& passes) const {
   if (machine_.registers().process_stack) return false;
   return !may_borrow_sp() || std::ranges::any_of(passes.pointers, [&](const LogEntry& entry) {
     return is_new_depth(entry.value) && (*passes.table)[entry.path].last_kind == Executed::Kind::store;

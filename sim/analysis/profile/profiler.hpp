@@ -40,7 +40,7 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   CostTable& cost_table();
   bool is_loading_through(u32 address) const;
   bool loads(const Passes& passes) const;
-  bool goes_deeper(const Passes& passes) const;
+  bool may_go_deeper(const Passes& passes) const;
   bool may_borrow_sp() const;
   bool is_new_depth(u32 pointer) const;
   /// The stack pointer that the instruction shows, if the stack has never been so deep.
@@ -74,7 +74,7 @@ class Profiler : CpuObserver, FrameObserver, LineObserver {
   Cycle asleep_ = 0;
   u32 lowest_sp_;
   bool handler_borrows_sp_;
-  std::vector<AddressRange> loading_registers_;  // They rule most addresses out quickly.
+  std::array<AddressRange, 3> loading_registers_;  // They rule most addresses out quickly.
 
   Profile::Game game_;
   Cycle free_ = 0;  // In this video frame.

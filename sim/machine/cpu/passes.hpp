@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <span>
@@ -163,10 +164,15 @@ class PassLog : NonCopyable {
 
   // For the iterations of a wait loop that are skipped.
   void add(LogEntry entry) { *entries.cursor++ = entry; }
-  /// Ends a pass along the same path as the last, which reaches the same `count` addresses.
-  void add_again(u32 path, unsigned count) {
-    for (unsigned i = 0; i < count; ++i, ++addresses.cursor) *addresses.cursor = *(addresses.cursor - count);
-    add({path, 1});
+  /// Ends that many passes along the same path as the last. They reach the same `count` addresses.
+  void add_again(u32 path, u32 count, u32 times) {
+    entries.cursor = std::fill_n(entries.cursor, times, LogEntry{path, 1});
+    const u32* last = addresses.cursor - count;
+    if (count == 1) {
+      addresses.cursor = std::fill_n(addresses.cursor, times, u32{*last});
+    } else {
+      for (; times > 0; --times) addresses.cursor = std::copy_n(last, count, addresses.cursor);
+    }
   }
   /// The last `count` passes, which took that path, run that many more times. They must follow another such.
   void repeat(u32 path, u32 count, u32 more_times);

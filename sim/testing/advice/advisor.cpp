@@ -36,9 +36,14 @@ Advisor::Advisor(Session& session) : session_(session) {
 }
 
 void Advisor::update() {
-  constexpr size_t max_checkpoints = 32;
+  constexpr size_t max_checkpoints = 64;
   const u64 frame = session_.monitor().frame_number();
-  if (!packer_ || (!checkpoints_.empty() && frame < checkpoints_.back().frame + frames_apart_)) return;
+  if (!packer_) return;
+  // Start-up can take as long as dozens of frames, so one comes straight after it.
+  const auto frame_after = [&](const Checkpoint& last) {
+    return last.frame + (last.frame == 0 ? 1 : frames_apart_);
+  };
+  if (!checkpoints_.empty() && frame < frame_after(checkpoints_.back())) return;
   if (checkpoints_.size() == max_checkpoints) {
     for (size_t i = 1; i < max_checkpoints / 2; ++i) checkpoints_[i] = std::move(checkpoints_[2 * i]);
     checkpoints_.resize(max_checkpoints / 2);

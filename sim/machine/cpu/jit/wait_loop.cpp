@@ -104,8 +104,8 @@ void WaitLoop::log_to(PassLog& log, u32 path) {
   }
 }
 
-/// Goes through the iterations of one skip. A plain loop reads one variable in SRAM and logs nothing.
-template <bool is_plain>
+/// Goes through the iterations of one skip. A plain loop reads one variable in SRAM.
+template <bool is_plain, bool logs>
 class WaitLoop::Skipper {
  public:
   Skipper(const WaitLoop& loop, Cycle start) : loop_(loop), cycles_(loop.cycles_), time_(start) {}
@@ -136,31 +136,31 @@ class WaitLoop::Skipper {
  private:
   static constexpr Contention::Pattern no_waits{1, never};
 
-  bool logs() const { return !is_plain && loop_.log_ != nullptr; }
   Cycle end_of(Cycle time) const {
     if (is_plain) return time + *reinterpret_cast<const u8*>(origin_ + time) + cycles_;
     for (const SramAccess& access : loop_.sram_accesses_) time += loop_.sram_->covered_wait(time + access.at);
     return time + cycles_;
   }
   void skip_to(Cycle end) {
-    if (logs() && end != time_ + cycles_) loop_.log_stalls(time_);
-    if (logs()) loop_.log_->add_again(loop_.path_, loop_.addresses_);
+    if (logs && end != time_ + cycles_) loop_.log_stalls(time_);
+    if (logs) loop_.log_->add_again(loop_.path_, loop_.addresses_, 1);
     time_ = end;
     ++iterations_;
   }
   /// Skips the iterations that start before `limit`, until one would stall. Returns whether one would.
   bool skip_unstalled(Cycle limit) {
-    for (; time_ < limit; skip_to(time_ + cycles_)) {
-      if (end_of(time_) != time_ + cycles_) return true;
-    }
-    return false;
+    u32 count = 0;
+    for (; time_ < limit && end_of(time_) == time_ + cycles_; time_ += cycles_) ++count;
+    iterations_ += count;
+    if (logs) loop_.log_->add_again(loop_.path_, loop_.addresses_, count);
+    return time_ < limit;
   }
   /// The last `length` iterations, which took `span` cycles, run again as often as fits before `end`.
   void repeat(u64 length, Cycle span, Cycle end) {
     const u32 repeats = static_cast<u32>(end - time_) / static_cast<u32>(span);
     time_ += repeats * span;
     iterations_ += repeats * length;
-    if (logs()) loop_.log_->repeat(loop_.path_, static_cast<u32>(length), repeats);
+    if (logs) loop_.log_->repeat(loop_.path_, static_cast<u32>(length), repeats);
   }
 
   /// Nothing stalls until `end`.
@@ -209,8 +209,12 @@ class WaitLoop::Skipper {
     skipper.skip_towards(horizon);
     return {skipper.time() - start, skipper.iterations() * instructions_};
   };
-  const bool is_plain = log_ == nullptr && sram_accesses_.size() == 1;
-  return is_plain ? skip_with(Skipper<true>(*this, start)) : skip_with(Skipper<false>(*this, start));
+  const bool is_plain = sram_accesses_.size() == 1;
+  if (log_ != nullptr)
+    return is_plain ? skip_with(Skipper<true, true>(*this, start))
+                    : skip_with(Skipper<false, true>(*this, start));
+  return is_plain ? skip_with(Skipper<true, false>(*this, start))
+                  : skip_with(Skipper<false, false>(*this, start));
 }
 
 }  // namespace beamsim::jit

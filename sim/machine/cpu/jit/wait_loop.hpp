@@ -32,7 +32,7 @@ class WaitLoop {
     u32 path = 0;  ///< That of its stalls in the log.
   };
 
-  template <bool is_plain>
+  template <bool is_plain, bool logs>
   class Skipper;
 
   void log_stalls(Cycle time) const;
