@@ -102,6 +102,7 @@ void Machine::add_breakpoint(u32 address) { parts_->core.add_breakpoint(address)
 void Machine::remove_breakpoint(u32 address) { parts_->core.remove_breakpoint(address); }
 void Machine::add_watchpoint(const Watchpoint& watchpoint) { parts_->core.add_watchpoint(watchpoint); }
 void Machine::remove_watchpoint(const Watchpoint& watchpoint) { parts_->core.remove_watchpoint(watchpoint); }
+void Machine::watch_stack_frames(StackLimit limit) { parts_->core.watch_stack_frames(limit); }
 
 Context& Machine::context() { return parts_->context; }
 Console& Machine::console() { return parts_->console; }

@@ -53,6 +53,7 @@ class Machine : NonCopyable {
   void remove_breakpoint(u32 address);
   void add_watchpoint(const Watchpoint& watchpoint);
   void remove_watchpoint(const Watchpoint& watchpoint);
+  void watch_stack_frames(StackLimit limit);
 
   Context& context();
   Console& console();

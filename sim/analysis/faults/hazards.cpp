@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "sim/analysis/faults/instruction_at.hpp"
 #include "sim/analysis/wording.hpp"
 #include "sim/machine/boards/console.hpp"
 #include "sim/machine/cpu/registers.hpp"
@@ -88,7 +87,7 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
   }
   if (stack_.neighbour != nullptr) {
     machine.add_watchpoint({stack_.limit, stack_guard, false, true});
-    watch_large_frames();
+    machine.watch_stack_frames({stack_.limit, stack_guard});
   }
   if (const std::optional<u32> address = preset_ram(image)) {
     // It is polled, so that it also fails a check that starts later.
@@ -116,28 +115,8 @@ void Hazards::system_reset() {
   watch_null_page();
 }
 
-/// A large stack frame can leap over the guard without storing to it. Watching small frames too would be
-/// slow.
-void Hazards::watch_large_frames() {
-  constexpr u32 min_bytes = 256;
-  constexpr u32 prologue_bytes = 48;
-  for (const Symbol& function : symbols_.functions()) {
-    const u32 end = function.address + std::min(function.size, prologue_bytes);
-    for (u32 address = function.address; address < end;) {
-      const Instruction in = instruction_at(machine_, address);
-      if (in.may_branch() || in.op == Op::undefined) break;
-      address = in.next();
-      if (in.op != Op::sub || in.rd != sp || in.rn != sp || in.imm < min_bytes) continue;
-      const bool is_new = large_frames_.emplace(in.address, in.imm).second;
-      if (is_new) machine_.add_breakpoint(in.address);
-    }
-  }
-}
-
-void Hazards::breakpoint_reached(u32 address) {
-  const auto frame = large_frames_.find(address);
-  if (frame == large_frames_.end() || machine_.registers().process_stack) return;
-  check_stack(machine_.reg(sp) - frame->second, address, machine_.now());
+void Hazards::frame_passed_stack_limit(u32 address) {
+  if (!machine_.registers().process_stack) report_stack(address, machine_.now());
 }
 
 void Hazards::watchpoint_reached(u32 address, u32 size, bool is_store) {

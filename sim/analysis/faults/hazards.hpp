@@ -57,7 +57,7 @@ class Hazards : CallFollower, public FrameObserver {
 
   void watchpoint_reached(u32 address, u32 size, bool is_store) override;
   void accessed(const WatchedAccess& access) override;
-  void breakpoint_reached(u32 address) override;
+  void frame_passed_stack_limit(u32 address) override;
   void call_started(const HandlerCall& call) override;
   void call_ended(const HandlerCall& call) override;
   void exception_returned(unsigned number, Cycle time) override;
@@ -67,7 +67,6 @@ class Hazards : CallFollower, public FrameObserver {
   void frame_ended(const VideoFrame& frame, bool complete) override;
 
   void watch_null_page();
-  void watch_large_frames();
   const std::string& null_message(const WatchedAccess& access);
   void check_for_lost_sync(const HandlerCall& call, const Blocker& blocker);
   bool is_after_overrun(Cycle time) const;
@@ -81,7 +80,6 @@ class Hazards : CallFollower, public FrameObserver {
   const Symbols& symbols_;
   const LineTiming& timing_;
   StackRoom stack_;
-  std::map<u32, u32> large_frames_;  // Their sizes, by the instruction that makes room for them.
   VectorReads vector_reads_;
   bool has_null_page_ = false;
   bool watching_null_page_ = false;

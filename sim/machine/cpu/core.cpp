@@ -196,6 +196,11 @@ void Core::remove_watchpoint(const Watchpoint& watchpoint) {
   code_.timing_changed();
 }
 
+void Core::watch_stack_frames(StackLimit limit) {
+  probes_.stack_limit = limit;
+  code_.timing_changed();
+}
+
 void Core::serialize(Archive& archive) {
   archive(state_, exceptions_, system_);
   if (!archive.loading()) return;

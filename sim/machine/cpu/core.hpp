@@ -33,6 +33,7 @@ class Core : NonCopyable {
   void remove_breakpoint(u32 address);
   void add_watchpoint(const Watchpoint& watchpoint);
   void remove_watchpoint(const Watchpoint& watchpoint);
+  void watch_stack_frames(StackLimit limit);
   Exceptions& exceptions() { return exceptions_; }
   std::optional<int> exit_code() const { return system_.exit_code(); }
   /// The address of the instruction in progress, or else of the next.

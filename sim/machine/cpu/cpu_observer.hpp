@@ -40,6 +40,12 @@ struct Watchpoint {
   bool operator==(const Watchpoint&) const = default;
 };
 
+/// A function's stack frame can leap over a watchpoint without storing to it. This sees it being made.
+struct StackLimit {
+  u32 address = 0;
+  u32 min_frame = ~0U;  ///< Smaller frames are not checked.
+};
+
 /// An instruction that is about to touch a passive watchpoint.
 struct WatchedAccess {
   u32 pc = 0;
@@ -92,6 +98,9 @@ class CpuObserver : public Observer<CpuObserver> {
   virtual void watchpoint_reached(u32 /*address*/, u32 /*size*/, bool /*is_store*/) {}
   /// The machine's registers, time and count of instructions are not current.
   virtual void accessed(const WatchedAccess& /*access*/) {}
+  /// The instruction at that address is about to take SP below the `StackLimit`. The registers are not
+  /// current.
+  virtual void frame_passed_stack_limit(u32 /*address*/) {}
 
  private:
   friend class Probes;

@@ -26,7 +26,7 @@ struct Issue {
   Outcome outcome;
   u32 address = 0;  ///< Of its data.
   unsigned extra_cycles = 0;
-  u32 sp = 0;  ///< While tracing.
+  u32 sp = 0;  ///< While tracing, or if it makes a frame that is checked.
   SlowPathReason slow_path = SlowPathReason::none;
   bool watched = false;
 };
@@ -45,7 +45,7 @@ class Issuer : NonCopyable {
     const Instruction& in = cached.instruction;
     const Registers& regs = state_.regs;
     Issue issue{&cached, {.code = cached.timed_region, .in_it_block = regs.it != 0}};
-    if (probes_.tracing()) issue.sp = read(sp);
+    if (probes_.tracing() || probes_.checks_frame(in)) issue.sp = read(sp);
     Protection& protection = state_.protection;
     if (protection.in_use() && !protection.allows(Protection::Use::execute, in.address, in.size)) {
       issue.slow_path = SlowPathReason::protected_code;

@@ -51,6 +51,13 @@ class Probes : NonCopyable {
   void report_access();
   void forget_reported_access() { reported_access_.reset(); }
 
+  StackLimit stack_limit;
+  /// Whether it makes a stack frame that must be held against that limit.
+  bool checks_frame(const Instruction& in) const {
+    return in.op == Op::sub && in.rd == sp && in.rn == sp && in.rm == no_register &&
+           in.imm >= stack_limit.min_frame;
+  }
+
   /// Counts the observers that want to hear of every instruction.
   void trace(bool wanted);
   bool tracing() const { return tracers_ != 0; }

@@ -187,5 +187,28 @@ TEST_F(Lockstep, AStructSlidesOverTheEdgesOfMemories) {
   }
 }
 
+TEST_F(Lockstep, AFrameThatPassesTheStackLimitIsReportedFromHotCode) {
+  struct Frames : CpuObserver {
+    void frame_passed_stack_limit(u32 address) override { places.push_back(address); }
+    std::vector<u32> places;
+  };
+  // The stack sinks by 8 bytes a round, so a frame of 96 lies across the limit in 12 rounds.
+  const std::vector<u8> program = assemble(R"(
+      movs r0, #200
+   1: sub sp, #96; add sp, #96; sub sp, #8; subs r0, #1; bne 1b
+   2: b 2b)");
+  Pair pair(1);
+  pair.both([&](Rig& rig) {
+    Frames frames;
+    rig.core.probes().observers.add(frames);
+    rig.put(Rig::flash_code, program);
+    rig.start(Rig::flash_code);
+    rig.core.watch_stack_frames({.address = rig.regs().r[sp] - 1000, .min_frame = 64});
+    rig.core.run_until(3000);
+    EXPECT_EQ(frames.places, std::vector(12, Rig::flash_code + 2));
+  });
+  EXPECT_GE(pair.percent_recompiled(), 90);
+}
+
 }  // namespace
 }  // namespace beamsim::test

@@ -24,7 +24,7 @@ bool may_leave_before(const TraceStep& step) {
   if (!step.outcome.executed) return false;
   const bool guarded = step.guard || step.uses_bus() || (in.is_store() && step.target.in_sram) ||
                        step.outcome.data.misalignment != 0;
-  return guarded || in.uses_fpu() || in.op == Op::div || in.op == Op::cbz;
+  return guarded || step.checks_frame || in.uses_fpu() || in.op == Op::div || in.op == Op::cbz;
 }
 
 void find_live_flags(Trace& trace) {

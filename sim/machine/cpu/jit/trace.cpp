@@ -318,6 +318,7 @@ std::optional<TraceStep> TracePlanner::predict(const Position& at, BlockMode mod
       predict_condition(step, condition, live != nullptr ? live->flags.satisfy(condition) : usually);
   if (!step.outcome.executed) return step;
   if (!may_include(*cached, mode)) return std::nullopt;
+  step.checks_frame = probes_.checks_frame(in);
   if (in.may_branch())
     step.outcome.branched = in.op == Op::cbz ? usually : predict_condition(step, in.condition, usually);
   if (!in.accesses_memory()) return step;

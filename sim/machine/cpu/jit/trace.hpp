@@ -77,6 +77,7 @@ struct TraceStep {
   std::optional<unsigned> cover_at_fork;
   bool checks_code = false;  ///< The MPU is asked whether the instruction may run.
   bool checks_data = false;
+  bool checks_frame = false;  ///< It is left to Unicorn if it passes the `StackLimit`.
   bool checks_lag = false;    ///< It is left to Unicorn if it could tell that DMA lags.
   bool looks_ahead = false;   ///< It may ask for a wait beyond `DmaLag::max_reach`.
   unsigned worst_cycles = 0;  ///< Its cost with every stall at its longest.

@@ -62,12 +62,13 @@ class PlainMiss {
     e_.compute(Alu::sub, time, now_, fetch_.lead);
     if (fetch_.is_sequential() && fetch_.lead != 0) {
       // If the line before was the last miss, this one is requested no sooner than that has been taken.
+      const Label requested = e_.new_label();
+      e_.branch(time, hs, e_.field(last.line_taken_at), requested);
       e_.compute(Alu::lsr, other, used_at(t2).plus(-i64{sizeof(Cycle)}), 1);
-      e_.compare(other, e_.field(last.ended));
-      e_.move(other, e_.field(last.line_taken_at));
-      e_.move_if(ne, other, time);
-      limit(time, lo, other);
+      e_.branch(other, ne, e_.field(last.ended), requested);
+      e_.move(time, e_.field(last.line_taken_at));
       limit(time, hi, now_);
+      e_.bind(requested);
     }
     const auto store_later = [&](const Cycle& field, i64 cycles) {
       e_.load_address(other, memory_at(time, wait_states + cycles));

@@ -92,6 +92,10 @@ void Translator::prepare() {
   if (in().accesses_memory()) guard_access();
   if (step_->checks_data) guard_protection(Protection::use_by(in()));
   if (in().op == Op::div) guard_division();
+  if (step_->checks_frame) {
+    e_.compute(Alu::sub, t0, home(sp), runtime_.probes.stack_limit.address);
+    e_.branch(t0, lo, in().imm, exit_here(Exit::Kind::fallback));
+  }
 }
 
 void Translator::fetch() {
