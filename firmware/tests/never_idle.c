@@ -10,7 +10,7 @@
 enum { SECTORS = 16, WORDS = SECTORS * SD_SECTOR / 4, CARD_SECTORS = 16384 };
 
 static uint32_t words[WORDS];
-static volatile float floats[WORDS];
+static volatile uint32_t copies[WORDS];
 
 __attribute__((always_inline)) static inline bool stir(uint32_t round) {
   for (unsigned i = 1; i < WORDS; ++i) words[i] = words[i - 1] * 33 + (words[i] ^ round);
@@ -27,20 +27,40 @@ bool rewrite_code(uint32_t round) {
   return ((uint32_t(*)(void))((uint32_t)&code | 1))() == (uint8_t)round;
 }
 
-__attribute__((noipa)) static bool scale(float value, float factor, float divisor) {
-  for (unsigned i = 0; i < WORDS; ++i) floats[i] = value;
-  for (unsigned i = 0; i < WORDS; ++i) floats[i] = (floats[i] * factor + value) / divisor;
+/// Nothing but arithmetic, of which no round waits for the one before.
+__attribute__((noipa)) static bool scale(float value, float factor, float addend) {
+  for (unsigned i = 0; i < WORDS; ++i) {
+    __asm__ volatile("" : "+t"(value));
+    const float product = value * factor;
+    const float sum = value + addend;
+    __asm__ volatile("" : : "t"(product), "t"(sum), "t"(sum * factor), "t"(product - value));
+  }
+  return true;
+}
+
+__attribute__((noipa)) static bool divide(float dividend, float divisor) {
+  for (unsigned i = 0; i < WORDS; ++i) {
+    __asm__ volatile("" : "+t"(dividend));
+    __asm__ volatile("" : : "t"(dividend / divisor));
+  }
   return true;
 }
 
 bool float_usual(UNUSED uint32_t round) { return scale(1.1f, 0.7f, 3); }
+bool float_zeros(UNUSED uint32_t round) { return scale(0, 0.7f, 3); }
 bool float_nans(UNUSED uint32_t round) { return scale(NAN, 0.7f, 3); }
-bool float_denormals(UNUSED uint32_t round) { return scale(1e-40f, 0.7f, 3); }
-bool float_by_zero(UNUSED uint32_t round) { return scale(1.1f, 0.7f, 0); }
+bool float_denormals(UNUSED uint32_t round) { return scale(1e-40f, 0.7f, 2e-40f); }
+bool float_by_zero(UNUSED uint32_t round) { return divide(1.1f, 0); }
 
 bool float_rounding(uint32_t round) {
   enum { TOWARDS_ZERO = 3 << 22 };
   __builtin_arm_set_fpscr(TOWARDS_ZERO);
+  return float_usual(round);
+}
+
+bool float_flushing(uint32_t round) {
+  enum { FLUSH_TO_ZERO = BIT(24) };
+  __builtin_arm_set_fpscr(FLUSH_TO_ZERO);
   return float_usual(round);
 }
 
@@ -69,7 +89,7 @@ static DmaStream* start_copy(const volatile void* from) {
   DmaStream* stream = &DMA2->streams[STREAM];
   dma_clear_flags(DMA2, STREAM);
   stream->PAR = (uint32_t)from;
-  stream->M0AR = (uint32_t)floats;
+  stream->M0AR = (uint32_t)copies;
   stream->NDTR = WORDS;
   stream->FCR = DMA_DMDIS | DMA_FTH_FULL;
   stream->CR = DMA_MEMORY_TO_MEMORY | DMA_WORDS | DMA_PINC | DMA_MINC | DMA_EN;
@@ -99,7 +119,7 @@ bool sample_by_dma(uint32_t round) {
   clock_enable(&RCC->APB2ENR, APB2_TIM8);
   DmaStream* stream = &DMA2->streams[STREAM];
   stream->PAR = (uint32_t)&GPIOE->IDR;
-  stream->M0AR = (uint32_t)floats;
+  stream->M0AR = (uint32_t)copies;
   stream->NDTR = WORDS;
   stream->FCR = DMA_DMDIS | DMA_FTH_FULL;
   stream->CR = DMA_CHSEL(TIM8_UP_CHANNEL) | DMA_FROM_PERIPHERAL | DMA_WORDS | DMA_MINC | DMA_CIRC | DMA_EN;

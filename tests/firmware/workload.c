@@ -5,6 +5,7 @@
 
 #include "firmware/kernel/semihosting.h"
 #include "firmware/kernel/startup.h"
+#include "firmware/kernel/stm32f405.h"
 
 enum { WIDTH = 640, TILE = 16, TILES = 16, ROUNDS = 200 };
 
@@ -109,6 +110,9 @@ int main(void) {
     in.halves[i] = (noise = noise * 1664525 + 1013904223) >> 16;
 
   int failures = 0;
+#ifdef CACHED  // As a game sets the flash up. Out of reset it has no wait states and no caches.
+  FLASH_ACR = FLASH_LATENCY(5) | FLASH_ICEN | FLASH_DCEN;
+#endif
 #ifdef BENCHMARK  // One kernel alone, for long enough to time.
   for (unsigned round = 0; round < BENCHMARK_ROUNDS; ++round) {
     kernels[BENCHMARK].kernel(round % ROUNDS);
