@@ -147,6 +147,19 @@ static void load_code(uint8_t value) {
   see(((uint32_t(*)(void))((uint32_t)&code[1][word] | 1))());
 }
 
+/// Changes what a stream that is under way depends on.
+static void disturb(void) {
+  Timer* timer = one_in(2) ? TIM1 : TIM8;
+  const uint32_t gate = one_in(2) ? AHB1_GPIOE : AHB1_DMA2;
+  switch (below(5)) {
+    case 0: timer->EGR = TIM_UG; return;
+    case 1: timer->PSC = below(2); return;
+    case 2: GPIOE->MODER = (one_in(2) ? ~0U : state) & 0x55555555; return;
+    case 3: RCC->CFGR = one_in(2) ? RCC_PPRE2_DIV2 : 0; return;
+    default: RCC->AHB1ENR &= ~gate; return clock_enable(&RCC->AHB1ENR, gate);
+  }
+}
+
 static void do_something(void) {
   static uint32_t own[256];
   static Register* const polled[] = {&DMA2->streams[0].CR,
@@ -161,7 +174,7 @@ static void do_something(void) {
   volatile uint32_t* at = one_in(2) ? own : (uint32_t*)some_buffer();
   unsigned count = 1 + below(200);
   uint32_t sum = 0;
-  switch (below(16)) {
+  switch (below(17)) {
     case 0: return load_and_store(at, count);
     case 1: return work_in_sram(at, count);
     case 2: memmove((void*)at, some_buffer(), count); return;
@@ -188,6 +201,7 @@ static void do_something(void) {
       return;
     case 10: GPIOE->ODR = state; return;
     case 11: return load_code(count);
+    case 12: return disturb();
     default:
       for (const Register* reg = polled[below(COUNT_OF(polled))]; count != 0; --count) sum = sum * 3 + *reg;
       return see(sum);

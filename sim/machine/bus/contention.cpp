@@ -2,11 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 
 #include "peripherals/core/archive.hpp"
 
 namespace beamsim {
 namespace {
+
+/// A reservation with this for its stream is a slot that a lock has put off, and that was still to come at
+/// the next lock. That happens after an exception's frame is popped, as the CPU goes on meanwhile.
+constexpr unsigned earlier_lock = SystemMemory::max_streams;
+constexpr auto is_from_earlier_lock = [](const auto& reservation) {
+  return reservation.stream == earlier_lock;
+};
 
 Cycle end_of(const Slots& slots) {
   return slots.count == 0 ? 0 : slots.first + Cycle{slots.count - 1} * slots.period + slots.length;
@@ -52,6 +60,7 @@ inline void Contention::add(unsigned stream, const Slots& slots) {
   const bool reserves = slots.count != 0 && slots.length != 0;
   if (reserves) add(stream, slots);
   if (cancelled || (reserves && are_dense(slots))) {
+    std::erase_if(reservations_, is_from_earlier_lock);
     slide_to(now);
   } else if (reserves) {
     draw(reservations_.back().slots);
@@ -70,6 +79,9 @@ void Contention::begin_lag(unsigned stream, std::span<const Slots> late, Cycle n
 
 void Contention::end_lag(Cycle now) {
   reservations_.swap(before_lag_);
+  std::erase_if(reservations_, is_from_earlier_lock);
+  std::ranges::copy_if(before_lag_, std::inserter(reservations_, reservations_.begin()),
+                       is_from_earlier_lock);
   slide_to(now);
 }
 
@@ -78,6 +90,7 @@ void Contention::lock(Cycle time, unsigned beats) {
   const u8* const waits = &table_[time - start_];
   const u8 length = *std::max_element(waits + 1, waits + std::max(beats, 2U));
   if (length == 0) return;
+  if (end_of(put_off_) > time) reservations_.insert(reservations_.begin(), {earlier_lock, put_off_});
   put_off_ = {time + beats, length};
   draw_slot(static_cast<i64>(put_off_.first - start_), length);
 }

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <random>
 
+#include "peripherals/core/archive.hpp"
 #include "sim/machine/cpu/decoder/decoder.hpp"
 #include "sim/machine/cpu/semihosting.hpp"
 #include "tests/sim/machine/rig.hpp"
@@ -58,6 +59,23 @@ TEST(Decoder, KnowsWhichRegistersUnicornUses) {
     address += 4;
     ++tried;
   }
+}
+
+TEST(Contention, KeepsASlotThatALockHasPutOffBeyondTheNextLock) {
+  const auto table = std::make_unique<Contention>();
+  const Slots slots{.first = 98, .length = 2, .period = 100, .count = 1};  // It has the memory from 102.
+  table->reserve(0, slots, 94);
+  table->lock(100, 8);
+  table->begin_lag(0, {}, 100);
+  table->lock(100, 4);
+  const auto waits = [](Contention& of) { return std::pair(of.wait(104), of.wait(108)); };
+  const std::pair expected(2U, 2U);
+  EXPECT_EQ(waits(*table), expected);
+  table->end_lag(104);
+  EXPECT_EQ(waits(*table), expected);
+  const auto loaded = std::make_unique<Contention>();
+  load_state(save_state(*table), *loaded);
+  EXPECT_EQ(waits(*loaded), expected);
 }
 
 TEST(Contention, GivesTheWaitThatTheReservationsImply) {
