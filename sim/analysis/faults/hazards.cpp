@@ -87,7 +87,7 @@ Hazards::Hazards(Machine& machine, const Image& image, const LineTiming& timing)
   }
   if (stack_.neighbour != nullptr) {
     machine.add_watchpoint({stack_.limit, stack_guard, false, true});
-    machine.watch_stack_frames({stack_.limit, stack_guard});
+    machine.watch_stack_frames({{stack_.memory.base, stack_.limit - stack_.memory.base}, stack_guard});
   }
   if (const std::optional<u32> address = preset_ram(image)) {
     // It is polled, so that it also fails a check that starts later.
@@ -115,9 +115,7 @@ void Hazards::system_reset() {
   watch_null_page();
 }
 
-void Hazards::frame_passed_stack_limit(u32 address) {
-  if (!machine_.registers().process_stack) report_stack(address, machine_.now());
-}
+void Hazards::frame_passed_stack_limit(u32 address) { report_stack(address, machine_.now()); }
 
 void Hazards::watchpoint_reached(u32 address, u32 size, bool is_store) {
   const u32 here = machine_.reg(pc);

@@ -42,7 +42,7 @@ struct Watchpoint {
 
 /// A function's stack frame can leap over a watchpoint without storing to it. This sees it being made.
 struct StackLimit {
-  u32 address = 0;
+  AddressRange beyond;  ///< Where the main stack must not reach.
   u32 min_frame = ~0U;  ///< Smaller frames are not checked.
 };
 
@@ -98,8 +98,8 @@ class CpuObserver : public Observer<CpuObserver> {
   virtual void watchpoint_reached(u32 /*address*/, u32 /*size*/, bool /*is_store*/) {}
   /// The machine's registers, time and count of instructions are not current.
   virtual void accessed(const WatchedAccess& /*access*/) {}
-  /// The instruction at that address is about to take SP below the `StackLimit`. The registers are not
-  /// current.
+  /// The instruction at that address is about to make a frame that ends beyond the `StackLimit`. The
+  /// registers are not current.
   virtual void frame_passed_stack_limit(u32 /*address*/) {}
 
  private:

@@ -41,8 +41,10 @@ Cycle Issuer::charge(const Issue& issue) {
   state_.refill = step.refill;
   if (issue.cached->runs == 0 && issue.outcome.executed)
     probes_.notify(&CpuObserver::first_executed, in.address);
-  if (probes_.checks_frame(in) && issue.outcome.executed && issue.sp - probes_.stack_limit.address < in.imm)
+  if (probes_.checks_frame(in) && issue.outcome.executed && !state_.regs.process_stack &&
+      probes_.stack_limit.beyond.holds(issue.sp - in.imm)) {
     probes_.notify(&CpuObserver::frame_passed_stack_limit, in.address);
+  }
   issue.cached->update_profile(issue.outcome, issue.address);
   for (unsigned i = 0; i < step.lines.size(); ++i) {
     if (const auto& line = step.lines[i]) now += bus_.accelerator().fetch(*line, now + i);

@@ -92,10 +92,17 @@ void Translator::prepare() {
   if (in().accesses_memory()) guard_access();
   if (step_->checks_data) guard_protection(Protection::use_by(in()));
   if (in().op == Op::div) guard_division();
-  if (step_->checks_frame) {
-    e_.compute(Alu::sub, t0, home(sp), runtime_.probes.stack_limit.address);
-    e_.branch(t0, lo, in().imm, exit_here(Exit::Kind::fallback));
-  }
+  if (step_->checks_frame) guard_frame();
+}
+
+/// The stacks of an RTOS's tasks are variables, and so lie beyond the limit.
+void Translator::guard_frame() {
+  const AddressRange beyond = runtime_.probes.stack_limit.beyond;
+  const Label done = e_.new_label();
+  e_.compute(Alu::sub, t0, home(sp), beyond.base + in().imm);
+  e_.branch(t0, hs, beyond.size, done);
+  e_.branch(e_.field(runtime_.state.regs.process_stack), eq, 0, exit_here(Exit::Kind::fallback));
+  e_.bind(done);
 }
 
 void Translator::fetch() {

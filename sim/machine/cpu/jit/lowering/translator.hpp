@@ -87,6 +87,7 @@ class Translator {
   void check_horizon(unsigned lookahead);
   void pause_at_horizon();
   void prepare();
+  void guard_frame();
   void fetch();
   void wait_for_sram(Region region, unsigned later, LogEntry::Kind kind);
   void execute();
