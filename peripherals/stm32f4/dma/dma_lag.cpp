@@ -53,11 +53,12 @@ void Dma::back_off() {
 u32 Dma::peek_while_lagging(u32 offset) const {
   using namespace dma;
   const unsigned index = (offset - SxCR.offset) / stream_stride;
-  if (offset < SxCR.offset ? late_rounds_.has_passed_half(now()) : offset == SxFCR.at(index)) {
+  const bool is_flags = offset < SxCR.offset;
+  if (is_flags ? late_rounds_.has_passed_half(now()) : offset == SxFCR.at(index)) {
     ports_.memory.catch_up_dma();
     return peek(offset);
   }
-  const u32 behind = offset == SxNDTR.at(index) ? late_rounds_.bytes_behind(index, now()) : 0;
+  const u32 behind = !is_flags && offset == SxNDTR.at(index) ? late_rounds_.bytes_behind(index, now()) : 0;
   return behind != 0 ? count_left(index, streams_[index].transfer.done + behind) : Device::peek(offset);
 }
 
