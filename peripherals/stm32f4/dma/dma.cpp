@@ -75,7 +75,7 @@ u32 Dma::peek(u32 offset) const {
   if (is_lagging()) return peek_while_lagging(offset);
   if (is_behind(offset)) bulk_.target->bulk_writer->settle();
   if (offset < SxFCR.offset || (offset - SxFCR.offset) % stream_stride != 0) return Device::peek(offset);
-  const unsigned index = (offset - SxFCR.offset) / stream_stride;
+  const unsigned index = stream_at(offset);
   const DmaTransfer& transfer = streams_[index].transfer;
   const u32 held =
       std::max(transfer.done, transfer.memory_done) - std::min(transfer.done, transfer.memory_done);
@@ -85,14 +85,14 @@ u32 Dma::peek(u32 offset) const {
 
 u32 Dma::read(u32 offset) {
   // Firmware waits for a stream by polling its SxCR, which is never behind.
-  const unsigned index = (offset - SxCR.offset) / stream_stride;
+  const unsigned index = stream_at(offset);
   return index < stream_count && offset == SxCR.at(index) ? value(SxCR, index) : peek(offset);
 }
 
 void Dma::write(u32 offset, u32 data, u32 lanes) {
   if (offset < SxCR.offset) return write_flags({offset, data, lanes});
   // Most writes set up a stream that is off, which moves nothing.
-  const unsigned index = (offset - SxCR.offset) / stream_stride;
+  const unsigned index = stream_at(offset);
   const bool enables = offset == SxCR.at(index) && SxCR["EN"].of(data) != 0;
   if (may_disturb_plan(1U << index) || busy_ || enables) return write_while_active({offset, data, lanes});
   set_up_stream(index, {offset, data, lanes});
@@ -128,7 +128,7 @@ void Dma::end_busy() {
 }
 
 void Dma::apply(Write write) {
-  if (write.offset >= SxCR.offset) return write_stream((write.offset - SxCR.offset) / stream_stride, write);
+  if (write.offset >= SxCR.offset) return write_stream(stream_at(write.offset), write);
   if (write.offset < LIFCR.offset) return;
   const unsigned half = write.offset == HIFCR.offset ? 1 : 0;
   value(LISR, half) &= ~write.data;

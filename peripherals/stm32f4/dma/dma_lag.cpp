@@ -52,7 +52,7 @@ void Dma::back_off() {
 /// Firmware may poll the flags or SxNDTR, so those are worked out if they can be.
 u32 Dma::peek_while_lagging(u32 offset) const {
   using namespace dma;
-  const unsigned index = (offset - SxCR.offset) / stream_stride;
+  const unsigned index = stream_at(offset);
   const bool is_flags = offset < SxCR.offset;
   if (is_flags ? late_rounds_.has_passed_half(now()) : offset == SxFCR.at(index)) {
     ports_.memory.catch_up_dma();

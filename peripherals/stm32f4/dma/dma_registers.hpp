@@ -43,6 +43,9 @@ constexpr Register SxPAR{"SxPAR", 0x18, "PA:32", 0, stream_count, stream_stride}
 constexpr Register SxM0AR{"SxM0AR", 0x1C, "M0A:32", 0, stream_count, stream_stride};
 constexpr Register SxM1AR{"SxM1AR", 0x20, "M1A:32", 0, stream_count, stream_stride};
 constexpr Register SxFCR{"SxFCR", 0x24, "FTH:2 DMDIS (FS:3) - FEIE", 0x21, stream_count, stream_stride};
+
+/// The stream that has the register at `offset`. It means nothing for the flags, which streams share.
+constexpr unsigned stream_at(u32 offset) { return (offset - SxCR.offset) / stream_stride; }
 inline constexpr std::array register_list{LISR,   HISR,  LIFCR,  HIFCR,  SxCR,
                                           SxNDTR, SxPAR, SxM0AR, SxM1AR, SxFCR};
 

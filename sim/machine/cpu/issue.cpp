@@ -15,7 +15,8 @@ void Issuer::resolve_address(Issue& issue, u32 address) const {
   issue.outcome.data = access;
   issue.address = address;
 
-  issue.watched = probes_.is_watched(in, address);
+  const AddressRange bytes{address, in.bytes()};
+  issue.watched = probes_.watches(false, bytes, in.is_store()) || probes_.watches(true, bytes, in.is_store());
   // Transfers of registers are never split, which leaves them to the engines.
   if (has_registers(access.region) && state_.regs.continuation == 0) issue.slow_path = SlowPathReason::none;
   if (access.misalignment != 0 && (!in.may_be_unaligned() || state_.traps_unaligned)) {

@@ -34,11 +34,6 @@ class Probes : NonCopyable {
 
   std::multiset<u32> breakpoints;
   std::vector<Watchpoint> watchpoints;
-  bool is_watched(const Instruction& in, u32 address) const {
-    return std::ranges::any_of(watchpoints, [&](const Watchpoint& watchpoint) {
-      return watchpoint.sees(address, in.bytes(), in.is_store());
-    });
-  }
   /// Whether a watchpoint that is passive, or else one that is not, sees such an access.
   bool watches(bool passively, AddressRange bytes, bool is_store) const {
     return std::ranges::any_of(watchpoints, [&](const Watchpoint& watchpoint) {

@@ -20,9 +20,9 @@ class ItemObserver final : public DmaObserver {
 };
 
 /// Hashes the writes to the port of the pixels, and counts the stops of a CPU that is traced.
-class Witness final : public CpuObserver, PortListener {
+class WritesAndStops final : public CpuObserver, PortListener {
  public:
-  explicit Witness(Machine& machine) {
+  explicit WritesAndStops(Machine& machine) {
     machine.observe(*this);
     machine.console().chip().port(4).listen(0xFFFF, *this);
   }
@@ -55,8 +55,8 @@ struct LagAndPlain {
   ItemObserver observer;
   Machine lagging;
   Machine plain;
-  Witness of_lagging{lagging};
-  Witness of_plain{plain};
+  WritesAndStops of_lagging{lagging};
+  WritesAndStops of_plain{plain};
 };
 
 Image dma_firmware(const std::string& name) {

@@ -74,7 +74,7 @@ Comparison Comparison::of(const TraceStep& step) {
   const Instruction& in = step.instruction();
   const bool is_shifted = in.rm != no_register && !in.is_unshifted();
   if ((in.op != Op::add && in.op != Op::sub) || flags_written(step) == 0 || is_shifted) return {};
-  Comparison comparison{all_flags, in.op == Op::add, in.rn, in.rm, in.imm};
+  Comparison comparison{all_flags, step.defers_flags, in.op == Op::add, in.rn, in.rm, in.imm};
   if (in.rd == in.rn && in.rm == no_register && in.rd != sp) {
     comparison.undo = comparison.adds ? -in.imm : in.imm;
   } else if ((in.writes & comparison.reads()) != 0) {

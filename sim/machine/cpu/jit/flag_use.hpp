@@ -19,7 +19,8 @@ struct Comparison {
   /// Drops the flags that a later step replaces, or all of them if that overwrites an operand.
   void outlive(const TraceStep& step);
 
-  u8 flags = 0;  ///< Those that are still its own.
+  u8 flags = 0;              ///< Those that are still its own.
+  bool is_deferred = false;  ///< They have not been stored.
   bool adds = false;
   u8 left = no_register;
   u8 right = no_register;

@@ -82,8 +82,8 @@ struct TraceStep {
   bool looks_ahead = false;   ///< It may ask for a wait beyond `DmaLag::max_reach`.
   unsigned worst_cycles = 0;  ///< Its cost with every stall at its longest.
   u8 live_flags = all_flags;  ///< The flags that may be read after it, before they are written again.
-  bool defers_flags =
-      false;  ///< It is a `Comparison` whose flags are stored only by the exits that follow it.
+  /// It is a `Comparison` whose flags are stored only by the exits that follow it.
+  bool defers_flags = false;
 
   const Instruction& instruction() const { return cached->instruction; }
   bool is_posted() const { return outcome.data.region == Region::io_port && instruction().is_store(); }

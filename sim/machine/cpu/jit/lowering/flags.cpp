@@ -76,7 +76,6 @@ void Translator::follow_comparison() {
   const Comparison latest = Comparison::of(*step_);
   if (latest.flags == 0) return comparison_.outlive(*step_);
   comparison_ = latest;
-  is_deferred_ = step_->defers_flags;
 }
 
 /// The commonest comparison always sets the carry and clears the overflow, and one store does both.

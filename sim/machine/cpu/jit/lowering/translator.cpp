@@ -245,7 +245,7 @@ void Translator::skip_if_wait_loop() {
 }
 
 void Translator::flush_counts(bool by_side_exit) {
-  if (is_deferred_ && comparison_.flags != 0) {
+  if (comparison_.is_deferred && comparison_.flags != 0) {
     repeat_comparison(true);
     store_host_flags(comparison_.flags, t1);
   }
@@ -282,12 +282,11 @@ Label Translator::exit_label(Exit exit) {
 Label Translator::cold_path(std::function<void()> emit) {
   const Label label = e_.new_label();
   cold_paths_.emplace_back([this, label, emit = std::move(emit), step = step_, here = here_, counts = counts_,
-                            comparison = comparison_, is_deferred = is_deferred_] {
+                            comparison = comparison_] {
     step_ = step;
     here_ = here;
     counts_ = counts;
     comparison_ = comparison;
-    is_deferred_ = is_deferred;
     e_.bind(label);
     emit();
   });

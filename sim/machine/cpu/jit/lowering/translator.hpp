@@ -228,7 +228,6 @@ class Translator {
   Position here_;
   Counts counts_;
   Comparison comparison_;
-  bool is_deferred_ = false;  // Its flags have not been stored.
   bool fpu_checked_ = false;
   bool fp_mode_checked_ = false;
   std::vector<u16> lines_fetched_;
