@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "sim/analysis/faults/instruction_at.hpp"
 #include "sim/machine/cpu/registers.hpp"
@@ -12,18 +13,6 @@ namespace beamsim {
 namespace {
 
 using Kind = Breakpoint::Kind;
-
-/// The keys that the first list of pairs has and the second lacks, each once.
-template <class Pairs>
-auto keys_only_in(const Pairs& first, const Pairs& second) {
-  std::vector<std::remove_const_t<typename Pairs::value_type::first_type>> keys;
-  for (const auto& pair : first) {
-    if (std::ranges::count(second, pair.first, &Pairs::value_type::first) == 0 &&
-        std::ranges::count(keys, pair.first) == 0)
-      keys.push_back(pair.first);
-  }
-  return keys;
-}
 
 }  // namespace
 
@@ -37,11 +26,13 @@ BreakpointSet::~BreakpointSet() {
   goal_.reset();
   changed_ = true;
   arm();
+  disarm_unwanted();
 }
 
-unsigned BreakpointSet::add(const Breakpoint& breakpoint) {
+unsigned BreakpointSet::add(const Breakpoint& breakpoint, Filter filter) {
   replace(last_id_ + 1, breakpoint);
-  return ++last_id_;
+  progress_[++last_id_].filter = std::move(filter);
+  return last_id_;
 }
 
 void BreakpointSet::replace(unsigned id, const Breakpoint& breakpoint) {
@@ -103,8 +94,9 @@ void BreakpointSet::set_goal(const std::optional<Breakpoint>& place) {
 void BreakpointSet::arm() {
   if (!changed_) return;
   changed_ = false;
-  const auto old_addresses = std::exchange(addresses_, {});
-  const auto old_watchpoints = std::exchange(watchpoints_, {});
+  may_have_unwanted_ = true;
+  addresses_.clear();
+  watchpoints_.clear();
   times_.clear();
   const auto take = [&](unsigned id, const Breakpoint& breakpoint) {
     for (const u32 address : breakpoint.addresses(session_.image().symbols)) addresses_.emplace(address, id);
@@ -116,10 +108,29 @@ void BreakpointSet::arm() {
     if (breakpoint.enabled) take(id, breakpoint);
   }
   Machine& machine = session_.machine();
-  for (const u32 address : keys_only_in(old_addresses, addresses_)) machine.remove_breakpoint(address);
-  for (const u32 address : keys_only_in(addresses_, old_addresses)) machine.add_breakpoint(address);
-  for (const Watchpoint& gone : keys_only_in(old_watchpoints, watchpoints_)) machine.remove_watchpoint(gone);
-  for (const Watchpoint& added : keys_only_in(watchpoints_, old_watchpoints)) machine.add_watchpoint(added);
+  for (const auto& [address, id] : addresses_) {
+    if (armed_addresses_.insert(address).second) machine.add_breakpoint(address);
+  }
+  for (const auto& [watchpoint, id] : watchpoints_) {
+    if (std::ranges::count(armed_watchpoints_, watchpoint) != 0) continue;
+    armed_watchpoints_.push_back(watchpoint);
+    machine.add_watchpoint(watchpoint);
+  }
+}
+
+void BreakpointSet::disarm_unwanted() {
+  if (!std::exchange(may_have_unwanted_, false)) return;
+  Machine& machine = session_.machine();
+  std::erase_if(armed_addresses_, [&](u32 address) {
+    const bool is_wanted = addresses_.contains(address);
+    if (!is_wanted) machine.remove_breakpoint(address);
+    return !is_wanted;
+  });
+  std::erase_if(armed_watchpoints_, [&](const Watchpoint& watchpoint) {
+    const bool is_wanted = std::ranges::count(std::views::keys(watchpoints_), watchpoint) != 0;
+    if (!is_wanted) machine.remove_watchpoint(watchpoint);
+    return !is_wanted;
+  });
 }
 
 // Other observers set breakpoints and watchpoints too, so not every call is a hit.
@@ -154,6 +165,7 @@ bool BreakpointSet::judge(Hit& hit, Direction direction) {
   if (hit.id == goal || hit.id == instruction) return true;
   const Breakpoint& breakpoint = all_.at(hit.id);
   Progress& progress = progress_.at(hit.id);
+  if (progress.filter && !progress.filter(session_.machine())) return false;
   const Viewpoint view(session_.machine(), 0, hit.changes);
   const BreakpointRule& rule = progress.rules.at(breakpoint.kind < Kind::memory ? view.machine.reg(pc) : 0);
   try {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "sim/debug/control/breakpoint_rule.hpp"
 #include "sim/debug/control/step.hpp"
@@ -39,11 +40,14 @@ class BreakpointSet : CpuObserver {
     std::string problem;  ///< Why the condition had no value.
   };
 
+  /// A condition of the caller's own making. The machine is at the hit.
+  using Filter = std::function<bool(Machine&)>;
+
   BreakpointSet(Session& session, const Journal& journal);
   ~BreakpointSet() override;
 
   /// These two throw `UserError` if the image lacks the place, or a name in the condition or the message.
-  unsigned add(const Breakpoint& breakpoint);
+  unsigned add(const Breakpoint& breakpoint, Filter filter);
   void replace(unsigned id, const Breakpoint& breakpoint);
   void remove(unsigned id);
   void enable(unsigned id, bool enabled);
@@ -56,9 +60,11 @@ class BreakpointSet : CpuObserver {
   const std::deque<LoggedMessage>& log() const { return log_; }
   void clear_log() { log_.clear(); }
 
-  /// Applies the changes to the machine. That invalidates translated code, and GDB removes and adds all its
-  /// breakpoints at every stop, so it is left until the machine is about to run.
+  /// Gives the machine the breakpoints that it lacks. That invalidates translated code, and GDB removes and
+  /// adds all its breakpoints at every stop, so it is left until the machine is about to run.
   void arm();
+  /// Takes off the machine those that the last `arm` no longer wanted. Until then they only slow it down.
+  void disarm_unwanted();
   bool any_armed() const { return !addresses_.empty() || !watchpoints_.empty() || has_met_instruction_; }
   /// If it is set, it is called for each hit on code or memory.
   std::function<void(const Hit&)> on_hit;
@@ -76,6 +82,7 @@ class BreakpointSet : CpuObserver {
  private:
   struct Progress {
     std::map<u32, BreakpointRule> rules;  ///< By address, or one at 0 for a breakpoint that is not on code.
+    Filter filter;
     u64 passes = 0;
     std::optional<Moment> last_pass;
     std::optional<Moment> stops_from;
@@ -103,6 +110,10 @@ class BreakpointSet : CpuObserver {
   std::multimap<u32, unsigned> addresses_;
   std::vector<std::pair<Watchpoint, unsigned>> watchpoints_;
   std::vector<std::pair<Breakpoint, unsigned>> times_;
+  // What the machine has.
+  std::set<u32> armed_addresses_;
+  std::vector<Watchpoint> armed_watchpoints_;
+  bool may_have_unwanted_ = false;
 };
 
 }  // namespace beamsim

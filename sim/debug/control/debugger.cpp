@@ -39,7 +39,7 @@ void Debugger::begin(Work work, double max_seconds, bool stops_at_breakpoints) {
   origin_seconds_ = session_.seconds();
   max_seconds_ = max_seconds;
   stops_at_breakpoints_ = stops_at_breakpoints;
-  playing_ = updates_buttons_ = stops_at_returns_ = false;
+  playing_ = steps_one_instruction_ = updates_buttons_ = stops_at_returns_ = false;
   breakpoints_.set_goal(std::nullopt);
   // A miss is known only when its frame ends. So `run`, which has no limit, must still report one that
   // lies before the breakpoint that it resumes from.
@@ -95,7 +95,12 @@ void Debugger::step(Step step, Direction direction) {
     work = searching(std::make_shared<StepSearch>(timeline_, session_.image().symbols, step, direction));
   }
   begin(std::move(work), max_step_seconds, step != Step::instruction);
+  steps_one_instruction_ = step == Step::instruction || step == Step::own_instruction;
   updates_buttons_ = forwards && step == Step::game_frame;
+}
+
+void Debugger::step_out_of(AddressRange code) {
+  begin(follow(std::make_shared<StepSearch>(timeline_, session_.image().symbols, code)), no_limit);
 }
 
 void Debugger::step_video_frames(unsigned count, Direction direction) {
@@ -149,6 +154,8 @@ void Debugger::advance() {
   if (!moving()) return;
   if (updates_buttons_) buttons_.update(is_at_frame_edge());
   breakpoints_.arm();
+  // GDB takes a breakpoint away to step past it. Putting it back would discard the translations at each hit.
+  if (!steps_one_instruction_) breakpoints_.disarm_unwanted();
   ++revision_;
   if (std::optional<Stop> stop = work_()) end(std::move(*stop));
 }
@@ -158,8 +165,8 @@ const Stop& Debugger::finish() {
   return stop_;
 }
 
-unsigned Debugger::add_breakpoint(const Breakpoint& breakpoint) {
-  const unsigned id = breakpoints_.add(breakpoint);
+unsigned Debugger::add_breakpoint(const Breakpoint& breakpoint, BreakpointSet::Filter filter) {
+  const unsigned id = breakpoints_.add(breakpoint, std::move(filter));
   enable_breakpoint(id, breakpoint.enabled);
   return id;
 }

@@ -55,6 +55,8 @@ class Debugger : CpuObserver {
   void pause();
   /// A step forwards ends early at a breakpoint. It gives up after `max_step_seconds`.
   void step(Step step, Direction direction = Direction::forwards);
+  /// Ends where steps of `own_instruction` would leave `code`, but is quicker in a loop. It never gives up.
+  void step_out_of(AddressRange code);
   /// Ends where that many steps of a video frame would, but is quicker, since stopping at a frame's edge
   /// takes a replay. Backwards, it must start where such a step has ended.
   void step_video_frames(unsigned count, Direction direction);
@@ -83,8 +85,8 @@ class Debugger : CpuObserver {
   u64 revision() const { return revision_; }
 
   /// Returns an id, which is never 0. Throws `UserError` if the image has no such place, or the condition or
-  /// the message is bad.
-  unsigned add_breakpoint(const Breakpoint& breakpoint);
+  /// the message is bad. A pass counts only if `filter` accepts it.
+  unsigned add_breakpoint(const Breakpoint& breakpoint, BreakpointSet::Filter filter = {});
   /// Its passes are counted afresh. If it throws, nothing has changed.
   void change_breakpoint(unsigned id, const Breakpoint& breakpoint) { breakpoints_.replace(id, breakpoint); }
   void remove_breakpoint(unsigned id) { breakpoints_.remove(id); }
@@ -201,6 +203,7 @@ class Debugger : CpuObserver {
   double max_seconds_ = 0;
   bool stops_at_breakpoints_ = true;
   bool playing_ = false;
+  bool steps_one_instruction_ = false;
   bool updates_buttons_ = false;
   bool stops_at_returns_ = false;
   bool slept_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/analysis/faults/instruction_at.hpp"
 #include "sim/analysis/profile/trace.hpp"
 #include "sim/machine/cpu/decoder/decoder.hpp"
 
@@ -32,6 +33,12 @@ StepSearch::StepSearch(Timeline& timeline, const Symbols& symbols, Step step, Di
       last_{reached_, timeline.machine().reg(pc), timeline.machine().reg(sp)} {
   line_ = code_at(last_.pc).line;
   by_line_ = line_ != 0 && (step == Step::source_line || step == Step::over);
+  if (only_follows_calls()) call_ = call_on_stack();
+}
+
+StepSearch::StepSearch(Timeline& timeline, const Symbols& symbols, AddressRange code)
+    : StepSearch(timeline, symbols, Step::own_instruction, Direction::forwards) {
+  stepped_code_ = code;
 }
 
 const StepSearch::Code& StepSearch::code_at(u32 address) {
@@ -52,6 +59,8 @@ const StepSearch::Code& StepSearch::code_at(u32 address) {
 void StepSearch::advance() {
   if (direction_ == Direction::forwards) {
     read_forwards();
+  } else if (call_ && segment_cycles_ == max_segment_cycles) {
+    run_backwards_to_call();
   } else {
     read_backwards();
   }
@@ -68,6 +77,14 @@ void StepSearch::read_forwards() {
   reached_ = replay_->now();
 }
 
+void StepSearch::collect_until(Moment end) {
+  reached_ = replay_->now();
+  items_.clear();
+  replay_->machine().observe(*this);
+  while (replay_->now() < end && !replay_->machine().exit_code()) replay_->move_towards(end);
+  CpuObserver::stop_observing();
+}
+
 void StepSearch::read_backwards() {
   const Moment end = reached_;
   const Moment start{end.cycle - std::min(end.cycle, segment_cycles_), 0};
@@ -75,14 +92,45 @@ void StepSearch::read_backwards() {
   // segments begin at a snapshot.
   const bool is_long = step_ == Step::out && segment_cycles_ == max_segment_cycles;
   replay_ = is_long ? &timeline_.replay_machine_before(start) : &timeline_.replay_machine_at(start);
-  reached_ = replay_->now();
-  items_.clear();
-  replay_->machine().observe(*this);
-  while (replay_->now() < end && !replay_->machine().exit_code()) replay_->move_towards(end);
-  CpuObserver::stop_observing();
+  collect_until(end);
   for (auto item = items_.rbegin(); item != items_.rend() && !found_; ++item) {
     if (item->kind >= Item::Kind::entered ? item->at.cycle <= end.cycle : item->at < end) consider(*item);
   }
+}
+
+/// It is known if the debugging information says where the function has saved its return address.
+std::optional<StepSearch::Call> StepSearch::call_on_stack() {
+  Machine& machine = timeline_.machine();
+  const std::optional<CallFrame> frame = symbols_.call_frame_at(machine.reg(pc));
+  if (!frame || !frame->saved_at[lr]) return std::nullopt;
+  const u32 caller_sp = machine.reg(frame->base_register) + frame->offset;
+  const u32 next = machine.peek(caller_sp + *frame->saved_at[lr]).value_or(0) & ~1U;
+  for (const u32 address : {next - 4, next - 2}) {
+    const Instruction in = instruction_at(machine, address);
+    if (is_call(in) && in.next() == next) return Call{address, caller_sp};
+  }
+  return std::nullopt;
+}
+
+// A breakpoint is several times quicker than following every call. A short step does without it, because
+// setting one may discard the translations.
+void StepSearch::run_backwards_to_call() {
+  const Moment end = reached_;
+  replay_ = &timeline_.replay_machine_before({end.cycle - 1});
+  Machine& machine = replay_->machine();
+  machine.trace_instructions(false);
+  machine.add_breakpoint(call_->pc);
+  collect_until(end);
+  machine.remove_breakpoint(call_->pc);
+  machine.trace_instructions(true);
+  for (const Item& item : items_) {
+    if (item.kind == Item::Kind::call && item.at < end) found_ = item.at;
+  }
+}
+
+void StepSearch::breakpoint_reached(u32 address) {
+  if (call_ && address == call_->pc && replay_->machine().reg(sp) == call_->sp)
+    take({replay_->now(), address, call_->sp, Item::Kind::call});
 }
 
 StepSearch::Item StepSearch::item_of(const Executed& record, Moment at) {
@@ -106,19 +154,39 @@ void StepSearch::passed(const Passes& passes) {
   const Machine& machine = replay_->machine();
   const bool is_interruption = in_main_program_ && machine.active_exception() != 0;
   const auto matters = [&](const Path& path) { return calls_or_returns(path); };
+  Moment at{passes.start, machine.instructions() - passes.instructions};
   if (passes.instructions < 2 ||
       (!is_interruption && (!only_follows_calls() || calling_paths_.finds_any(passes, matters))))
-    return CpuObserver::passed(passes);
+    return passes.for_each_stretch([&](const Stretch& stretch) { read_stretch(at, stretch); });
   std::vector<Executed> ends;
   passes.all.first_pass().expand_once(ends);
   passes.all.last_pass().expand_once(ends);
-  take(item_of(ends.front(), {passes.start, machine.instructions() - passes.instructions}));
+  take(item_of(ends.front(), at));
   const Executed& last = ends.back();
   take(item_of(last, {passes.end - cycles_of(last), machine.instructions() - 1}));
 }
 
+// A step that has gone twice round a wait loop, from either end, will go on to its other end.
+void StepSearch::read_stretch(Moment& at, const Stretch& stretch) {
+  constexpr u32 turns_at_each_end = 2;
+  records_.clear();
+  stretch.expand_once(records_);
+  for (u32 turn = 0; turn < stretch.times; ++turn) {
+    const Moment before = at;
+    read(at, records_);
+    if (turn + 1 != turns_at_each_end || stretch.times <= 2 * turns_at_each_end) continue;
+    const u32 skipped = stretch.times - 2 * turns_at_each_end;
+    at = {at.cycle + skipped * (at.cycle - before.cycle), at.instructions + skipped * records_.size()};
+    turn += skipped;
+  }
+}
+
 void StepSearch::executed(Cycle start, std::span<const Executed> instructions) {
   Moment at{start, replay_->machine().instructions() - instructions.size()};
+  read(at, instructions);
+}
+
+void StepSearch::read(Moment& at, std::span<const Executed> instructions) {
   const bool keeps_all = !only_follows_calls();
   // Stepping out backwards needs only the calls, the returns and the instructions that they return to. The
   // first and last of a batch are kept too, as a handler may begin or end there.
@@ -168,7 +236,7 @@ void StepSearch::consider(const Item& item) {
 void StepSearch::consider_next(const Item& item) {
   // A stack above the caller's means that the call was left some other way, as by `longjmp`.
   if (in_call_ && item.sp <= last_.sp && !(item.sp == last_.sp && follows(item.pc, last_.pc))) return;
-  if (begun_) {
+  if (begun_ && !stepped_code_.holds(item.pc)) {
     const unsigned line = code_at(item.pc).line;
     const bool arrived = step_ == Step::out ? returns(last_) : !by_line_ || (line != 0 && line != line_);
     if (arrived) found_ = item.at;

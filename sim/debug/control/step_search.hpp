@@ -32,6 +32,8 @@ class StepSearch : public Search, CpuObserver {
  public:
   /// `step` is one of `own_instruction` to `out`. It starts where the timeline is.
   StepSearch(Timeline& timeline, const Symbols& symbols, Step step, Direction direction);
+  /// Searches forwards for the first instruction outside `code`, apart from those of interrupts.
+  StepSearch(Timeline& timeline, const Symbols& symbols, AddressRange code);
 
   void advance() override;
 
@@ -50,6 +52,13 @@ class StepSearch : public Search, CpuObserver {
     bool returns = false;
   };
 
+  /// The call that has led to the stepped function.
+  struct Call {
+    u32 pc = 0;
+    u32 sp = 0;
+  };
+
+  void breakpoint_reached(u32 address) override;
   void executed(Cycle start, std::span<const Executed> instructions) override;
   void passed(const Passes& passes) override;
   void exception_entered(unsigned number, Cycle raised, Cycle started) override;
@@ -57,10 +66,17 @@ class StepSearch : public Search, CpuObserver {
   void system_reset() override;
 
   void read_forwards();
+  /// From where the replay machine is.
+  void collect_until(Moment end);
   void read_backwards();
+  std::optional<Call> call_on_stack();
+  void run_backwards_to_call();
   static Item item_of(const Executed& record, Moment at);
   bool only_follows_calls() const { return direction_ == Direction::backwards && step_ == Step::out; }
   bool calls_or_returns(const Path& path);
+  void read_stretch(Moment& at, const Stretch& stretch);
+  /// Moves `at` past the instructions.
+  void read(Moment& at, std::span<const Executed> instructions);
   void take(const Item& item);
   void consider(const Item& item);
   void consider_next(const Item& item);
@@ -73,16 +89,19 @@ class StepSearch : public Search, CpuObserver {
   const Symbols& symbols_;
   Step step_;
   Direction direction_;
+  AddressRange stepped_code_;  // The step does not end in here.
   bool in_main_program_;
   std::unordered_map<u32, Code> code_;
   std::array<const Code*, 1024> recent_code_{};  // Quicker than the map, and mostly enough.
   std::map<std::pair<std::string, unsigned>, unsigned> lines_;
 
   PathFilter calling_paths_;
+  std::optional<Call> call_;  // Set only for a step out backwards.
 
   Playhead* replay_ = nullptr;
   Cycle segment_cycles_;
-  std::vector<Item> items_;  // Collects a segment, so that it can be read backwards.
+  std::vector<Item> items_;        // Collects a segment, so that it can be read backwards.
+  std::vector<Executed> records_;  // Of the stretch that is being read.
 
   Item last_;          // The instruction of the stepped code that was read last.
   unsigned line_ = 0;  // The source line that is being stepped through.

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
+#include "sim/debug/gdb/agent_expression.hpp"
 #include "sim/machine/cpu/decoder/instruction.hpp"
 #include "sim/session/session.hpp"
 
@@ -202,7 +203,8 @@ GdbStub::Reply GdbStub::answer_by_name(std::string_view packet) {
   Fields fields(packet);
   if (fields.skip("qSupported")) {
     return fmt::format(
-        "PacketSize={:x};qXfer:features:read+;QStartNoAckMode+;vContSupported+;ReverseStep+;ReverseContinue+",
+        "PacketSize={:x};qXfer:features:read+;QStartNoAckMode+;vContSupported+;ReverseStep+;ReverseContinue+;"
+        "ConditionalBreakpoints+",
         max_packet);
   }
   if (packet == "QStartNoAckMode") {
@@ -297,17 +299,35 @@ std::string GdbStub::change_breakpoint(Fields fields, bool insert) {
   const u32 address = fields.number();
   const u32 size = fields.number();
   if (type > on_access) return "";
-  const auto known = breakpoints_.find({type, address, size});
-  if (!insert && known != breakpoints_.end()) {
-    debugger_.remove_breakpoint(known->second);
-    breakpoints_.erase(known);
-  } else if (insert && known == breakpoints_.end()) {
-    if (breakpoints_.size() == max_breakpoints || size == 0) return failure;
-    breakpoints_[{type, address, size}] = debugger_.add_breakpoint(
-        type <= hardware ? Breakpoint::at(address)
-                         : Breakpoint::on({address, size, type != on_store, type != on_load}));
-  }
+  BreakpointSet::Filter conditions = read_conditions(fields);
+  // GDB inserts one again to change its conditions.
+  if (const auto known = breakpoints_.extract({type, address, size}))
+    debugger_.remove_breakpoint(known.mapped());
+  if (!insert) return "OK";
+  if (breakpoints_.size() == max_breakpoints || size == 0) return failure;
+  breakpoints_[{type, address, size}] = debugger_.add_breakpoint(
+      type <= hardware ? Breakpoint::at(address)
+                       : Breakpoint::on({address, size, type != on_store, type != on_load}),
+      std::move(conditions));
   return "OK";
+}
+
+/// One that is true is enough. So is one that has no value, since GDB judges each stop again, and can say
+/// why.
+BreakpointSet::Filter GdbStub::read_conditions(Fields fields) const {
+  std::vector<std::string> conditions;
+  while (fields.skip("X") || fields.skip(";X")) {
+    const size_t digits = size_t{2} * fields.number();
+    if (digits > fields.rest.size()) throw BadPacket();
+    conditions.push_back(from_hex(fields.rest.substr(0, digits)));
+    fields.rest.remove_prefix(digits);
+  }
+  if (conditions.empty()) return {};
+  return [conditions, registers = registers_](Machine& machine) {
+    return std::ranges::any_of(conditions, [&](const std::string& bytecode) {
+      return evaluate_agent_expression(bytecode, machine, registers).value_or(1) != 0;
+    });
+  };
 }
 
 GdbStub::Reply GdbStub::resume(std::string_view action, Direction direction) {
@@ -316,8 +336,8 @@ GdbStub::Reply GdbStub::resume(std::string_view action, Direction direction) {
   Resumption resumption{direction};
   if (verb == 'r') {
     Fields fields(action.substr(1));
-    resumption.range_start = fields.number();
-    resumption.range_size = std::max(fields.number(), resumption.range_start) - resumption.range_start;
+    const u32 start = fields.number();
+    resumption.range = {start, std::max(fields.number(), start) - start};
   }
   monitor_.note_resumption();
   const std::optional<GdbMonitor::Plan> plan = verb == 'c' ? monitor_.take_plan() : std::nullopt;
@@ -351,13 +371,17 @@ bool GdbStub::steps_again(const Stop& stop) {
     return true;
   }
   const u32 address = debugger_.session().machine().reg(pc);
-  const bool in_range = address - resumption.range_start < resumption.range_size &&
-                        std::ranges::none_of(breakpoints_, [&](const auto& entry) {
-                          return std::get<1>(entry.first) == address;
-                        });
+  const bool in_range =
+      resumption.range.holds(address) && std::ranges::none_of(breakpoints_, [&](const auto& entry) {
+        return std::get<1>(entry.first) == address;
+      });
   if (stop.reason != Reason::arrived || (!in_range && resumption.steps_left <= 1)) return false;
   if (!in_range) --resumption.steps_left;
-  if (resumption.step == Step::video_frame) {
+  // A search must first start the replay machine, which takes as long as thousands of steps.
+  constexpr unsigned max_single_steps = 2000;
+  if (in_range && ++resumption.steps_in_range > max_single_steps) {
+    debugger_.step_out_of(resumption.range);
+  } else if (resumption.step == Step::video_frame) {
     debugger_.step_video_frames(std::exchange(resumption.steps_left, 1), resumption.direction);
   } else {
     debugger_.step(resumption.step, resumption.direction);

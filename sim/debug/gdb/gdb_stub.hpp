@@ -46,6 +46,7 @@ class GdbStub : NonCopyable {
   std::string write_memory(Fields fields, bool binary);
   std::string write_registers(std::span<const CoreRegister> registers, std::string_view hex);
   std::string change_breakpoint(Fields fields, bool insert);
+  BreakpointSet::Filter read_conditions(Fields fields) const;
   Reply resume(std::string_view action, Direction direction = Direction::forwards);
   std::string restart();
   bool steps_again(const Stop& stop);
@@ -69,8 +70,8 @@ class GdbStub : NonCopyable {
     Direction direction = Direction::forwards;
     Step step = Step::own_instruction;
     unsigned steps_left = 0;
-    u32 range_start = 0;  ///< It steps on while the PC is in this range.
-    u32 range_size = 0;
+    AddressRange range;  ///< It steps on while the PC is in here.
+    unsigned steps_in_range = 0;
     std::optional<Stop> postponed;  ///< This is reported after one more step.
   };
   std::optional<Resumption> resumption_;

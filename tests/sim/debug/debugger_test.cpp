@@ -303,6 +303,59 @@ TEST_F(Steps, OutBackwardsFindsACallOfLongAgo) {
   EXPECT_EQ(debugger.now(), call);
 }
 
+TEST_F(Steps, OutBackwardsFromALongFunctionFindsItsLatestCall) {
+  while (variable("turns") != 9) run_to(Breakpoint::at(marked("fourth")));
+  run_to(Breakpoint::in("game_logic"));
+  step(Step::own_instruction, backwards);
+  const Moment call = debugger.now();
+  run_to(Breakpoint::at(marked("fourth")));
+  ASSERT_GT(machine.now(), call.cycle + 3'000'000);
+  step(Step::out, backwards);
+  EXPECT_EQ(debugger.now(), call);
+}
+
+TEST_F(Steps, AStepAcrossAWaitEndsWhereItsInstructionsDo) {
+  step_frames(3);
+  run_to(Breakpoint::at(marked("call")));
+  run_to(Breakpoint::at(marked("wait")));
+  const Moment start = debugger.now();
+  std::set<u32> places;
+  for (int i = 0; i < 20; ++i) {
+    step(Step::own_instruction);
+    places.insert(machine.reg(15));
+  }
+  const AddressRange loop{*places.begin(), *places.rbegin() + 2 - *places.begin()};
+  const Moment inside = debugger.now();
+  debugger.step_out_of(loop);
+  ASSERT_EQ(debugger.finish().reason, arrived);
+  const Moment left = debugger.now();
+  EXPECT_GT(left.cycle, inside.cycle + 100'000);
+
+  go_to(left.cycle - 20'000);
+  if (machine.active_exception() != 0) step(Step::out);
+  ASSERT_TRUE(loop.holds(machine.reg(15)));
+  while (loop.holds(machine.reg(15))) step(Step::own_instruction);
+  EXPECT_EQ(debugger.now(), left);
+
+  debugger.go_to(start);
+  debugger.finish();
+  there_and_back(Step::over, 1);
+}
+
+TEST_F(Steps, ABreakpointThatWasRemovedForOneStepStopsAgainOnlyIfItIsPutBack) {
+  const Breakpoint entry = Breakpoint::in("factorial");
+  const Breakpoint store = Breakpoint::on(stores_to("turns"));
+  for (const Breakpoint& place : {entry, store}) {
+    for (int hit = 0; hit < 3; ++hit) {
+      const unsigned id = debugger.add_breakpoint(place);
+      EXPECT_EQ(run().breakpoint, id);
+      debugger.remove_breakpoint(id);
+      for (int i = 0; i < 30; ++i) ASSERT_EQ(step(Step::own_instruction).reason, arrived);
+    }
+    step_frames(2);
+  }
+}
+
 TEST_F(Steps, AReplayTracesThePastAndDisturbsNothing) {
   struct Counter : CpuObserver {
     void executed(Cycle /*start*/, std::span<const Executed> batch) override {
