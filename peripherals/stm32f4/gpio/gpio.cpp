@@ -42,6 +42,9 @@ constexpr std::array register_lists{registers_from(0xA8000000, 0x0C000000, 0x640
 enum Mode : u8 { input, output, alternate, analog };
 constexpr u32 pull_up = 1;
 
+/// The levels that listeners are given at once.
+using Run = std::array<u16, 1024>;
+
 /// The pins whose two bits in `word` hold `wanted`.
 u16 pins_with(u32 word, u32 wanted) {
   const u32 differs = word ^ wanted * 0x55555555;
@@ -52,6 +55,13 @@ u16 pins_with(u32 word, u32 wanted) {
   pins = (pins | pins >> 4) & 0x00FF00FF;
   return pins | pins >> 8;
 }
+
+u16 after_set_and_reset(u16 output, u32 word) {
+  return (output & ~BSRR["BR"].of(word)) | BSRR["BS"].of(word);
+}
+
+/// A word that names no pin only marks time: it is a pixel that repeats the one before.
+u16 pins_written_by(u32 word) { return word != 0 ? BSRR["BR"].of(word) | BSRR["BS"].of(word) : 0xFFFF; }
 
 }  // namespace
 
@@ -72,7 +82,7 @@ void Gpio::change_driver(Driver& driver, unsigned pin, std::optional<bool> level
   if (driver == driver.with(1U << pin, level)) return;
   catch_up();  // An SPI's bits may change the driver's other pins.
   driver = driver.with(1U << pin, level);
-  publish(now());
+  publish();
 }
 
 u16 Gpio::levels() const {
@@ -102,7 +112,7 @@ u32 Gpio::peek(u32 offset) const {
 
 void Gpio::write(u32 offset, u32 data, u32 lanes) {
   catch_up();
-  if (offset == BSRR.offset || offset == ODR.offset) return write_output(offset, data, lanes, now());
+  if (offset == BSRR.offset || offset == ODR.offset) return write_output(offset, data, lanes);
   write_setup(offset, data, lanes);
 }
 
@@ -120,19 +130,17 @@ void Gpio::write(u32 offset, u32 data, u32 lanes) {
   }
   function_ = function_.with(rerouted, {});
   if (rerouted != 0) on_functions_changed();
-  publish(now());
+  publish();
   if (((outputs_ ^ outputs_before) & sensed) != 0) on_sensed_outputs_changed();
 }
 
-void Gpio::write_output(u32 offset, u32 data, u32 lanes, Cycle time) {
+void Gpio::write_output(u32 offset, u32 data, u32 lanes) {
   if (offset == ODR.offset) {
     store(offset, data, lanes);
-    return publish(time, outputs_ & lanes);
+    return publish(outputs_ & lanes);
   }
-  const u32 to_reset = BSRR["BR"].of(data);
-  const u32 to_set = BSRR["BS"].of(data);
-  value(ODR) = (value(ODR) & ~to_reset) | to_set;
-  publish(time, outputs_ & (to_reset | to_set));
+  value(ODR) = after_set_and_reset(value(ODR), data);
+  publish(outputs_ & pins_written_by(data));
 }
 
 /// An edge must be on time if it could raise an interrupt.
@@ -154,15 +162,10 @@ void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::sp
     write_run(offset, size, first, period, items.first(size));
   }
   if (shifted_bits.pending()) shifted_bits.deliver(first);
+  if ((offset & ~3U) != ODR.offset) return set_and_reset(offset, size, first, period, items);
+
   const unsigned shift = offset % 4 * 8;
   const u32 lanes = low_bits(8 * size) << shift;
-  if ((offset & ~3U) != ODR.offset) {
-    for (size_t at = 0; at < items.size(); at += size, first += period) {
-      write_output(offset & ~3U, little_endian(items.subspan(at, size)) << shift, lanes, first);
-    }
-    return;
-  }
-
   const u16 notified = outputs_ & lanes;
   const u16 plain = outputs_ & ~value(OTYPER);
   const bool as_in_memory = size == 2 && shift == 0 && reinterpret_cast<uintptr_t>(items.data()) % 2 == 0 &&
@@ -176,13 +179,41 @@ void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::sp
                        notified);
   }
 
-  std::array<u16, 1024> run;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used
+  Run run;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used
   while (!items.empty()) {
     const size_t count = std::min(run.size(), items.size() / size);
     levels_after(offset, size, items, {run.data(), count});
     publish_run(first, period, {run.data(), count}, notified);
     first += count * period;
     items = items.subspan(count * size);
+  }
+}
+
+/// Items go out together for as long as the same listeners hear of them.
+void Gpio::set_and_reset(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) {
+  const auto word_at = [&](size_t at) { return little_endian(items.subspan(at, size)) << offset % 4 * 8; };
+  const auto are_heard_alike = [&](u16 one, u16 other) {
+    return one == other || std::ranges::all_of(listeners_, [&](const Listening& listening) {
+             return ((listening.pins & one) != 0) == ((listening.pins & other) != 0);
+           });
+  };
+  const u16 when_low = resolve(0);
+  const u16 when_high = resolve(0xFFFF);
+  Run run;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used
+  for (size_t at = 0; at < items.size();) {
+    const u16 notified = outputs_ & pins_written_by(word_at(at));
+    u16 output = value(ODR);
+    size_t count = 0;
+    for (; at < items.size() && count < run.size(); at += size) {
+      const u32 word = word_at(at);
+      if (!are_heard_alike(notified, outputs_ & pins_written_by(word))) break;
+      output = after_set_and_reset(output, word);
+      run[count++] = merge_bits(when_low, when_high, output);
+    }
+    value(ODR) = output;
+    levels_ = run[count - 1];
+    publish_run(first, period, {run.data(), count}, notified);
+    first += count * period;
   }
 }
 
@@ -222,7 +253,7 @@ void Gpio::reset() {
   function_ = {};
   decode_setup();
   on_functions_changed();
-  publish(now());
+  publish();
 }
 
 void Gpio::serialize(Archive& archive) {
@@ -250,11 +281,11 @@ u16 Gpio::resolve(u16 output_bits) const {
 }
 
 /// The listeners of `written` pins are notified even if the level stays the same.
-void Gpio::publish(Cycle time, u16 written) {
+void Gpio::publish(u16 written) {
   const u16 levels = resolve(value(ODR));
   const u16 changed = levels ^ levels_;
   levels_ = levels;
-  publish_run(time, 1, {&levels, 1}, changed | written);
+  publish_run(now(), 1, {&levels, 1}, changed | written);
   if ((changed & sensed) != 0) on_edge(changed & sensed, levels);
   if (plugged != 0) notify_plug();
 }

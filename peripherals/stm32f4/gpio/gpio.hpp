@@ -86,7 +86,9 @@ class Gpio final : public Device, public Port, public BulkTarget {
   }
   u16 output_register() const;
   u16 present_output() const;
-  void write_output(u32 offset, u32 data, u32 lanes, Cycle time);
+  void write_output(u32 offset, u32 data, u32 lanes);
+  /// `write_run` for BSRR.
+  void set_and_reset(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items);
   /// The levels of the port after each of those writes to ODR.
   void levels_after(u32 offset, unsigned size, std::span<const u8> items, std::span<u16> levels) const;
   void write_setup(u32 offset, u32 data, u32 lanes);
@@ -94,7 +96,7 @@ class Gpio final : public Device, public Port, public BulkTarget {
   void change_driver(Driver& driver, unsigned pin, std::optional<bool> level);
   Driver chip_driver(u16 output) const;
   u16 resolve(u16 output) const;
-  void publish(Cycle time, u16 written = 0);
+  void publish(u16 written = 0);
   void publish_run(Cycle first, u32 period, std::span<const u16> levels, u16 notified);
 
   std::vector<Listening> listeners_;

@@ -1,7 +1,9 @@
 #include <random>
 
 #include "peripherals/core/archive.hpp"
+#include "peripherals/stm32f4/gpio/gpio.hpp"
 #include "peripherals/stm32f4/serial/serial.hpp"
+#include "peripherals/stm32f4/system/peripheral_bus.hpp"
 #include "tests/peripherals/stm32f4/chip_rig.hpp"
 
 namespace beamsim::stm32f4::test {
@@ -205,9 +207,39 @@ TEST_F(Clocked, PinsFollowOutputThenBoardThenPull) {
 
 TEST_F(Clocked, ListenersHearChangesAndWholeWrites) {
   Probe probe(chip.port(4), 1);
-  write(gpioe, {{moder, 5}, {bsrr, 2}, {odr, 0}, {bsrr, 1}, {bsrr, 1}});
-  // A write to BSRR is a pixel for the pins that it names, even if they keep their level.
-  EXPECT_THAT(probe.heard, ElementsAre(Pair(0, 0), Pair(0, 1), Pair(0, 1)));
+  write(gpioe, {{moder, 5}, {bsrr, 2}, {odr, 0}, {bsrr, 1}, {bsrr, 1}, {bsrr, 0}});
+  // A write to BSRR is a pixel for the pins that it names, even if they keep their level. One that names none
+  // is a pixel for all.
+  EXPECT_THAT(probe.heard, ElementsAre(Pair(0, 0), Pair(0, 1), Pair(0, 1), Pair(0, 1)));
+}
+
+TEST(Port, ARunOfWritesToBsrrIsHeardAsSingleWritesAre) {
+  constexpr u32 period = 8;
+  for (u32 seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const u32 size = 1U << seed % 3;
+    const u32 offset = bsrr + random() % 4 / size * size;
+    const u32 named = seed % 2 == 0 ? 0x0FF00FF0 : ~0U;
+    std::vector<u8> items(1500 * size);
+    for (size_t at = 0; at < items.size(); ++at)
+      items[at] = random() % 3 == 0 ? 1U << random() % 8 & named >> (offset + at % size) % 4 * 8 : 0;
+    const u32 modes = random() & 0x55555555;
+    const u32 open_drain = random() & 0x3333;
+
+    const auto heard = [&](bool at_once) {
+      Rig rig;
+      rig.clock_everything();
+      rig.write(gpioe, {{moder, modes}, {otyper, open_drain}, {pupdr, 0x11111111}});
+      auto& port = static_cast<Gpio&>(rig.chip.port(4));
+      Probe colour(port, 0x0FF0);
+      Probe sync(port, 0x8001);
+      if (at_once) port.write_run(offset, size, rig.now(), period, items);
+      for (size_t at = 0; !at_once && at < items.size(); at += size, rig.run(period))
+        rig.write(gpioe + offset, little_endian(std::span(items).subspan(at, size)), size);
+      return std::tuple(colour.heard, sync.heard, rig.read(gpioe + odr), rig.read(gpioe + idr));
+    };
+    ASSERT_EQ(heard(true), heard(false)) << "seed " << seed;
+  }
 }
 
 TEST_F(Clocked, DacTakesEveryFormat) {
