@@ -55,11 +55,13 @@ bool is_s_records(const std::string& head) {
 }
 
 /// The usual load addresses that come before the reset handler in its memory, in ascending order.
-std::vector<u32> possible_bases(u32 reset) {
+std::vector<u32> possible_bases(u32 reset, const SharedBoard& chosen) {
   if (sram.holds(reset)) return {sram.base};
   std::vector<u32> bases;
   if (flash.holds(reset)) {
     for (const u32 bound : sector_bounds_kib) bases.push_back(flash.base + bound * kib);
+  } else if (chosen != nullptr && chosen->outline().processor == Processor::cortex_m4f) {
+    bases = {0};
   } else {
     const SharedBoard usvc = boards::named("usvc");
     bases = {0, usvc->loader.base, usvc->program_start()};
@@ -68,9 +70,9 @@ std::vector<u32> possible_bases(u32 reset) {
   return bases;
 }
 
-u32 find_base(const InputFile& file, std::span<const u8> bytes) {
+u32 find_base(const InputFile& file, std::span<const u8> bytes, const SharedBoard& chosen) {
   const u32 reset = vector_table::reset_handler(bytes);
-  const std::vector<u32> bases = possible_bases(reset);
+  const std::vector<u32> bases = possible_bases(reset, chosen);
   std::multimap<unsigned, u32, std::greater<>> by_evidence;
   for (const u32 base : bases) {
     if (reset - base < bytes.size()) by_evidence.emplace(vector_table::evidence_for(bytes, base), base);
@@ -153,7 +155,7 @@ Image read_raw(const InputFile& file, const LoadOptions& options) {
   file.refuse_above(flash.size, size_limit_name);
 
   std::vector<u8> bytes = file.read(blank, file.size() - blank);
-  const u32 base = load_address ? *load_address : find_base(file, bytes);
+  const u32 base = load_address ? *load_address : find_base(file, bytes, options.board);
   if (load_address) {
     refuse_if_misplaced(file, bytes, base);
   } else {

@@ -1,5 +1,6 @@
 #include "sim/media/image/vector_table.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -13,6 +14,7 @@ using formats::little_endian;
 
 constexpr unsigned reset_slot = 1;
 constexpr unsigned hard_fault_slot = 3;
+constexpr std::array<unsigned, 3> configurable_fault_slots{4, 5, 6};
 constexpr unsigned slot_count = 16 + 82;
 
 /// Programs keep other things in the reserved slots. The Bitbox SDK puts a pointer to an icon there.
@@ -65,6 +67,12 @@ bool starts_function(std::span<const u8> bytes, u32 offset) {
           (nop.matches(before) || largest_memory_map.holding(entry(bytes, offset / 4 - 1))));
 }
 
+/// Whether it has handlers for MemManage, BusFault and UsageFault, whose slots a Cortex-M0+ reserves.
+bool has_configurable_faults(std::span<const u8> bytes) {
+  return std::ranges::all_of(configurable_fault_slots,
+                             [&](unsigned slot) { return is_code_pointer(entry(bytes, slot)); });
+}
+
 }  // namespace
 
 bool is_at_start_of(std::span<const u8> bytes) {
@@ -100,7 +108,8 @@ unsigned evidence_for(std::span<const u8> bytes, u32 base) {
   const auto is_new_function = [&](u32 address) {
     return starts_function(bytes, address - base) && seen.insert(address).second;
   };
-  unsigned evidence = 0;
+  // The other bases below 1 MiB are the uSVC's.
+  unsigned evidence = base == 0 && has_configurable_faults(bytes) ? handler_weight : 0;
   for (const u32 handler : handlers(bytes, base)) evidence += is_new_function(handler) ? handler_weight : 0;
   for (u64 index = 0; index < bytes.size() / 4; ++index) {
     const u32 word = entry(bytes, index);

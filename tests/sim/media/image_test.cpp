@@ -135,6 +135,23 @@ TEST_F(ImageTest, EveryFormatLoadsWhatObjcopyMakesAtTheAddressItWasLinkedFor) {
   }
 }
 
+/// Hand-written code has few pointers to go by, and one of its words may look like a pointer by chance.
+TEST_F(ImageTest, AProgramForACortexM4IsNotPlacedBehindTheLoaderOfAUsvc) {
+  std::vector<u32> words(0x1000, 0x46004600);  // MOV R0, R0
+  std::fill_n(words.begin(), 7, 0x3001);
+  words[0] = 0x20001000;
+  words[0x800] = 0x2801;
+  words[0x800 / 4] = 0x4600B500;  // PUSH {LR}, which that word would point at from 0x2000.
+  const auto base_with = [&](const LoadOptions& options) {
+    write("game.bin", {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(u32)});
+    return load_image("game.bin", options).vector_table;
+  };
+  EXPECT_EQ(base_with({}), flash) << "it has the fault handlers that a Cortex-M0+ lacks";
+  std::fill_n(&words[4], 3, 0);
+  EXPECT_EQ(base_with({}), 0x2000);
+  EXPECT_EQ(base_with({.board = boards::named("bitbox")}), flash);
+}
+
 TEST_F(ImageTest, ADumpMayStartWithABlankSector) {
   build();
   write("dump.bin", std::string(0x4000, '\xFF') + read("game.bin"));
