@@ -14,7 +14,7 @@ class FirmwareText : CpuObserver {
   /// Nothing is printed if `stream` is null.
   FirmwareText(Machine& machine, std::FILE* stream);
 
-  void write(std::string_view text) { write_to(stream_, text); }
+  void write(std::string_view text) { write_to(output_, text); }
   /// The last text did not end with a line break.
   bool is_mid_line() const { return mid_line_; }
 
@@ -26,11 +26,19 @@ class FirmwareText : CpuObserver {
   std::function<void()> before_next_text;
 
  private:
+  struct Stream {
+    explicit Stream(std::FILE* opened);
+
+    std::FILE* file;
+    bool is_terminal;
+  };
+
   void semihosting_output(std::string_view text) override { write(text); }
   void semihosting_error(std::string_view text) override;
-  void write_to(std::FILE* stream, std::string_view text);
+  void write_to(Stream stream, std::string_view text);
 
-  std::FILE* stream_;
+  Stream output_;
+  Stream errors_{stderr};
   bool mid_line_ = false;
 };
 

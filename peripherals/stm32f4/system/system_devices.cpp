@@ -39,6 +39,15 @@ constexpr Register DR{"DR", 0x00, "(DR:32)", 0xFFFFFFFF};
 constexpr Register CR{"CR", 0x08, "(RESET)"};
 constexpr std::array registers{DR, Register{"IDR", 0x04, "IDR:8"}, CR};
 constexpr u32 polynomial = 0x04C11DB7;
+/// What each byte leaves in the sum, as it is shifted out at the top.
+constexpr auto remainders = [] {
+  std::array<u32, 256> table{};
+  for (u32 byte = 0; byte < table.size(); ++byte) {
+    u32& sum = table[byte] = byte << 24;
+    for (unsigned i = 0; i < 8; ++i) sum = (sum << 1) ^ (bit(sum, 31) ? polynomial : 0);
+  }
+  return table;
+}();
 }  // namespace crc
 
 namespace rng {
@@ -149,7 +158,7 @@ void Crc::write(u32 offset, u32 data, u32 lanes) {
   if (offset == CR.offset && CR["RESET"].of(data) != 0) sum = DR.reset;
   if (offset != DR.offset) return;
   sum ^= data;
-  for (unsigned i = 0; i < 32; ++i) sum = (sum << 1) ^ (bit(sum, 31) ? polynomial : 0);
+  for (unsigned i = 0; i < sizeof sum; ++i) sum = (sum << 8) ^ remainders[sum >> 24];
 }
 
 Rng::Rng(Context& context, const Rcc& rcc, Wire interrupt)
