@@ -58,6 +58,11 @@ class Bus final : public SystemMemory {
     for (Contention& table : contention_) table.cover(time);
     return std::min(contention_[0].covered_until(), contention_[1].covered_until());
   }
+  /// Moves the tables on if a stall from `time` is longer than their margin allows for. Returns the stall.
+  Cycle cover_stall(Cycle time, Cycle stall) {
+    if (stall > Contention::max_wait) cover(time + stall);
+    return stall;
+  }
 
   /// Lets the CPU run ahead of DMA, if a controller is ready for that. Call it between instructions.
   void let_dma_lag() {

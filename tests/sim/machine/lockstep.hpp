@@ -135,6 +135,15 @@ class Pair {
     });
   }
 
+  /// Keeps the flash busy for part of the time, as programming does.
+  void hold_flash() {
+    const u32 period = 1000 + below(6000);
+    const u32 length = 1 + below(period / 2);
+    both([&](Rig& rig) {
+      rig.repeat(period, [&rig, length] { rig.bus.hold_flash_until(rig.context.now() + length); });
+    });
+  }
+
   /// Stops one machine for events that do nothing, which must change no result.
   void add_idle_events() {
     slow_->repeat(23 + below(20), [] {});

@@ -60,6 +60,7 @@ TEST_F(Lockstep, RandomPrograms) {
     pair.vary_hardware();
     if (seed % 4 == 1) pair.add_probes(entry);
     if (seed % 7 == 2) pair.vary_protection(entry);
+    if (seed % 9 < 2) pair.hold_flash();
     if (seed % 7 >= 5) {
       pair.relocate(entry, {0x20001000, 0x2001D000, 0x10001000, 0x08010000},
                     {0x08080000, 0x20000000, 0x2001C000, 0x10000000});

@@ -50,7 +50,8 @@ struct Runtime {
     u64 target = ~u64{0};  ///< With the Thumb bit.
     const u8* code = nullptr;
   };
-  static constexpr u32 jump_slots = 2048;
+  /// Two busy targets that share a slot cost a stop of the CPU each time. Within 32 KiB of code, none do.
+  static constexpr u32 jump_slots = 16384;
   static constexpr u32 jump_mask = (jump_slots - 1) * 2;
 
   CpuState& state;

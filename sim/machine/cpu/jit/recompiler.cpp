@@ -109,32 +109,33 @@ inline const u8* Recompiler::resume() {
 
 inline const u8* Recompiler::entry() {
   const CpuState& state = runtime_.state;
-  const bool flash_is_idle = !runtime_.bus.accelerator().is_busy(state.now);
-  if (paused_ != nullptr && flash_is_idle) return resume();
+  const bool flash_is_busy = runtime_.bus.accelerator().is_busy(state.now);
+  if (paused_ != nullptr && !flash_is_busy) return resume();
   if (!state.regs.thumb || state.regs.continuation != 0 || !active()) return nullptr;
   if (is_full_) invalidate_all();
   const u32 address = state.regs.r[pc];
   Entry& recent = entries_[(address + (state.pipeline.refilling ? 1 : 0)) % entries_.size()];
   const bool is_recent = recent.address == address && recent.it == state.regs.it &&
-                         recent.pipeline == state.pipeline && flash_is_idle;
-  return is_recent ? recent.code : find_entry(recent);
+                         recent.flash_is_busy == flash_is_busy && recent.pipeline == state.pipeline;
+  return is_recent ? recent.code : find_entry(recent, flash_is_busy);
 }
 
 /// Traces start at branch targets. From anywhere else, stepwise translations lead to the next branch.
-[[gnu::noinline]] const u8* Recompiler::find_entry(Entry& recent) {
+[[gnu::noinline]] const u8* Recompiler::find_entry(Entry& recent, bool flash_is_busy) {
   const CpuState& state = runtime_.state;
   const Position position{state.regs.r[pc], state.regs.it, always, state.pipeline};
-  if (runtime_.bus.accelerator().is_busy(state.now)) return find(position, BlockMode::flash_busy).past_check;
-  if (CachedInstruction* cached = code_.at(position.address); cached != nullptr && keeps_changing(*cached)) {
+  CachedInstruction* cached = code_.at(position.address);
+  if (!flash_is_busy && cached != nullptr && keeps_changing(*cached)) {
     const u8* code = cached->breakpoint ? nullptr : find(position, BlockMode::rewritten).past_check;
     if (code != nullptr) ++cached->runs;  // If it is left alone, it becomes hot.
     return code;
   }
-  const bool starts_trace = state.pipeline.refilling && position.it == 0;
+  const bool starts_trace = !flash_is_busy && state.pipeline.refilling && position.it == 0;
   const u8* code =
-      starts_trace ? find(position, BlockMode::trace).entry : find(position, BlockMode::stepwise).past_check;
+      starts_trace ? find(position, BlockMode::trace).entry
+                   : find(position, flash_is_busy ? BlockMode::flash_busy : BlockMode::stepwise).past_check;
   if (code == nullptr) return nullptr;
-  recent = {position.address, position.it, position.pipeline, code};
+  recent = {position.address, position.it, flash_is_busy, position.pipeline, code};
   return code;
 }
 

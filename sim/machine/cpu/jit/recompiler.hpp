@@ -45,6 +45,7 @@ class Recompiler : NonCopyable {
   struct Entry {
     u32 address = ~0U;
     u8 it = 0;
+    bool flash_is_busy = false;
     Pipeline pipeline;
     const u8* code = nullptr;
   };
@@ -55,7 +56,7 @@ class Recompiler : NonCopyable {
   /// The code for where the guest is, or null.
   const u8* entry();
   const u8* resume();
-  const u8* find_entry(Entry& recent);
+  const u8* find_entry(Entry& recent, bool flash_is_busy);
   bool is_worth_translating(const Position& position);
   Translation translate(const Trace& trace);
   /// Brings the guest to where the exit leads, and links it if it can. Returns what `run` returns.

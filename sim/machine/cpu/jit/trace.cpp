@@ -327,12 +327,11 @@ std::optional<TraceStep> TracePlanner::predict(const Position& at, BlockMode mod
     step.target.address = in.data_address([&](u8 index) { return known[index].value_or(0); });
   const u32 likely =
       live != nullptr ? in.data_address([&](u8 index) { return live->r[index]; }) : cached->data_address;
-  if (!specialise_access(step, step.target.address.value_or(likely), live != nullptr, mode))
-    return std::nullopt;
+  if (!specialise_access(step, step.target.address.value_or(likely), live != nullptr)) return std::nullopt;
   return step;
 }
 
-bool TracePlanner::specialise_access(TraceStep& step, u32 address, bool address_is_live, BlockMode mode) {
+bool TracePlanner::specialise_access(TraceStep& step, u32 address, bool address_is_live) {
   const Instruction& in = step.instruction();
   const Memory& memory = bus_.memory();
   const Access access = Access::of(in, address, memory);
@@ -360,8 +359,7 @@ bool TracePlanner::specialise_access(TraceStep& step, u32 address, bool address_
   const u32 timed_base = memory.timed_address(target.base);
   target.flash_offset = timed_base - memory.window(timed_base)->base;
   step.outcome.data.region = memory.timed_region(address);
-  if (step.outcome.data.region == Region::flash && (in.is_store() || mode == BlockMode::flash_busy))
-    return false;
+  if (step.outcome.data.region == Region::flash && in.is_store()) return false;
 
   if (access.region == Region::flash && target.address && is_simple && in.width == 4) {
     u32 word = 0;

@@ -151,7 +151,7 @@ class TracePlanner {
   std::optional<TraceStep> predict(const Position& at, BlockMode mode, const Constants& known,
                                    const Registers* live);
   /// Specialises the step's access for the memory at `address`. Returns false if host code cannot make it.
-  bool specialise_access(TraceStep& step, u32 address, bool address_is_live, BlockMode mode);
+  bool specialise_access(TraceStep& step, u32 address, bool address_is_live);
   /// Aims the step's guard at the part of `range` around its address that meets no other watchpoint.
   bool choose_target(TraceStep& step, AddressRange range) const;
   unsigned worst_case_cycles(const TraceStep& step, const StepCost& timing) const;

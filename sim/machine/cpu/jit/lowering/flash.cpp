@@ -8,12 +8,23 @@ namespace beamsim::jit {
 namespace {
 
 u64 fetch_instruction_line(Runtime& runtime, u32 /*unused*/, Cycle time, u32 line) {
-  const Cycle stall = runtime.bus.accelerator().fetch(std::bit_cast<LineFetch>(line), time);
-  if (stall > Contention::max_wait) runtime.bus.cover(time + stall);
-  return stall;
+  return runtime.bus.cover_stall(time, runtime.bus.accelerator().fetch(std::bit_cast<LineFetch>(line), time));
 }
 
-/// Host code reads no data from flash that is busy, so the time does not matter.
+/// A read of data, in the one word that host code can pass on.
+struct FlashRead {
+  u32 offset : 20;
+  u32 width : 4;
+  u32 count : 8;
+};
+
+u64 read_busy_flash(Runtime& runtime, u32 /*unused*/, Cycle time, u32 word) {
+  const auto read = std::bit_cast<FlashRead>(word);
+  FlashAccelerator& flash = runtime.bus.accelerator();
+  return runtime.bus.cover_stall(time, flash.read(read.offset, read.width * read.count, read.count, time));
+}
+
+/// For flash that is idle, so that the time does not matter.
 u64 read_data_line(Runtime& runtime, u32 /*unused*/, u32 /*unused*/, u32 line) {
   return runtime.bus.accelerator().read(line * FlashAccelerator::line_size, 1, 1, never);
 }
@@ -89,6 +100,12 @@ void Translator::fetch_unused_line(const StepCost& timing) {
 
 void Translator::read_flash() {
   const FlashSettings& settings = flash_.settings();
+  if (trace_.mode == BlockMode::flash_busy) {
+    load_flash_offset(0);
+    e_.apply(Alu::orr, t2, std::bit_cast<u32>(FlashRead{0, in().width, in().count}));
+    call_at(step_->timing.access_at, read_busy_flash, t2);
+    return stall(t1, data_stall);
+  }
   if (!flash_.caches_data()) {
     if (settings.wait_states != 0) stall(in().count * settings.wait_states, data_stall);
     return;
@@ -105,9 +122,13 @@ std::optional<u32> Translator::constant_line(u32 offset, u32 line_size) const {
                  : address;
 }
 
+void Translator::load_flash_offset(u32 offset) {
+  load_data_address(t2, offset + target().flash_offset - target().base);
+}
+
 void Translator::load_flash_line(u32 offset, u32 line_size) {
   if (const std::optional<u32> line = constant_line(offset, line_size)) return e_.move(t2, *line);
-  load_data_address(t2, offset + target().flash_offset - target().base);
+  load_flash_offset(offset);
   e_.apply(Alu::lsr, t2, std::countr_zero(line_size));
 }
 

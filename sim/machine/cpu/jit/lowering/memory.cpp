@@ -67,7 +67,7 @@ u64 bus_access(Runtime& runtime, u32 address, Cycle time, u32 value) {
       runtime.state.failed_access = address;
     } else {
       runtime.bus.accelerator().note_device_wait(time, transfer.stall);
-      if (transfer.stall > Contention::max_wait) runtime.bus.cover(time + transfer.stall);
+      runtime.bus.cover_stall(time, transfer.stall);
     }
     return std::bit_cast<u64>(transfer);
   });

@@ -194,7 +194,9 @@ class Translator {
   void read_flash();
   /// The flash line that holds the byte of the data at `offset`, if the address is a constant.
   std::optional<u32> constant_line(u32 offset, u32 line_size) const;
-  /// Leaves in t2 the number of that line, whether or not it is a constant.
+  /// These leave in t2 that byte's place in flash, or the number of its line, whether or not it is a
+  /// constant.
+  void load_flash_offset(u32 offset);
   void load_flash_line(u32 offset, u32 line_size);
   void touch_data_line(u32 offset);
   void read_direct_mapped();
