@@ -270,6 +270,7 @@ void Dma::begin_buffer(unsigned index, bool first) {
     streams_[index].refill.begin(transfer, now(), !first && transfer.capacity == DmaTransfer::fifo_size);
     memory_port_.watch_locks(index);
   }
+  arbiter_.find_path(streams_[index]);
 }
 
 /// Serves one request.
@@ -431,6 +432,7 @@ void Dma::serialize(Archive& archive) {
                     "a DMA transfer");
     infer_failure(index);
     arbiter_.connect(streams_[index]);
+    if (is_enabled(index)) arbiter_.find_path(streams_[index]);
   }
   archive.require(archive.is_near(arbiter_.ahb1.free_from) &&
                       arbiter_.has_grant() == (scheduler().due(completion_event_) != never) &&

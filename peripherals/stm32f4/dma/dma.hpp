@@ -103,6 +103,8 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
   void deliver_bulk();
   unsigned share_with_grant();
   unsigned hold_up_grant(unsigned divider);
+  void update_grant();
+  void plan_held_grant();
   bool feeds_port(unsigned index) const;
   void announce_end(const DmaTransfer& transfer);
   void watch_armed_pixels(unsigned index);

@@ -19,61 +19,62 @@ void DmaArbiter::connect(DmaStream& stream) {
 
 /// The request that can start first gets the port; among those, the higher priority, then the lower stream.
 void DmaArbiter::choose(Cycle earliest) {
-  Cycle first = never;
-  unsigned chosen = no_stream;
-  unsigned chosen_line = 0;
+  grant = {.start = never};
   for (const unsigned index : SetBits{clocked ? enabled : 0}) {
-    const DmaStream& stream = streams_[index];
-    if (stream.transfer.total == 0) continue;
-    for (unsigned line = 0; line < stream.requests.size(); ++line) {
-      const Cycle due = stream.requests[line]->demand().due();
-      if (due == never) continue;
-      const Cycle start = std::max({due, earliest, stream.ready, stream.refill.arrival(stream.transfer)});
-      const bool wins_tie = start == first && start != never &&
-                            stream.setting(SxCR["PL"]) > streams_[chosen].setting(SxCR["PL"]);
-      if (start >= first && !wins_tie) continue;
-      first = start;
-      chosen = index;
-      chosen_line = line;
+    DmaStream& stream = streams_[index];
+    Cycle ready = std::max(earliest, stream.ready);
+    if (stream.refill.is_reading()) [[unlikely]]
+      ready = std::max(ready, stream.refill.arrival(stream.transfer));
+    if (ready > grant.start || stream.transfer.total == 0) continue;
+    for (DmaRequest* const& request : stream.requests) {
+      const Cycle start = std::max(request->demand().due(), ready);
+      if (start > grant.start || start == never) continue;
+      if (start == grant.start && stream.setting(SxCR["PL"]) <= granted_stream_->setting(SxCR["PL"]))
+        continue;
+      grant.stream = index;
+      grant.request = &request - stream.requests.data();
+      grant.start = start;
+      granted_stream_ = &stream;
+      granted_request_ = request;
     }
   }
-  grant = {static_cast<u8>(chosen), static_cast<u8>(chosen_line), first};
-  if (!has_grant()) return;
-  find_granted();
-  time_grant();
+  if (has_grant()) time_grant();
 }
 
-void DmaArbiter::find_granted() {
-  granted_stream_ = &streams_[grant.stream];
-  granted_request_ = granted_stream_->requests[grant.request];
-}
-
-void DmaArbiter::time_grant() {
-  const DmaStream& stream = granted_stream();
+void DmaArbiter::find_path(DmaStream& stream) const {
   const DmaTransfer& transfer = stream.transfer;
-  const std::optional<Bus> bus = PeripheralBus::bus_at(transfer.peripheral.address);
+  const Bus bus = PeripheralBus::bus_at(transfer.peripheral.address).value_or(Bus::ahb2);
   const bool bridged = bus >= Bus::apb1;
   // Each controller has a path of its own to one bridge. The other bridge is behind the AHB1 port.
   const bool own_bridge = bus == (ports_.unrestricted ? Bus::apb2 : Bus::apb1) && !stream.copies();
-  grant.uses_ahb1 = bus == Bus::ahb1 || (bridged && !own_bridge);
-  grant.latency = DmaRefill::setup_cycles + (bridged && !own_bridge ? 1 : 0) +
-                  granted_items() * (bridged ? 2 * ports_.bus.divider(*bus) : 1);
-  grant.completion = std::max(grant.start + grant.latency, grant.uses_ahb1 ? ahb1.free_from : 0);
+  DmaPath& path = stream.path;
+  path = {.bus = bus,
+          .uses_ahb1 = bus == Bus::ahb1 || (bridged && !own_bridge),
+          .setup = DmaRefill::setup_cycles + (bridged && !own_bridge ? 1 : 0)};
 
   if (stream.copies()) {
     const u32 written = transfer.peripheral.size * transfer.peripheral.beats;
     const u32 read = transfer.memory.size * transfer.memory.beats;
     // The next read overlaps this write, unless it needs the whole FIFO. A timed refill accounts for that.
-    const bool takes_turns = read == DmaTransfer::fifo_size && written == read && !stream.refill.timed();
-    grant.recovery = takes_turns ? DmaRefill::setup_cycles + transfer.memory.beats
-                                 : std::max((written >> std::countr_zero(read)) * DmaRefill::access_cycles,
-                                            grant.latency) -
-                                       grant.latency;
+    if (read == DmaTransfer::fifo_size && written == read && !stream.refill.timed()) {
+      path.recovery = DmaRefill::setup_cycles + transfer.memory.beats;
+    } else {
+      path.reading = (written >> std::countr_zero(read)) * DmaRefill::access_cycles;
+    }
   } else {
     // Without the FIFO, the two ports cannot overlap. A timed refill accounts for that by itself.
     const bool overlaps = transfer.capacity == DmaTransfer::fifo_size || stream.refill.timed();
-    grant.recovery = overlaps ? DmaRefill::handshake_cycles : DmaRefill::access_cycles;
+    path.recovery = overlaps ? DmaRefill::handshake_cycles : DmaRefill::access_cycles;
   }
+}
+
+inline void DmaArbiter::time_grant() {
+  const DmaPath& path = granted_stream().path;
+  grant.uses_ahb1 = path.uses_ahb1;
+  grant.latency =
+      path.setup + granted_items() * (path.bus >= Bus::apb1 ? 2 * ports_.bus.divider(path.bus) : 1);
+  grant.completion = std::max(grant.start + grant.latency, path.uses_ahb1 ? ahb1.free_from : 0);
+  grant.recovery = std::max(grant.latency + path.recovery, path.reading) - grant.latency;
 }
 
 u32 DmaArbiter::granted_burst() const {
@@ -111,10 +112,11 @@ Cycle DmaArbiter::next_competing_request() const {
 }
 
 bool DmaArbiter::restore_grant() {
-  const DmaStream& stream = streams_[grant.stream];
+  DmaStream& stream = streams_[grant.stream];
   if (!bit(enabled, grant.stream) || stream.transfer.total == 0 || grant.request >= stream.requests.size())
     return false;
-  find_granted();
+  granted_stream_ = &stream;
+  granted_request_ = stream.requests[grant.request];
   return grant.latency - 1 < UINT16_MAX && grant.recovery <= UINT16_MAX;
 }
 

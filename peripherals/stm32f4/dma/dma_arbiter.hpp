@@ -40,6 +40,8 @@ class DmaArbiter : NonCopyable {
 
   /// Call it when a stream has been given its transfer.
   void connect(DmaStream& stream);
+  /// Call it once the stream's FIFO and refill are set up too.
+  void find_path(DmaStream& stream) const;
   /// Replaces the grant with the best request that can start at `earliest` or later.
   void choose(Cycle earliest);
   /// The granted item has completed at `time`.
@@ -72,7 +74,6 @@ class DmaArbiter : NonCopyable {
   MatrixPort ahb1;  ///< It counts as `granted` while the controller's event is set for a completion.
 
  private:
-  void find_granted();
   u32 granted_burst() const;
   bool waited_for_memory() const;
   void time_grant();

@@ -5,10 +5,9 @@ namespace {
 
 constexpr Cycle max_period = 0xFFFF;  // So that the length of a bulk transfer fits in 32 bits.
 
-/// How many items come before the next one that makes the memory port move, counting from `items` ahead.
-u32 items_before_chunk(const DmaTransfer& transfer, u32 items) {
-  const u32 size = transfer.peripheral.size;
-  return transfer.items_in(transfer.chunk - transfer.into_chunk(transfer.done + items * size)) - 1;
+/// How many items, from `position` on, come before the next one that makes the memory port move.
+u32 items_before_chunk(const DmaTransfer& transfer, u32 position) {
+  return transfer.items_in(transfer.chunk - transfer.into_chunk(position)) - 1;
 }
 
 }  // namespace
@@ -32,9 +31,20 @@ u32 DmaBulkTransfer::unnoticed_items() const {
       !block.bulk_target->accepts_bulk_writes(arbiter_.granted_request())) {
     return 0;
   }
-  const bool stops_half_way = stream.setting(dma::SxCR["HTIE"]) != 0 && 2 * transfer.done < transfer.total;
+  return items_before_interrupt();
+}
+
+inline u32 DmaBulkTransfer::position() const {
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  return transfer.done + passed_items_ * transfer.peripheral.size;
+}
+
+inline u32 DmaBulkTransfer::items_before_interrupt() const {
+  const DmaStream& stream = arbiter_.granted_stream();
+  const DmaTransfer& transfer = stream.transfer;
+  const bool stops_half_way = stream.setting(dma::SxCR["HTIE"]) != 0 && 2 * position() < transfer.total;
   const u32 end = stops_half_way ? (transfer.total + 1) / 2 : transfer.total;
-  return transfer.items_in(end - transfer.done - 1);
+  return transfer.items_in(end - position() - 1);
 }
 
 bool DmaBulkTransfer::has_pace() const {
@@ -53,40 +63,62 @@ u32 DmaBulkTransfer::exposed_bytes() const {
 }
 
 [[gnu::noinline]] Cycle DmaBulkTransfer::plan(u32 limit, Cycle competing, Slots& slots) {
+  const DmaGrant& grant = arbiter_.grant;
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  const Demand& demand = arbiter_.granted_request().demand();
+  if (demand.period == 0 || demand.period > max_period) return grant.completion;
+  // Memory must be in time for every item.
+  const DmaRefill& refill = arbiter_.granted_stream().refill;
+  const u32 pace = grant.steady_period(demand);
+  const bool rests =
+      refill.idle_at(grant.completion) && (!refill.tight() || DmaRefill::keeps_up(transfer, pace, 0));
+  if (arbiter_.starved() || !(rests || refill.single_reads_keep_up(transfer, grant.start, pace)))
+    return grant.completion;
+  period = pace;
+  return plan_items(limit, competing, slots);
+}
+
+[[gnu::flatten]] Cycle DmaBulkTransfer::plan_again(Cycle planned, Cycle now) {
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  const u32 planned_items = items;
+  Slots slots{.length = transfer.beats_in(transfer.chunk)};
+  period = 0;
+  const Cycle completion = plan_items(items_before_interrupt(), arbiter_.next_competing_request(), slots);
+  // Usually the items catch up with their clock before the next read, so the slots stay where they are.
+  if (items != 0 && (items != planned_items || completion != planned))
+    memory_port_.reserve(arbiter_.grant.stream, transfer.memory_position(position()), slots, now);
+  return completion;
+}
+
+Cycle DmaBulkTransfer::plan_items(u32 limit, Cycle competing, Slots& slots) {
   DmaGrant last = arbiter_.grant;
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
   Demand demand = arbiter_.granted_request().demand();
-  if (demand.period == 0 || demand.period > max_period) return last.completion;
-  // Memory must be in time for every item.
-  const DmaRefill& refill = arbiter_.granted_stream().refill;
-  const u32 pace = last.steady_period(demand);
-  const bool rests =
-      refill.idle_at(last.completion) && (!refill.tight() || DmaRefill::keeps_up(transfer, pace, 0));
-  if (arbiter_.starved() || !(rests || refill.single_reads_keep_up(transfer, last.start, pace)))
-    return last.completion;
+  const u32 before_chunk = items_before_chunk(transfer, position());
+  const u32 chunks_left =
+      transfer.chunks_in(transfer.total - transfer.memory_position(position()) + transfer.chunk - 1);
 
   // After a delay, the first few items catch up with the clock. Memory is reserved at even intervals only,
   // so the transfer must end where one of those items would read it.
-  period = pace;
   u32 steady = period;
-  for (; steady == 0; steady = last.steady_period(demand)) {
+  u32 late = 0;
+  for (; steady == 0 && late < std::min(limit, before_chunk); steady = last.steady_period(demand)) {
     DmaGrant next = last;
     next.skip(1, 0, demand);
-    if (items == limit || items_before_chunk(transfer, items) == 0 || next.start >= competing) break;
+    if (next.start >= competing) break;
     last = next;
-    ++items;
+    ++late;
   }
+  items = late;
 
-  const u32 before_chunk = items_before_chunk(transfer, items);
-  const u32 chunks_left = transfer.chunks_in(transfer.total - transfer.memory_done + transfer.chunk - 1);
-  slots.first = last.completion + Cycle{before_chunk} * steady;
+  slots.first = last.completion + Cycle{before_chunk - late} * steady;
   if (steady == 0) {
-    slots.count = before_chunk == 0 ? std::min(chunks_left, 1U) : 0;
+    slots.count = late == before_chunk ? std::min(chunks_left, 1U) : 0;
     return last.completion;
   }
   slots.period = transfer.items_in(transfer.chunk) * steady;
   slots.count = chunks_left;
-  u32 more = limit - items;
+  u32 more = limit - late;
   if (competing != never)
     more = std::min<Cycle>(more, competing > last.start ? (competing - last.start - 1) / steady : 0);
   items += more;
@@ -107,36 +139,73 @@ void DmaBulkTransfer::attach(BulkWriter& writer) {
 bool DmaBulkTransfer::may_pass_half(Cycle now) const {
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
   if (2 * transfer.done >= transfer.total) return false;
+  if (has_passed()) return true;
   const u32 before_half = transfer.items_in((transfer.total + 1) / 2 - transfer.done - 1);
   return arbiter_.grant.completion + Cycle{before_half} * period <= now;
 }
 
+void DmaBulkTransfer::pass(Cycle now) {
+  while (has_completed(now)) pass_run(now);
+}
+
+inline void DmaBulkTransfer::pass_run(Cycle now) {
+  DmaGrant& grant = arbiter_.grant;
+  Demand& demand = arbiter_.granted_request().demand();
+  const u32 spacing = std::max(period, 1U);
+  const auto elapsed = static_cast<u32>(now - grant.completion);
+  const u32 count = period != 0 && elapsed >= period ? std::min(elapsed / period + 1, items) : 1;
+  if (has_passed() && passed_.back().spacing == period &&
+      passed_.back().at(passed_.back().count) == grant.completion) {
+    passed_.back().count += count;
+  } else {
+    passed_.push_back({grant.start, grant.completion, spacing, count});
+  }
+  passed_items_ += count;
+  arbiter_.release_port(grant.completion + Cycle{count - 1} * spacing);
+  grant.skip(count, spacing, demand);
+  items -= count;
+  period = grant.steady_period(demand);
+}
+
 void DmaBulkTransfer::deliver(const Context& context) {
   const Cycle now = context.now();
-  DmaGrant& grant = arbiter_.grant;
-  DmaTransfer& transfer = arbiter_.granted_stream().transfer;
-  Demand& demand = arbiter_.granted_request().demand();
-  const std::span<const u8> source = ports_.memory.dma_view(transfer.memory.address);
-  while (is_due(now)) {
-    const u32 spacing = std::max(period, 1U);
-    const auto elapsed = static_cast<u32>(now - grant.completion);
-    const u32 count = period != 0 && elapsed >= period ? std::min(elapsed / period + 1, items) : 1;
-    const u32 memory_before = transfer.memory_done;
-    const u32 size = transfer.peripheral.size;
-    Cycle time = grant.completion;
-    transfer.move_items(count, source, [&](std::span<const u8> bytes) {
-      target->write_run(offset_, size, time, spacing, bytes);
-      time += Cycle{transfer.items_in(bytes.size())} * spacing;
-    });
-    arbiter_.release_port(time - spacing);
-    memory_port_.time_refill(grant.stream, memory_before, time - spacing, spacing);
-    context.dma_observers.notify(context.replaying, &DmaObserver::requests_served,
-                                 ports_.stream_id(grant.stream), grant.start, grant.completion, spacing,
-                                 count);
-    grant.skip(count, spacing, demand);
-    items -= count;
-    period = grant.steady_period(demand);
+  if (can_pass()) pass(now);
+  if (has_passed()) move_passed(context);
+  // Refills that are timed need a run at a time.
+  while (has_completed(now)) {
+    pass_run(now);
+    move_passed(context);
   }
+}
+
+void DmaBulkTransfer::move_passed(const Context& context) {
+  const unsigned index = arbiter_.grant.stream;
+  DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  const u32 size = transfer.peripheral.size;
+  const u32 memory_before = transfer.memory_done;
+  const Run* run = passed_.data();
+  u32 sent = 0;  // Of that run.
+  const auto send = [&](std::span<const u8> bytes) {
+    for (u32 left = transfer.items_in(bytes.size()); left != 0;) {
+      if (sent == run->count) {
+        ++run;
+        sent = 0;
+      }
+      const u32 count = std::min(run->count - sent, left);
+      target->write_run(offset_, size, run->at(sent), run->spacing,
+                        bytes.last(left * size).first(count * size));
+      sent += count;
+      left -= count;
+    }
+  };
+  transfer.move_items(passed_items_, ports_.memory.dma_view(transfer.memory.address), send);
+  memory_port_.time_refill(index, memory_before, run->at(run->count - 1), run->spacing);
+  for (const auto& [start, completion, spacing, count] : passed_) {
+    context.dma_observers.notify(context.replaying, &DmaObserver::requests_served, ports_.stream_id(index),
+                                 start, completion, spacing, count);
+  }
+  passed_.clear();
+  passed_items_ = 0;
 }
 
 BulkWriter::Item DmaBulkTransfer::latest_item(Cycle now) const {

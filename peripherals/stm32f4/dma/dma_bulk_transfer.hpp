@@ -21,18 +21,31 @@ class DmaBulkTransfer : NonCopyable {
   /// Takes on up to `limit` items that start before the `competing` request. `slots` becomes the
   /// memory's reservation for them. Returns when the item that follows them completes.
   Cycle plan(u32 limit, Cycle competing, Slots& slots);
+  /// Plans again for a grant that has been held up, with no need to deliver first. It needs `can_pass`.
+  /// `planned` is what the last plan returned. Unless no items are left, it also reserves the memory.
+  Cycle plan_again(Cycle planned, Cycle now);
   /// Tells the target whether it may be behind, and so must ask `writer`.
   void attach(BulkWriter& writer);
 
   /// How many bytes, from the memory port's place on, must not change unnoticed while there are items.
   u32 exposed_bytes() const;
 
-  bool is_due(Cycle now) const { return items != 0 && arbiter_.grant.completion <= now; }
+  bool has_completed(Cycle now) const { return items != 0 && arbiter_.grant.completion <= now; }
+  /// Whether there are items to deliver.
+  bool is_due(Cycle now) const { return has_passed() || has_completed(now); }
+  /// Whether the grant may go on ahead of delivery. So it may for pixels that cannot be late from memory.
+  bool can_pass() const {
+    return items != 0 && arbiter_.granted_stream().block->is_port &&
+           arbiter_.granted_stream().refill.exposed_until() == 0;
+  }
+  /// Advances the grant past the items that have completed by now, and notes their times for `deliver`.
+  void pass(Cycle now);
+  bool has_passed() const { return passed_items_ != 0; }
   /// Whether the items that are due may include the one that ends the first half of the buffer.
   bool may_pass_half(Cycle now) const;
-  /// Moves the items that have completed by now, and advances the grant past them.
+  /// Moves the items that have completed by now.
   void deliver(const Context& context);
-  /// The last of those items, which are left undelivered. It needs a steady period.
+  /// The last of those items, which are left undelivered. It needs a steady period, and none passed.
   BulkWriter::Item latest_item(Cycle now) const;
 
   /// Whether `plan` can have given the granted stream its items. It checks a loaded state.
@@ -43,6 +56,23 @@ class DmaBulkTransfer : NonCopyable {
   BulkTarget* target = nullptr;
 
  private:
+  /// Items that have completed evenly spaced. The times are those of the first.
+  struct Run {
+    Cycle start;
+    Cycle completion;
+    u32 spacing;
+    u32 count;
+
+    Cycle at(u32 item) const { return completion + Cycle{item} * spacing; }
+  };
+
+  /// Where the granted item is in the buffer.
+  u32 position() const;
+  /// How many items, from the granted one on, come before one that may raise an interrupt.
+  u32 items_before_interrupt() const;
+  Cycle plan_items(u32 limit, Cycle competing, Slots& slots);
+  void pass_run(Cycle now);
+  void move_passed(const Context& context);
   /// Whether it sends a buffer that lies wholly in memory, in order and singly, to a target's register.
   bool is_simple(const DmaStream& stream) const;
 
@@ -50,6 +80,8 @@ class DmaBulkTransfer : NonCopyable {
   DmaMemoryPort& memory_port_;
   const DmaPorts& ports_;
   u32 offset_ = 0;  ///< Of the register in the target.
+  std::vector<Run> passed_;
+  u32 passed_items_ = 0;
 };
 
 }  // namespace beamsim::stm32f4

@@ -32,7 +32,7 @@ void Dma::plan() {
   arbiter_.ahb1.granted = arbiter_.has_grant();
   if (arbiter_.has_grant()) return plan_grant();
   bulk_.attach(*this);
-  memory_port_.reserve(dma::no_stream, {.count = 0}, now());
+  memory_port_.cancel(now());
   memory_port_.watch(dma::no_stream, 0);
   scheduler().cancel(completion_event_);
 }
@@ -67,7 +67,7 @@ void Dma::plan_grant() {
   bulk_.attach(*this);
   if (bulk_.items != 0) watched = bulk_.exposed_bytes();
   if (watched != 0) round_finder_.forget();
-  memory_port_.reserve(grant.stream, slots, now());
+  memory_port_.reserve(grant.stream, transfer.memory_done, slots, now());
   memory_port_.watch(grant.stream, watched);
   scheduler().schedule(completion_event_, completion, quiet);
 }
@@ -90,8 +90,11 @@ void Dma::complete_grant() {
   move_items(index, items, request.last());
   request.acknowledge(start);
   // A stream that was waiting won the arbitration during this item's last cycle (AN4031, 2.2.3).
-  if ((arbiter_.enabled & ~(1U << index)) != 0) arbiter_.choose(now() - 1);
-  end_busy();
+  const bool has_rivals = (arbiter_.enabled & ~(1U << index)) != 0;
+  if (has_rivals) arbiter_.choose(now() - 1);
+  if (!has_rivals || !deferred_.empty()) return end_busy();
+  busy_ = false;
+  plan();
 }
 
 [[gnu::noinline]] void Dma::deliver_bulk() {
@@ -103,7 +106,7 @@ void Dma::complete_grant() {
 }
 
 BulkWriter::Item Dma::latest_item() {
-  if (bulk_.period == 0 || is_lagging()) settle();
+  if (bulk_.period == 0 || bulk_.has_passed() || is_lagging()) settle();
   if (!bulk_.is_due(now()) || busy_) return {};
   return bulk_.latest_item(now());
 }
@@ -111,22 +114,38 @@ BulkWriter::Item Dma::latest_item() {
 unsigned Dma::share_with_grant() {
   if (is_lagging()) return late_rounds_.uses_ahb1_at(now()) ? 1 : 0;
   if (!arbiter_.grant.uses_ahb1) return arbiter_.ahb1.wait(now());
-  if (bulk_.is_due(now()) && bulk_.period != 0)
+  if (bulk_.has_completed(now()) && bulk_.period != 0)
     return static_cast<u32>(now() - arbiter_.grant.completion) % bulk_.period == 0 ? 1 : 0;
-  settle();
+  update_grant();
   return arbiter_.ahb1.wait(now());
 }
 
 unsigned Dma::hold_up_grant(unsigned divider) {
-  settle();
+  update_grant();
   const unsigned cycles = arbiter_.ahb1.take(now(), divider);
   DmaGrant& grant = arbiter_.grant;
   if (grant.uses_ahb1 && grant.completion < arbiter_.ahb1.free_from) {
     grant.completion = arbiter_.ahb1.free_from;
-    round_finder_.forget();
-    plan();
+    plan_held_grant();
   }
   return cycles;
+}
+
+/// Brings the grant up to now. Firmware that polls a register does this every few pixels, so those are
+/// delivered later if they can be.
+void Dma::update_grant() {
+  if (bulk_.can_pass()) bulk_.pass(now());
+  if (!bulk_.can_pass()) settle();
+}
+
+void Dma::plan_held_grant() {
+  round_finder_.forget();
+  if (bulk_.can_pass()) {
+    const Cycle completion = bulk_.plan_again(scheduler().due(completion_event_), now());
+    if (bulk_.items != 0) return scheduler().schedule(completion_event_, completion);
+    settle();
+  }
+  plan();
 }
 
 void Dma::memory_locked(unsigned index, unsigned cycles) {

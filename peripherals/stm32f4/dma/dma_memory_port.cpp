@@ -6,16 +6,18 @@ namespace beamsim::stm32f4 {
 
 using dma::no_stream;
 
-void DmaMemoryPort::reserve(unsigned index, const Slots& slots, Cycle now) {
-  if (last_reserved_ > now && (reserved_stream_ != index || slots.count == 0)) {
-    ports_.memory.reserve(ports_.stream_id(reserved_stream_), 0, {.count = 0});
-    last_reserved_ = 0;
-  }
+void DmaMemoryPort::reserve(unsigned index, u32 position, const Slots& slots, Cycle now) {
+  if (reserved_stream_ != index || slots.count == 0) cancel(now);
   if (slots.count == 0) return;
-  const DmaTransfer& transfer = streams_[index].transfer;
   reserved_stream_ = index;
   last_reserved_ = slots.first + Cycle{slots.count - 1} * slots.period;
-  ports_.memory.reserve(ports_.stream_id(index), transfer.memory.address_at(transfer.memory_done), slots);
+  ports_.memory.reserve(ports_.stream_id(index), streams_[index].transfer.memory.address_at(position), slots);
+}
+
+void DmaMemoryPort::cancel(Cycle now) {
+  if (last_reserved_ <= now) return;
+  ports_.memory.reserve(ports_.stream_id(reserved_stream_), 0, {.count = 0});
+  last_reserved_ = 0;
 }
 
 void DmaMemoryPort::reserve_first_fill(unsigned index, Cycle now) {

@@ -10,8 +10,9 @@ class DmaMemoryPort : NonCopyable {
  public:
   DmaMemoryPort(DmaStreams& streams, const DmaPorts& ports) : streams_(streams), ports_(ports) {}
 
-  /// Replaces the reservation that has not yet begun. With a count of 0, `index` need not be a stream.
-  void reserve(unsigned index, const Slots& slots, Cycle now);
+  /// Replaces the reservation that has not yet begun, with slots for the buffer from `position` on.
+  void reserve(unsigned index, u32 position, const Slots& slots, Cycle now);
+  void cancel(Cycle now);
   /// Reserves the reads that fill the FIFO as a buffer begins.
   void reserve_first_fill(unsigned index, Cycle now);
 

@@ -13,6 +13,15 @@ enum class UnderrunHarm : u8 {
   lost_request,  ///< The rest of the line moves.
 };
 
+/// What decides how long a stream's grants take, apart from the clocks.
+struct DmaPath {
+  Bus bus = Bus::ahb2;  ///< Memory is timed as this one is.
+  bool uses_ahb1 = false;
+  u32 setup = 0;     ///< The cycles before those of the items.
+  u32 recovery = 0;  ///< The cycles after them.
+  u32 reading = 0;   ///< The cycles that a copy takes to read as much as one grant writes.
+};
+
 /// One of a DMA controller's eight streams, beyond its registers.
 struct DmaStream {
   /// A field of the stream's SxCR.
@@ -26,6 +35,7 @@ struct DmaStream {
   // These follow from registers that are locked while it is enabled.
   std::span<DmaRequest* const> requests;
   const Block* block = nullptr;  ///< The device at the first address of the transfer's peripheral port.
+  DmaPath path;
 
   DmaTransfer transfer;
   DmaRefill refill;

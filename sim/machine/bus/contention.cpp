@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <iterator>
+#include <numeric>
 
 #include "peripherals/core/archive.hpp"
 
@@ -20,8 +21,10 @@ Cycle end_of(const Slots& slots) {
   return slots.count == 0 ? 0 : slots.first + Cycle{slots.count - 1} * slots.period + slots.length;
 }
 
+constexpr u32 max_dense_period = 256;
+
 /// Pixels are, and samples of sound are not.
-bool are_dense(const Slots& slots) { return slots.count > 1 && slots.period <= 256; }
+bool are_dense(const Slots& slots) { return slots.count > 1 && slots.period <= max_dense_period; }
 
 /// How many of the slots begin at or before `time`.
 u32 begun_by(const Slots& slots, Cycle time) {
@@ -133,7 +136,6 @@ unsigned Contention::max_reserved_length() const {
 Contention::Pattern Contention::pattern_at(Cycle time) const {
   if (std::max(end_of(write_), end_of(put_off_)) > time) return {1, time};
   Pattern pattern{1, never};
-  bool repeating = false;
   for (const auto& [stream, slots] : reservations_) {
     if (end_of(slots) <= time) continue;
     if (slots.first > time) {
@@ -146,9 +148,10 @@ Contention::Pattern Contention::pattern_at(Cycle time) const {
       pattern.end = std::min(pattern.end, latest + slots.period);
       continue;
     }
-    if (repeating || slots.length >= slots.period) return {1, time};
-    repeating = true;
-    pattern = {slots.period, std::min(pattern.end, end_of(slots))};
+    // The periods of streams that lag together are all divisors of their round's.
+    const u32 period = pattern.period == 1 ? slots.period : std::lcm(pattern.period, slots.period);
+    if (period > max_dense_period || slots.length >= slots.period) return {1, time};
+    pattern = {period, std::min(pattern.end, end_of(slots))};
   }
   return pattern;
 }
@@ -185,8 +188,19 @@ bool Contention::reuse_background(const Slots& slots) {
   }
   start_ = end - length;
   if (slots.count == background_.count) return true;
-  for (Cycle time = valid_from_; time < slots.first; time += chunk_size)
-    std::memset(overdraw(time - start_), 0, std::min<Cycle>(chunk_size, slots.first - time));
+  // Masking a fixed number of waits compiles to vector instructions.
+  static constexpr auto masks = [] {
+    std::array<u8, 2 * chunk_size> bytes{};
+    std::fill(bytes.begin() + chunk_size, bytes.end(), 0xFF);
+    return bytes;
+  }();
+  for (Cycle time = valid_from_; time < slots.first; time += chunk_size) {
+    Chunk mask;
+    std::memcpy(mask.data(), &masks[chunk_size - std::min<Cycle>(chunk_size, slots.first - time)],
+                chunk_size);
+    u8* const table = overdraw(time - start_);
+    for (unsigned i = 0; i < chunk_size; ++i) table[i] &= mask[i];
+  }
   return true;
 }
 

@@ -114,7 +114,10 @@ class WaitLoop::Skipper {
   u64 iterations() const { return iterations_; }
 
   void skip_towards(Cycle horizon) {
-    while (true) {
+    // Where patterns are short, stepping is cheaper than asking for each of them.
+    constexpr Cycle worth_asking = 32;
+    for (Cycle stride = 0;;) {
+      const Cycle asked = time_;
       const auto [period, end] =
           is_plain || loop_.sram_ != nullptr ? loop_.sram_->pattern_at(time_) : no_waits;
       // The iteration that is left to run takes at most this long.
@@ -125,11 +128,12 @@ class WaitLoop::Skipper {
       } else {
         skip_repeats(period, limit);
       }
+      stride = end - asked < worth_asking ? 2 * stride + cycles_ : 0;
       do {
         const Cycle next = end_of(time_);
         if (next >= horizon || end_of(next) > horizon) return;
         skip_to(next);
-      } while (time_ < end);
+      } while (time_ < std::max(end, asked + stride));
     }
   }
 
