@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "sim/analysis/faults/instruction_at.hpp"
+#include "sim/debug/history/hit_search.hpp"
 #include "sim/machine/cpu/registers.hpp"
 #include "sim/session/session.hpp"
 
@@ -91,9 +92,8 @@ void BreakpointSet::set_goal(const std::optional<Breakpoint>& place) {
   goal_ = place;
 }
 
-void BreakpointSet::arm() {
-  if (!changed_) return;
-  changed_ = false;
+bool BreakpointSet::arm() {
+  if (!std::exchange(changed_, false)) return false;
   may_have_unwanted_ = true;
   addresses_.clear();
   watchpoints_.clear();
@@ -116,6 +116,7 @@ void BreakpointSet::arm() {
     armed_watchpoints_.push_back(watchpoint);
     machine.add_watchpoint(watchpoint);
   }
+  return true;
 }
 
 void BreakpointSet::disarm_unwanted() {
@@ -131,6 +132,11 @@ void BreakpointSet::disarm_unwanted() {
     if (!is_wanted) machine.remove_watchpoint(watchpoint);
     return !is_wanted;
   });
+}
+
+std::shared_ptr<HitSearch> BreakpointSet::make_search() const {
+  return std::make_shared<HitSearch>(std::vector(armed_addresses_.begin(), armed_addresses_.end()),
+                                     armed_watchpoints_);
 }
 
 // Other observers set breakpoints and watchpoints too, so not every call is a hit.

@@ -11,6 +11,8 @@
 
 namespace beamsim {
 
+class HitSearch;
+
 /// What a log point has said.
 struct LoggedMessage {
   Moment at;
@@ -61,11 +63,14 @@ class BreakpointSet : CpuObserver {
   void clear_log() { log_.clear(); }
 
   /// Gives the machine the breakpoints that it lacks. That invalidates translated code, and GDB removes and
-  /// adds all its breakpoints at every stop, so it is left until the machine is about to run.
-  void arm();
+  /// adds all its breakpoints at every stop, so it is left until the machine is about to run. Returns
+  /// whether any has changed.
+  bool arm();
   /// Takes off the machine those that the last `arm` no longer wanted. Until then they only slow it down.
   void disarm_unwanted();
   bool any_armed() const { return !addresses_.empty() || !watchpoints_.empty() || has_met_instruction_; }
+  /// For those that are armed, whatever their conditions.
+  std::shared_ptr<HitSearch> make_search() const;
   /// If it is set, it is called for each hit on code or memory.
   std::function<void(const Hit&)> on_hit;
   /// With the machine at the hit, this applies the condition and returns whether to stop. Going forwards, it

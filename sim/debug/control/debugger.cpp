@@ -34,6 +34,7 @@ Debugger::Debugger(Session& session, size_t max_snapshot_bytes)
 Debugger::~Debugger() = default;
 
 void Debugger::begin(Work work, double max_seconds, bool stops_at_breakpoints) {
+  cancel_search();
   work_ = std::move(work);
   origin_ = now();
   origin_seconds_ = session_.seconds();
@@ -50,6 +51,7 @@ void Debugger::end(Stop stop) {
   // Seeking replays from a snapshot, which makes the sound again. Discard it, or it would play twice.
   if (in_past()) session_.speaker().take();
   if (stop.reason == Reason::arrived || (now() < origin_ && !arrived_at_)) reported_until_ = now().cycle;
+  cancel_search();
   work_ = nullptr;
   playing_ = stops_at_returns_ = false;
   stop_ = std::move(stop);
@@ -153,7 +155,7 @@ void Debugger::go_to_present() {
 void Debugger::advance() {
   if (!moving()) return;
   if (updates_buttons_) buttons_.update(is_at_frame_edge());
-  breakpoints_.arm();
+  if (breakpoints_.arm()) cancel_search();
   // GDB takes a breakpoint away to step past it. Putting it back would discard the translations at each hit.
   if (!steps_one_instruction_) breakpoints_.disarm_unwanted();
   ++revision_;

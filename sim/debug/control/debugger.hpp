@@ -173,6 +173,10 @@ class Debugger : CpuObserver {
   Work follow(std::shared_ptr<Search> search);
   Work follow_back(std::shared_ptr<Search> search);
   Work run_backwards();
+  /// A slice of the search for the last hit from `first` to `last`, on all cores. At its end it gives
+  /// `HitSearch::latest`.
+  std::optional<Snapshots::Segment> search_for_hit(Moment first, Moment last);
+  void cancel_search();
   std::optional<Stop> advance_to(Moment target);
   /// Without a target, it goes to the start of the history.
   Stop seek_back(std::optional<Moment> target);
@@ -195,6 +199,7 @@ class Debugger : CpuObserver {
   BreakpointSet breakpoints_;
   HeldButtons buttons_;
   std::unique_ptr<HistoryScanner> scanner_;
+  std::shared_ptr<HitSearch> hit_search_;
   std::unique_ptr<GameFrames> game_frames_;  // It observes the replay machine.
 
   Work work_;

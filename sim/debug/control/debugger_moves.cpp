@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "sim/debug/control/debugger.hpp"
 #include "sim/debug/control/step_search.hpp"
+#include "sim/debug/history/hit_search.hpp"
 #include "sim/session/session.hpp"
 
 namespace beamsim {
@@ -202,27 +204,55 @@ Debugger::Work Debugger::follow_back(std::shared_ptr<Search> search) {
   };
 }
 
+std::optional<Snapshots::Segment> Debugger::search_for_hit(Moment first, Moment last) {
+  using namespace std::chrono_literals;
+  if (!hit_search_ || hit_search_->state() == HistoryScan::State::cancelled)
+    scanner_->start(hit_search_ = breakpoints_.make_search(), first, last);
+  scanner_->advance();
+  if (hit_search_->state() == HistoryScan::State::complete) return std::exchange(hit_search_, {})->latest();
+  std::this_thread::sleep_for(1ms);
+  return std::nullopt;
+}
+
+void Debugger::cancel_search() {
+  if (hit_search_) hit_search_->cancel();
+}
+
 Debugger::Work Debugger::run_backwards() {
   // Each slice replays from one snapshot to where the last slice began, and leaves the machine at the
   // snapshot.
-  return [this, time = std::optional<Hit>(), end = now(), begun = false]() mutable -> std::optional<Stop> {
+  return [this, time = std::optional<Hit>(), end = now(), last_passed = now(),
+          begun = false]() mutable -> std::optional<Stop> {
     if (!std::exchange(begun, true)) time = breakpoints_.time_before(arrived_at_.value_or(end.cycle));
     const bool time_is_kept = time && time->at.cycle >= oldest().cycle;
     // If its condition is false, the search goes on from there.
     const auto try_time = [&] {
       std::optional<Stop> stop = stop_at(*time, Direction::backwards);
       time = breakpoints_.time_before(time->at.cycle);
-      end = now();
+      last_passed = end = now();
       return stop;
     };
     if (!breakpoints_.any_armed() || end <= oldest())
       return time_is_kept ? try_time() : seek_back(std::nullopt);
+
+    // Other threads take a while to start, so they only cross long stretches without a hit.
+    constexpr double long_seconds = 0.5;
+    const Cycle long_cycles = session_.machine().context().clock.cycles_in(long_seconds);
+    const Moment first = time_is_kept ? time->at : oldest();
+    if (last_passed.cycle > end.cycle + long_cycles && end.cycle > first.cycle + long_cycles) {
+      if (const std::optional<Snapshots::Segment> latest = search_for_hit(first, end)) {
+        last_passed = latest->start;
+        end = latest->end;
+      }
+      return std::nullopt;
+    }
 
     arrived_at_.reset();
     timeline_.restore({end.cycle - 1});
     const Moment start = now();
     std::optional<Hit> last;
     breakpoints_.on_hit = [&](Hit hit) {
+      last_passed = std::min(last_passed, hit.at);
       if (hit.at < end && breakpoints_.judge(hit, Direction::backwards)) last = std::move(hit);
     };
     while (now() < end) timeline_.move_towards(end);

@@ -33,9 +33,13 @@ void HistoryScanner::cancel_all() {
 }
 
 void HistoryScanner::start(std::shared_ptr<HistoryScan> scan) {
+  start(std::move(scan), timeline_.oldest(), timeline_.present());
+}
+
+void HistoryScanner::start(std::shared_ptr<HistoryScan> scan, Moment first, Moment last) {
   if (std::exchange(branches_, timeline_.branches()) != timeline_.branches()) cancel_all();
-  scan->first_ = timeline_.oldest();
-  scan->last_ = scan->unassigned_until_ = timeline_.present();
+  scan->first_ = first;
+  scan->last_ = scan->unassigned_until_ = last;
   scans_.insert(scans_.begin(), std::move(scan));
 }
 
@@ -56,8 +60,7 @@ bool HistoryScanner::advance(bool is_playing) {
 
   for (const std::shared_ptr<HistoryScan>& scan : scans_) {
     const auto serves = [&](const Worker& worker) { return worker.scan == scan && worker.replay.valid(); };
-    const bool has_more = timeline_.segment_before(scan->unassigned_until_, 0).has_value();
-    if (scan->state_ == ScanState::running && !has_more && std::ranges::none_of(workers_, serves))
+    if (scan->state_ == ScanState::running && !next_segment(*scan) && std::ranges::none_of(workers_, serves))
       scan->state_ = ScanState::complete;
   }
   std::erase_if(scans_, [](const auto& scan) { return scan->state_ != ScanState::running; });
@@ -80,9 +83,14 @@ void HistoryScanner::collect(Worker& worker) {
   if (!worker.probe->hand_over()) scan.state_ = ScanState::full;
 }
 
+std::optional<Snapshots::Segment> HistoryScanner::next_segment(const HistoryScan& scan) const {
+  if (scan.unassigned_until_ <= scan.first_) return std::nullopt;
+  return timeline_.segment_before(scan.unassigned_until_, scan.segment_seconds_);
+}
+
 bool HistoryScanner::assign(Worker& worker) {
   for (const std::shared_ptr<HistoryScan>& scan : scans_) {
-    const auto segment = timeline_.segment_before(scan->unassigned_until_, scan->segment_seconds_);
+    const auto segment = next_segment(*scan);
     if (scan->state_ != ScanState::running || !segment) continue;
     scan->unassigned_until_ = segment->start;
     scan->segment_seconds_ = std::clamp(2 * scan->segment_seconds_, min_scan_seconds, max_scan_seconds);
@@ -100,7 +108,7 @@ bool HistoryScanner::assign(Worker& worker) {
     worker.replay = std::async(std::launch::async, [&worker] {
       constexpr Cycle slice_cycles = 100'000;
       Machine& machine = *worker.machine;
-      const Cycle end = worker.segment.end.cycle;
+      const Cycle end = worker.segment.end.cycle + 1;  // The last instructions may take no time.
       while (machine.now() < end && !machine.exit_code() && !worker.probe->is_full() &&
              worker.scan->state_ == ScanState::running)
         machine.run_until(std::min(end, machine.now() + slice_cycles));

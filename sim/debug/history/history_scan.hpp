@@ -40,6 +40,10 @@ class HistoryScan : NonCopyable {
   Moment last() const { return last_; }
   void cancel();
 
+ protected:
+  /// No segment that ends at or before `moment` will be begun.
+  void skip_before(Moment moment) { first_ = moment; }
+
  private:
   friend class HistoryScanner;
 
@@ -61,6 +65,8 @@ class HistoryScanner : NonCopyable {
 
   /// The scan covers the history as it is now, and goes before any that are waiting.
   void start(std::shared_ptr<HistoryScan> scan);
+  /// The same for a part of it. The scan may begin a little before `first`.
+  void start(std::shared_ptr<HistoryScan> scan, Moment first, Moment last);
   /// Collects the segments that are done and begins others, without waiting. It leaves a core free if the
   /// console `is_playing`. Returns whether there is more to do.
   bool advance(bool is_playing = false);
@@ -78,6 +84,7 @@ class HistoryScanner : NonCopyable {
 
   void cancel_all();
   void collect(Worker& worker);
+  std::optional<Snapshots::Segment> next_segment(const HistoryScan& scan) const;
   /// Returns false if no scan has a segment left.
   bool assign(Worker& worker);
 

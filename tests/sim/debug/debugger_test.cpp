@@ -356,6 +356,42 @@ TEST_F(Steps, ABreakpointThatWasRemovedForOneStepStopsAgainOnlyIfItIsPutBack) {
   }
 }
 
+TEST_F(Steps, RunningBackwardsCrossesLongStretchesToTheLatestHit) {
+  constexpr unsigned quiet_frames = 70;
+  const auto play_on = [&] {
+    debugger.step_video_frames(quiet_frames, forwards);
+    ASSERT_EQ(debugger.finish().reason, arrived);
+  };
+  const u32 start = *symbols.address_of("main");
+  run_to(Breakpoint::at(start));
+  const Moment in_main = debugger.now();
+  const unsigned miss = debugger.add_breakpoint(Breakpoint::on_miss());
+  ASSERT_EQ(run().breakpoint, miss);
+  const Moment missed = debugger.now();
+  play_on();
+
+  // The program reads this register only in its eighth turn, which an edit makes it repeat.
+  const Breakpoint load = Breakpoint::on({0x4000'0400, 4, true, false});
+  const std::array<u8, 4> before_the_hazard{7, 0, 0, 0};
+  debugger.edit([&](Machine& edited) { edited.poke(*symbols.address_of("turns"), before_the_hazard); });
+  const unsigned access = debugger.add_breakpoint(load);
+  ASSERT_EQ(run().breakpoint, access);
+  const Moment second_load = debugger.now();
+  play_on();
+
+  const unsigned entry = debugger.add_breakpoint(Breakpoint::at(start));
+  EXPECT_EQ(run(backwards).breakpoint, access);
+  EXPECT_EQ(debugger.now(), second_load);
+  debugger.remove_breakpoint(access);
+  EXPECT_EQ(run(backwards).breakpoint, miss);
+  EXPECT_EQ(debugger.now(), missed);
+
+  debugger.remove_breakpoint(miss);
+  debugger.go_to_present();
+  EXPECT_EQ(run(backwards).breakpoint, entry);
+  EXPECT_EQ(debugger.now(), in_main);
+}
+
 TEST_F(Steps, AReplayTracesThePastAndDisturbsNothing) {
   struct Counter : CpuObserver {
     void executed(Cycle /*start*/, std::span<const Executed> batch) override {
