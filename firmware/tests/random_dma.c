@@ -8,8 +8,9 @@
 #include "firmware/kernel/startup.h"
 
 #define SEED_ADDRESS 0x1000f000
+#define CRC_DR (*(Register*)0x40023000)
 #define ARENA ((uint8_t*)0x20019000)  // It runs on from SRAM1 into SRAM2.
-enum { ARENA_SIZE = 0x6000 };
+enum { ARENA_SIZE = 0x6000, AHB1_CRC = 1 << 12 };
 enum { TIM1_STREAM = 5, TIM1_CHANNEL = 6, TIM8_STREAM = 1, TIM8_CHANNEL = 7 };
 
 static uint32_t state IN_CCM, digest IN_CCM;
@@ -44,15 +45,16 @@ static void start(DmaStream* stream, uint32_t control) {
   const uint32_t sizes = below(3) << 11 | below(3) << 13;
   stream->NDTR = 4 * (1 + below(one_in(4) ? 40 : 500));
   stream->FCR = one_in(4) ? 0 : DMA_DMDIS | (bursts != 0 ? 1 | below(4) : below(4));
-  stream->CR = control | bursts | sizes | below(4) << 16 | (one_in(8) ? 0 : DMA_MINC) |
-               (one_in(4) ? DMA_HTIE : 0) | (one_in(2) ? DMA_TCIE : 0) | DMA_EN;
+  stream->CR = control | bursts | sizes | below(4) << 16 |
+               (stream->M0AR == (uint32_t)&CRC_DR || one_in(8) ? 0 : DMA_MINC) | (one_in(4) ? DMA_HTIE : 0) |
+               (one_in(2) ? DMA_TCIE : 0) | DMA_EN;
 }
 
 static void start_copy(unsigned index) {
   DmaStream* stream = stop(index);
   const bool from_port = one_in(8);
   stream->PAR = from_port ? (uint32_t)&GPIOE->IDR : one_in(6) ? (uint32_t)vectors : new_buffer();
-  stream->M0AR = new_buffer();
+  stream->M0AR = one_in(8) ? (uint32_t)&CRC_DR : new_buffer();
   start(stream, DMA_MEMORY_TO_MEMORY | (from_port || one_in(4) ? 0 : DMA_PINC));
 }
 
@@ -170,6 +172,7 @@ static void do_something(void) {
                                      &DMA2->ISR[0],
                                      &GPIOE->IDR,
                                      &GPIOB->IDR,
+                                     &CRC_DR,
                                      &TIM3->CNT};
   volatile uint32_t* at = one_in(2) ? own : (uint32_t*)some_buffer();
   unsigned count = 1 + below(200);
@@ -199,7 +202,7 @@ static void do_something(void) {
     case 9:
       for (const uint32_t before = ticks; ticks == before;) continue;
       return;
-    case 10: GPIOE->ODR = state; return;
+    case 10: *(one_in(4) ? &CRC_DR : &GPIOE->ODR) = state; return;
     case 11: return load_code(count);
     case 12: return disturb();
     default:
@@ -229,7 +232,7 @@ int main(void) {
   state = *(volatile uint32_t*)SEED_ADDRESS;
   FLASH_ACR =
       FLASH_LATENCY(below(8)) | (one_in(2) ? FLASH_PRFTEN : 0) | (one_in(4) ? 0 : FLASH_ICEN | FLASH_DCEN);
-  clock_enable(&RCC->AHB1ENR, AHB1_GPIOA | AHB1_GPIOB | AHB1_GPIOE | AHB1_DMA1 | AHB1_DMA2);
+  clock_enable(&RCC->AHB1ENR, AHB1_GPIOA | AHB1_GPIOB | AHB1_GPIOE | AHB1_CRC | AHB1_DMA1 | AHB1_DMA2);
   clock_enable(&RCC->APB1ENR, APB1_TIM3 | APB1_TIM5 | APB1_TIM6 | APB1_DAC);
   clock_enable(&RCC->APB2ENR, APB2_TIM1 | APB2_TIM8);
   GPIOE->MODER = 0x55555555;

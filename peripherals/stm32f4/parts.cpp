@@ -96,7 +96,7 @@ void Parts::add_common() {
   bus.add(rcc, 0x40023800, {}).complete = true;
   bus.add(flash, 0x40023C00, {});
   bus.add(exti, 0x40013C00, {});
-  bus.add(crc, 0x40023000, 12);
+  bus.add(crc, 0x40023000, 12).bulk_target = &crc;
   // The USB cores lack only the registers of device mode, which has a note of its own.
   bus.add(otg_fs, otg_fs_registers.base, 7, otg_fs_registers.size).complete = true;
   add_apb(syscfg, 0x40013800);

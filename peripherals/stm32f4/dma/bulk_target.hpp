@@ -26,8 +26,8 @@ class BulkWriter {
   ~BulkWriter() = default;
 };
 
-/// A device that DMA can feed without stopping the CPU: a port, the DAC or an SPI. While it has a
-/// `bulk_writer` it may be behind, and must ask that before it does anything that could tell.
+/// A device that DMA can feed without stopping the CPU: a port, the DAC, an SPI or the CRC unit. While it has
+/// a `bulk_writer` it may be behind, and must ask that before it does anything that could tell.
 class BulkTarget {
  public:
   virtual bool has_bulk_register(u32 offset) const = 0;

@@ -94,20 +94,19 @@ void Dma::write(u32 offset, u32 data, u32 lanes) {
   // Most writes set up a stream that is off, which moves nothing.
   const unsigned index = stream_at(offset);
   const bool enables = offset == SxCR.at(index) && SxCR["EN"].of(data) != 0;
-  if (may_disturb_plan(1U << index) || busy_ || enables) return write_while_active({offset, data, lanes});
+  if (is_enabled(index) || busy_ || enables) return write_while_active({offset, data, lanes});
   set_up_stream(index, {offset, data, lanes});
 }
 
 [[gnu::noinline]] void Dma::write_flags(Write write) {
-  if (is_lagging() && late_rounds_.has_passed_half(now())) catch_up();
-  if (may_disturb_plan(0) || busy_) return write_while_active(write);
+  if (busy_) return deferred_.push_back(write);
+  if (is_lagging() ? late_turns_.past_half(now()) != 0 : is_behind(LISR.offset)) settle();
   apply(write);
 }
 
 [[gnu::noinline]] void Dma::write_while_active(Write write) {
   if (busy_) return deferred_.push_back(write);
   settle();
-  round_finder_.forget();
   busy_ = true;
   apply(write);
   end_busy();
@@ -239,7 +238,6 @@ DmaTransfer Dma::programmed_transfer(unsigned index) const {
 }
 
 void Dma::begin_buffer(unsigned index, bool first) {
-  round_finder_.forget();
   pause_left_ = 0;
   streams_[index].reported_harm = UnderrunHarm::none;
   streams_[index].reported_pace = false;
@@ -388,7 +386,6 @@ void Dma::fail_at(unsigned index, u32 address) {
 }
 
 void Dma::set_flags(unsigned index, u32 raised) {
-  round_finder_.forget();
   value(LISR, index / 4) |= raised << flags_shift[index];
   publish_interrupt(index);
 }
@@ -423,7 +420,6 @@ void Dma::serialize(Archive& archive) {
   archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from,
           memory_port_);
   if (!archive.loading()) return;
-  round_finder_.forget();
   require_no_reserved_bits(archive);
   for (unsigned index = 0; index < stream_count; ++index) {
     const DmaStream& stream = streams_[index];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "peripherals/stm32f4/dma/dma_bulk_transfer.hpp"
-#include "peripherals/stm32f4/dma/dma_late_rounds.hpp"
+#include "peripherals/stm32f4/dma/dma_late_turns.hpp"
 #include "peripherals/stm32f4/dma/pixel_buffers.hpp"
 
 namespace beamsim::stm32f4 {
@@ -11,7 +11,7 @@ namespace beamsim::stm32f4 {
 ///
 /// This class has the registers and the life of each stream (dma.cpp), and one event, which stands at the
 /// next completion that matters (dma_event.cpp). `DmaArbiter` grants requests and times them, `DmaMemoryPort`
-/// reserves the memories, and `DmaBulkTransfer` or `DmaLateRounds` moves the items before that event.
+/// reserves the memories, and `DmaBulkTransfer` or `DmaLateTurns` moves the items before that event.
 /// The second lets the CPU run ahead of the controller (dma_lag.cpp).
 class Dma final : public Device, public BulkWriter, LaggingDma {
  public:
@@ -112,7 +112,7 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
 
   // In dma_lag.cpp.
   bool is_lagging() const { return ports_.memory.lagging == this; }
-  void note_turn();
+  void offer_to_lag();
   void lag(LateMemory& memory) override;
   void catch_up() override;
   void back_off();
@@ -132,8 +132,7 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
   DmaBulkTransfer bulk_{arbiter_, memory_port_, ports_};
 
   // The rest changes only the speed, and so is not state.
-  DmaRoundFinder round_finder_{arbiter_, streams_};
-  DmaLateRounds late_rounds_{arbiter_, streams_, ports_};
+  DmaLateTurns late_turns_{arbiter_, streams_, bulk_, ports_};
   u32 pause_ = 0;  ///< The turns to let pass after a lag that has not paid.
   u32 pause_left_ = 0;
 };

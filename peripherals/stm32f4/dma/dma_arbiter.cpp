@@ -18,27 +18,35 @@ void DmaArbiter::connect(DmaStream& stream) {
 }
 
 /// The request that can start first gets the port; among those, the higher priority, then the lower stream.
-void DmaArbiter::choose(Cycle earliest) {
-  grant = {.start = never};
+[[gnu::flatten]] void DmaArbiter::choose(Cycle earliest) {
+  Cycle first = never;
+  unsigned chosen = no_stream;
+  DmaRequest* const* line = nullptr;
   for (const unsigned index : SetBits{clocked ? enabled : 0}) {
-    DmaStream& stream = streams_[index];
+    const DmaStream& stream = streams_[index];
     Cycle ready = std::max(earliest, stream.ready);
     if (stream.refill.is_reading()) [[unlikely]]
       ready = std::max(ready, stream.refill.arrival(stream.transfer));
-    if (ready > grant.start || stream.transfer.total == 0) continue;
+    if (ready > first || stream.transfer.total == 0) continue;
     for (DmaRequest* const& request : stream.requests) {
       const Cycle start = std::max(request->demand().due(), ready);
-      if (start > grant.start || start == never) continue;
-      if (start == grant.start && stream.setting(SxCR["PL"]) <= granted_stream_->setting(SxCR["PL"]))
-        continue;
-      grant.stream = index;
-      grant.request = &request - stream.requests.data();
-      grant.start = start;
-      granted_stream_ = &stream;
-      granted_request_ = request;
+      if (start > first || start == never) continue;
+      if (start == first && stream.setting(SxCR["PL"]) <= streams_[chosen].setting(SxCR["PL"])) continue;
+      first = start;
+      chosen = index;
+      line = &request;
     }
   }
-  if (has_grant()) time_grant();
+  if (line == nullptr) {
+    grant = {.start = never};
+    return;
+  }
+  granted_stream_ = &streams_[chosen];
+  granted_request_ = *line;
+  grant.stream = chosen;
+  grant.request = line - granted_stream_->requests.data();
+  grant.start = first;
+  time_grant();
 }
 
 void DmaArbiter::find_path(DmaStream& stream) const {

@@ -55,6 +55,15 @@ bool DmaBulkTransfer::has_pace() const {
          arbiter_.grant.steady_period(demand) == demand.period;
 }
 
+bool DmaBulkTransfer::may_take_items() const {
+  const Cycle competing = arbiter_.next_competing_request();
+  if (competing <= arbiter_.grant.completion) return false;
+  DmaGrant next = arbiter_.grant;
+  Demand demand = arbiter_.granted_request().demand();
+  next.skip(1, 0, demand);
+  return next.start < competing && has_pace() && unnoticed_items() != 0;
+}
+
 u32 DmaBulkTransfer::exposed_bytes() const {
   const DmaStream& stream = arbiter_.granted_stream();
   const DmaTransfer& transfer = stream.transfer;

@@ -18,6 +18,8 @@ class DmaBulkTransfer : NonCopyable {
   u32 unnoticed_items() const;
   /// Whether their requests come in a way that lets them be planned.
   bool has_pace() const;
+  /// False only if `plan` would take on none.
+  bool may_take_items() const;
   /// Takes on up to `limit` items that start before the `competing` request. `slots` becomes the
   /// memory's reservation for them. Returns when the item that follows them completes.
   Cycle plan(u32 limit, Cycle competing, Slots& slots);

@@ -17,7 +17,6 @@ bool is_buffer_for_port(const DmaTransfer& transfer, const Block* block) {
 void Dma::arbitrate() {
   if (busy_) return;
   settle();
-  round_finder_.forget();
   grant_port();
 }
 
@@ -66,7 +65,6 @@ void Dma::plan_grant() {
   }
   bulk_.attach(*this);
   if (bulk_.items != 0) watched = bulk_.exposed_bytes();
-  if (watched != 0) round_finder_.forget();
   memory_port_.reserve(grant.stream, transfer.memory_done, slots, now());
   memory_port_.watch(grant.stream, watched);
   scheduler().schedule(completion_event_, completion, quiet);
@@ -81,7 +79,6 @@ void Dma::complete_grant() {
   const Cycle start = arbiter_.grant.start;
   const u32 items = arbiter_.granted_items();
   DmaRequest& request = arbiter_.granted_request();
-  if (in_bulk_ && ports_.unrestricted) note_turn();
   if (arbiter_.starved()) underrun(index, arbiter_.harm_of_starving());
   context().dma_observers.notify(context().replaying, &DmaObserver::requests_served, ports_.stream_id(index),
                                  start, now(), 0, 1);
@@ -90,11 +87,11 @@ void Dma::complete_grant() {
   move_items(index, items, request.last());
   request.acknowledge(start);
   // A stream that was waiting won the arbitration during this item's last cycle (AN4031, 2.2.3).
-  const bool has_rivals = (arbiter_.enabled & ~(1U << index)) != 0;
-  if (has_rivals) arbiter_.choose(now() - 1);
-  if (!has_rivals || !deferred_.empty()) return end_busy();
+  arbiter_.choose(now() - 1);
+  if (!deferred_.empty()) return end_busy();
   busy_ = false;
   plan();
+  if (arbiter_.has_grant() && bulk_.items == 0 && in_bulk_ && ports_.unrestricted) offer_to_lag();
 }
 
 [[gnu::noinline]] void Dma::deliver_bulk() {
@@ -112,7 +109,7 @@ BulkWriter::Item Dma::latest_item() {
 }
 
 unsigned Dma::share_with_grant() {
-  if (is_lagging()) return late_rounds_.uses_ahb1_at(now()) ? 1 : 0;
+  if (is_lagging()) return late_turns_.uses_ahb1_at(now()) ? 1 : 0;
   if (!arbiter_.grant.uses_ahb1) return arbiter_.ahb1.wait(now());
   if (bulk_.has_completed(now()) && bulk_.period != 0)
     return static_cast<u32>(now() - arbiter_.grant.completion) % bulk_.period == 0 ? 1 : 0;
@@ -139,7 +136,6 @@ void Dma::update_grant() {
 }
 
 void Dma::plan_held_grant() {
-  round_finder_.forget();
   if (bulk_.can_pass()) {
     const Cycle completion = bulk_.plan_again(scheduler().due(completion_event_), now());
     if (bulk_.items != 0) return scheduler().schedule(completion_event_, completion);

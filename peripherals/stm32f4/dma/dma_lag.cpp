@@ -1,12 +1,13 @@
 // When the DMA controller lets the CPU run ahead of it, and how it catches up.
+#include "base/set_bits.hpp"
 #include "peripherals/stm32f4/dma/dma.hpp"
 
 namespace beamsim::stm32f4 {
 
-void Dma::note_turn() {
+void Dma::offer_to_lag() {
   if (pause_left_ != 0) {
     --pause_left_;
-  } else if (round_finder_.note_turn()) {
+  } else {
     ports_.memory.ready_to_lag = this;
   }
 }
@@ -14,27 +15,29 @@ void Dma::note_turn() {
 void Dma::lag(LateMemory& memory) {
   // An observer wants to hear of each item in its turn.
   if (is_lagging() || !context().dma_observers.empty()) return;
-  const std::optional<DmaRound> round = round_finder_.find();
-  if (!round) return;
-  if (!late_rounds_.begin(*round, memory, *this)) return back_off();
+  if (!arbiter_.has_grant() || memory_port_.watched_stream() != dma::no_stream) return;
+  if (const u32 turns = late_turns_.look_ahead(now()); turns < DmaLateTurns::min_turns) {
+    pause_left_ = turns;
+    return;
+  }
+  if (!late_turns_.begin(now(), memory, *this)) return back_off();
   ports_.memory.lagging = this;
-  arbiter_.ahb1.granted = late_rounds_.uses_ahb1();
-  scheduler().schedule(completion_event_, late_rounds_.end());
+  arbiter_.ahb1.granted = late_turns_.uses_ahb1();
+  scheduler().schedule(completion_event_, late_turns_.end());
 }
 
 void Dma::catch_up() {
   ports_.memory.lagging = nullptr;
   arbiter_.ahb1.granted = true;
   busy_ = true;
-  const auto [until, turns] = late_rounds_.skip_towards(
+  const auto [until, turns] = late_turns_.skip_towards(
       now(), [this](unsigned index, u32 done_before) { count_items(index, done_before); });
   busy_ = false;
-  constexpr u32 worth_beginning = 16;
+  constexpr u32 worth_beginning = 8;
   if (turns < worth_beginning) {
     back_off();
   } else {
     pause_ = 0;
-    round_finder_.forget();
   }
   scheduler().run_late(completion_event_, until, [this, has_skipped = turns != 0] {
     if (has_skipped) return plan();
@@ -46,20 +49,25 @@ void Dma::back_off() {
   constexpr u32 max_pause = 64;
   pause_left_ = pause_;
   pause_ = std::min(2 * pause_ + 8, max_pause);
-  round_finder_.forget();
 }
 
 /// Firmware may poll the flags or SxNDTR, so those are worked out if they can be.
 u32 Dma::peek_while_lagging(u32 offset) const {
   using namespace dma;
   const unsigned index = stream_at(offset);
-  const bool is_flags = offset < SxCR.offset;
-  if (is_flags ? late_rounds_.has_passed_half(now()) : offset == SxFCR.at(index)) {
+  if (offset < LIFCR.offset) {
+    u32 flags = Device::peek(offset);
+    for (const unsigned stream : SetBits{late_turns_.past_half(now())})
+      flags |= LISR.at(stream / 4) == offset ? half_transfer << flags_shift[stream] : 0;
+    return flags;
+  }
+  if (index < stream_count && offset == SxFCR.at(index)) {
     ports_.memory.catch_up_dma();
     return peek(offset);
   }
-  const u32 behind = !is_flags && offset == SxNDTR.at(index) ? late_rounds_.bytes_behind(index, now()) : 0;
-  return behind != 0 ? count_left(index, streams_[index].transfer.done + behind) : Device::peek(offset);
+  if (index >= stream_count || offset != SxNDTR.at(index)) return Device::peek(offset);
+  const u32 done = late_turns_.position_at(index, now());
+  return done != streams_[index].transfer.done ? count_left(index, done) : Device::peek(offset);
 }
 
 }  // namespace beamsim::stm32f4

@@ -36,6 +36,17 @@ void DmaTransfer::move_between(Cursor at_peripheral, Cursor at_memory, u32 bytes
     if (!overlap(source.subspan(done), {at_peripheral.at, bytes}))
       return move_items(items_in(bytes), source, write);
   }
+  // A fill writes the same over and over, once the FIFO holds nothing older.
+  constexpr u32 lead = 2 * fifo_size;
+  if (outbound && at_memory.step == 0 && at_peripheral.step == peripheral.size && bytes > lead &&
+      !overlap({at_memory.at, memory.size}, {at_peripheral.at, bytes})) {
+    move_between(at_peripheral, at_memory, lead);
+    for (u32 at = lead; at < bytes; at += at - fifo_size)
+      std::memcpy(at_peripheral.at + at, at_peripheral.at + fifo_size, std::min(at - fifo_size, bytes - at));
+    done += bytes - lead;
+    memory_done = (memory_position(done) + memory.size - 1) & ~(memory.size - 1);
+    return;
+  }
   // The compiler need not fear that a store changes a copy.
   const DmaTransfer setup = *this;
   const auto move = [this](Cursor& cursor, u32& position, u32 size, bool reading) {

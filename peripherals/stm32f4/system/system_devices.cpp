@@ -151,14 +151,35 @@ void Exti::publish_interrupts() {
 
 Crc::Crc(Context& context) : Device(context, "CRC", crc::registers) {}
 
+bool Crc::has_bulk_register(u32 offset) const { return offset == crc::DR.offset; }
+
+void Crc::write_run(u32 /*offset*/, unsigned size, Cycle /*first*/, u32 /*period*/,
+                    std::span<const u8> items) {
+  for (size_t at = 0; at < items.size(); at += size) add(little_endian(items.subspan(at, size)));
+}
+
+u32 Crc::peek(u32 offset) const {
+  settle_writer();
+  return Device::peek(offset);
+}
+
 void Crc::write(u32 offset, u32 data, u32 lanes) {
   using namespace crc;
+  settle_writer();
   store(offset, data, lanes);
-  u32& sum = value(DR);
-  if (offset == CR.offset && CR["RESET"].of(data) != 0) sum = DR.reset;
-  if (offset != DR.offset) return;
-  sum ^= data;
-  for (unsigned i = 0; i < sizeof sum; ++i) sum = (sum << 8) ^ remainders[sum >> 24];
+  if (offset == CR.offset && CR["RESET"].of(data) != 0) value(DR) = DR.reset;
+  if (offset == DR.offset) add(data);
+}
+
+void Crc::reset() {
+  settle_writer();
+  Device::reset();
+}
+
+void Crc::add(u32 word) {
+  u32 sum = value(crc::DR) ^ word;
+  for (unsigned i = 0; i < sizeof sum; ++i) sum = (sum << 8) ^ crc::remainders[sum >> 24];
+  value(crc::DR) = sum;
 }
 
 Rng::Rng(Context& context, const Rcc& rcc, Wire interrupt)

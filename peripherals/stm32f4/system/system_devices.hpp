@@ -1,6 +1,8 @@
 #pragma once
 
 #include "peripherals/core/system_memory.hpp"
+#include "peripherals/stm32f4/dma/bulk_target.hpp"
+#include "peripherals/stm32f4/dma/dma_request.hpp"
 #include "peripherals/stm32f4/system/rcc.hpp"
 
 /// The blocks that are too small for a file each.
@@ -62,10 +64,20 @@ class Exti final : public Device {
 
 /// CRC-32 with the Ethernet polynomial, a word at a time, most significant bit first (RM0090, "CRC
 /// calculation unit"). The four cycles that a word takes are left out.
-class Crc final : public Device {
+class Crc final : public Device, public BulkTarget {
  public:
   explicit Crc(Context& context);
+
+  bool has_bulk_register(u32 offset) const override;
+  bool accepts_bulk_writes(const DmaRequest& request) const override { return !request.is_level; }
+  void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
+
+  u32 peek(u32 offset) const override;
   void write(u32 offset, u32 data, u32 lanes) override;
+  void reset() override;
+
+ private:
+  void add(u32 word);
 };
 
 /// The RNG (RM0090, "Random number generator"). It gives the same numbers after every power-on, so that runs

@@ -32,6 +32,24 @@ u32 begun_by(const Slots& slots, Cycle time) {
   return static_cast<u32>(std::min<Cycle>(slots.count, (time - slots.first) / slots.period + 1));
 }
 
+/// Keeps the longer of each of the table's waits and those of a slot, which count down to its end. A fixed
+/// number of them compiles to vector instructions.
+template <size_t count>
+void merge_slot(u8* table, i64 length) {
+  static constexpr auto countdown = [] {
+    std::array<u8, Contention::max_wait + count> waits{};
+    for (unsigned i = 0; i < Contention::max_wait; ++i) waits[i] = Contention::max_wait - i;
+    return waits;
+  }();
+  std::array<u8, count> waits;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once
+  std::memcpy(waits.data(), &countdown[Contention::max_wait - length], count);
+  for (unsigned i = 0; i < count; ++i) {
+    const u8 before = table[i];
+    const u8 wait = waits[i];
+    table[i] = before > wait ? before : wait;
+  }
+}
+
 }  // namespace
 
 inline bool Contention::cancel(unsigned stream, Cycle now) {
@@ -107,23 +125,9 @@ inline u8* Contention::overdraw(size_t at) {
 
 /// `at` is negative if the slot began before the table does.
 void Contention::draw_slot(i64 at, i64 length) {
-  // The waits count down to the end of the slot. Merging a fixed number of them compiles to vector
-  // instructions.
-  static constexpr auto countdown = [] {
-    std::array<u8, max_wait + chunk_size> waits{};
-    for (unsigned i = 0; i < max_wait; ++i) waits[i] = max_wait - i;
-    return waits;
-  }();
   const i64 end = at + length;
   at = std::max<i64>(at, 0);
-  Chunk waits;
-  std::memcpy(waits.data(), &countdown[max_wait - (end - at)], chunk_size);
-  u8* const table = overdraw(at);
-  for (unsigned i = 0; i < chunk_size; ++i) {
-    const u8 before = table[i];
-    const u8 wait = waits[i];
-    table[i] = before > wait ? before : wait;
-  }
+  merge_slot<chunk_size>(overdraw(at), end - at);
   drawn_ = std::max<size_t>(drawn_, end);
 }
 
@@ -161,7 +165,9 @@ void Contention::slide_to(Cycle time) {
   valid_from_ = time;
   const Slots* dense = &none;
   for (const auto& [stream, slots] : reservations_) {
-    if (are_dense(slots) && end_of(slots) > time) dense = &slots;
+    // A few slots are not worth the loss of the background.
+    const bool is_few = slots.count <= 16 && slots.period != background_.period;
+    if (are_dense(slots) && !is_few && end_of(slots) > time) dense = &slots;
   }
   if (!reuse_background(*dense)) draw_background(*dense);
   origin_ = reinterpret_cast<uintptr_t>(table_.data()) - start_;
@@ -238,7 +244,14 @@ inline void Contention::draw(const Slots& slots) {
 }
 
 [[gnu::noinline]] void Contention::draw_present(const Slots& slots) {
-  for (auto [at, last] = part_in_window(slots); at <= last; at += slots.period) draw_slot(at, slots.length);
+  auto [at, last] = part_in_window(slots);
+  // Once the list of what is overdrawn is full, only the last slot needs any record.
+  for (; at <= last && (overdrawn_count_ <= overdrawn_.size() || at < 0); at += slots.period)
+    draw_slot(at, slots.length);
+  if (at > last) return;
+  const auto [first, length, period, count] = slots;
+  for (; at + period <= last; at += period) merge_slot<chunk_size>(&table_[at], length);
+  draw_slot(at, length);
 }
 
 void Contention::serialize(Archive& archive) {

@@ -1,10 +1,20 @@
 #include "sim/machine/bus/dma_lag.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "sim/machine/bus/bus.hpp"
 
 namespace beamsim {
+namespace {
+
+/// The library compares far more bytes at a time than a loop of ours would.
+bool are_zero(std::span<const u8> bytes) {
+  return bytes.empty() ||
+         (bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
+}  // namespace
 
 std::span<u8> DmaLag::block_from(u32 address, bool writes) const {
   const Memory::Window* window = bus_.memory().window(address);
@@ -17,20 +27,25 @@ bool DmaLag::claim(std::span<const Use> uses, std::span<const Reservation> reser
   const Memory& memory = bus_.memory();
   // Code, and what another controller has yet to read, must change on time.
   const auto is_urgent = [&](const Use& use) {
-    return use.writes && bus_.is_marked(use.bytes.data(), use.bytes.size());
+    return use.writes && !are_zero({bus_.marks_of(use.bytes.data()), use.bytes.size()});
   };
   if (std::ranges::any_of(uses, is_urgent)) return false;
+  // Translations learn of a longer slot from the first that is reserved on time.
+  const auto is_new = [&](const Reservation& one) { return one.slots.length > bus_.max_sram_wait(); };
+  if (std::ranges::any_of(reservations, is_new)) return false;
 
   for (const Use& use : uses) {
     if (!memory.is_in_sram(use.bytes.data())) continue;
     marked_.emplace_back(&marks_[memory.sram_offset(use.bytes.data())], use.bytes.size());
-    std::ranges::fill(marked_.back(), 1);
+    std::ranges::fill(marked_.back(), u8{1});
   }
+  std::vector<Slots> here;
+  here.reserve(reservations.size());
   for (size_t index = 0; index < contention_.size(); ++index) {
-    std::vector<Slots> here;
+    here.clear();
     for (const auto& [address, slots] : reservations) {
       if (memory.region(address, 1) != (index == 0 ? Region::sram1 : Region::sram2)) continue;
-      here.push_back(slots);
+      if (slots.count != 0) here.push_back(slots);
       longest_slots_[index] = std::max<u8>(longest_slots_[index], slots.length);
     }
     contention_[index].begin_lag(stream, here, scheduler_.now());
@@ -65,7 +80,7 @@ void DmaLag::catch_up(Cycle time) {
 }
 
 void DmaLag::release() {
-  for (const std::span<u8> marks : marked_) std::ranges::fill(marks, 0);
+  for (const std::span<u8> marks : marked_) std::ranges::fill(marks, u8{0});
   marked_.clear();
   for (Contention& table : contention_) table.end_lag(scheduler_.now());
   longest_slots_ = {};
