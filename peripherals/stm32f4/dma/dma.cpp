@@ -94,13 +94,14 @@ void Dma::write(u32 offset, u32 data, u32 lanes) {
   // Most writes set up a stream that is off, which moves nothing.
   const unsigned index = stream_at(offset);
   const bool enables = offset == SxCR.at(index) && SxCR["EN"].of(data) != 0;
-  if (is_enabled(index) || busy_ || enables) return write_while_active({offset, data, lanes});
+  if (is_enabled(index) || enables || may_write_disturb_plan())
+    return write_while_active({offset, data, lanes});
   set_up_stream(index, {offset, data, lanes});
 }
 
 [[gnu::noinline]] void Dma::write_flags(Write write) {
-  if (busy_) return deferred_.push_back(write);
   if (is_lagging() ? late_turns_.past_half(now()) != 0 : is_behind(LISR.offset)) settle();
+  if (may_write_disturb_plan()) return write_while_active(write);
   apply(write);
 }
 

@@ -57,8 +57,10 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
   // In dma.cpp.
   bool is_enabled(unsigned index) const { return bit(arbiter_.enabled, index); }
   u32 flags_of(unsigned index) const { return value(dma::LISR, index / 4) >> dma::flags_shift[index]; }
-  /// Whether a change that concerns only those streams calls for a new plan.
+  /// Whether a change to a request of only those streams calls for a new plan.
   bool may_disturb_plan(u32 streams) const { return (arbiter_.enabled & streams) != 0 || bulk_.items != 0; }
+  /// The same for a write to the flags, or to a stream that is off.
+  bool may_write_disturb_plan() const { return busy_ || (bulk_.items != 0 && !bulk_.is_firm()); }
   bool is_behind(u32 offset) const;
   void end_busy();
   [[gnu::cold]] void apply_deferred();
@@ -104,7 +106,7 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
   unsigned share_with_grant();
   unsigned hold_up_grant(unsigned divider);
   void update_grant();
-  void plan_held_grant();
+  void plan_again();
   bool feeds_port(unsigned index) const;
   void announce_end(const DmaTransfer& transfer);
   void watch_armed_pixels(unsigned index);

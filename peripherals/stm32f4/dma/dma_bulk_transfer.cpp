@@ -61,7 +61,7 @@ bool DmaBulkTransfer::may_take_items() const {
   DmaGrant next = arbiter_.grant;
   Demand demand = arbiter_.granted_request().demand();
   next.skip(1, 0, demand);
-  return next.start < competing && has_pace() && unnoticed_items() != 0;
+  return next.start < competing && unnoticed_items() != 0;
 }
 
 u32 DmaBulkTransfer::exposed_bytes() const {
@@ -87,14 +87,32 @@ u32 DmaBulkTransfer::exposed_bytes() const {
   return plan_items(limit, competing, slots);
 }
 
-[[gnu::flatten]] Cycle DmaBulkTransfer::plan_again(Cycle planned, Cycle now) {
+/// A plan depends on how the refills stand, and reserves the memory that the next of them reads.
+bool DmaBulkTransfer::is_firm() const {
+  constexpr u32 smallest_memory = 16 * kib;
+  const DmaStream& stream = arbiter_.granted_stream();
+  return !stream.refill.tight() &&
+         stream.transfer.memory.address % smallest_memory + stream.transfer.total <= smallest_memory;
+}
+
+bool DmaBulkTransfer::absorbs(Cycle delay) const {
+  const DmaGrant& grant = arbiter_.grant;
+  const u32 fastest = grant.latency + grant.recovery;
+  if (period <= fastest || delay + fastest >= Cycle{2} * period) return false;
+  const u32 may_be_late = std::min(items, items_before_chunk(arbiter_.granted_stream().transfer, position()));
+  return delay <= Cycle{may_be_late} * (period - fastest) && is_firm();
+}
+
+[[gnu::flatten]] Cycle DmaBulkTransfer::plan_again(Cycle now) {
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
-  const u32 planned_items = items;
+  const u32 limit = items_before_interrupt();
+  const Cycle competing = arbiter_.next_competing_request();
   Slots slots{.length = transfer.beats_in(transfer.chunk)};
-  period = 0;
-  const Cycle completion = plan_items(items_before_interrupt(), arbiter_.next_competing_request(), slots);
-  // Usually the items catch up with their clock before the next read, so the slots stay where they are.
-  if (items != 0 && (items != planned_items || completion != planned))
+  period = arbiter_.grant.steady_period(arbiter_.granted_request().demand());
+  const Cycle completion = plan_items(limit, competing, slots);
+  // The plan may have ended only because an item reads memory late. That needs a new plan but no delivery.
+  if (competing == never) items = limit;
+  if (items != 0)
     memory_port_.reserve(arbiter_.grant.stream, transfer.memory_position(position()), slots, now);
   return completion;
 }
@@ -153,7 +171,7 @@ bool DmaBulkTransfer::may_pass_half(Cycle now) const {
   return arbiter_.grant.completion + Cycle{before_half} * period <= now;
 }
 
-void DmaBulkTransfer::pass(Cycle now) {
+[[gnu::flatten]] void DmaBulkTransfer::pass(Cycle now) {
   while (has_completed(now)) pass_run(now);
 }
 

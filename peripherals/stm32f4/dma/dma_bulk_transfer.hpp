@@ -23,9 +23,14 @@ class DmaBulkTransfer : NonCopyable {
   /// Takes on up to `limit` items that start before the `competing` request. `slots` becomes the
   /// memory's reservation for them. Returns when the item that follows them completes.
   Cycle plan(u32 limit, Cycle competing, Slots& slots);
-  /// Plans again for a grant that has been held up, with no need to deliver first. It needs `can_pass`.
-  /// `planned` is what the last plan returned. Unless no items are left, it also reserves the memory.
-  Cycle plan_again(Cycle planned, Cycle now);
+  /// Whether a later plan would be the same, if nothing else changed.
+  bool is_firm() const;
+  /// Whether the plan still holds if the granted item is that late: no request is lost, and the items catch
+  /// up with their clock before the next one that reads memory.
+  bool absorbs(Cycle delay) const;
+  /// Plans again with no need to deliver first, and reserves the memory unless no items are left. It needs
+  /// `can_pass`. Returns when the controller's event is due, which may be before the items end.
+  Cycle plan_again(Cycle now);
   /// Tells the target whether it may be behind, and so must ask `writer`.
   void attach(BulkWriter& writer);
 

@@ -72,8 +72,9 @@ void Dma::plan_grant() {
 
 void Dma::complete_grant() {
   if (is_lagging()) return catch_up();
-  settle();
-  bulk_.items = 0;  // Only a state that was made by hand has any left.
+  update_grant();
+  // The event may have been for an item of the bulk transfer, which has read memory late.
+  if (arbiter_.grant.completion > now()) return plan_again();
   busy_ = true;
   const unsigned index = arbiter_.grant.stream;
   const Cycle start = arbiter_.grant.start;
@@ -121,23 +122,30 @@ unsigned Dma::hold_up_grant(unsigned divider) {
   update_grant();
   const unsigned cycles = arbiter_.ahb1.take(now(), divider);
   DmaGrant& grant = arbiter_.grant;
-  if (grant.uses_ahb1 && grant.completion < arbiter_.ahb1.free_from) {
-    grant.completion = arbiter_.ahb1.free_from;
-    plan_held_grant();
+  if (!grant.uses_ahb1 || grant.completion >= arbiter_.ahb1.free_from) return cycles;
+  const bool plan_holds = bulk_.can_pass() && bulk_.absorbs(arbiter_.ahb1.free_from - grant.completion);
+  grant.completion = arbiter_.ahb1.free_from;
+  if (plan_holds) {
+    bulk_.period = 0;
+  } else {
+    plan_again();
   }
   return cycles;
 }
 
 /// Brings the grant up to now. Firmware that polls a register does this every few pixels, so those are
 /// delivered later if they can be.
-void Dma::update_grant() {
-  if (bulk_.can_pass()) bulk_.pass(now());
-  if (!bulk_.can_pass()) settle();
+inline void Dma::update_grant() {
+  if (bulk_.can_pass()) {
+    bulk_.pass(now());
+    if (bulk_.items != 0) return;
+  }
+  settle();
 }
 
-void Dma::plan_held_grant() {
+[[gnu::noinline]] void Dma::plan_again() {
   if (bulk_.can_pass()) {
-    const Cycle completion = bulk_.plan_again(scheduler().due(completion_event_), now());
+    const Cycle completion = bulk_.plan_again(now());
     if (bulk_.items != 0) return scheduler().schedule(completion_event_, completion);
     settle();
   }

@@ -47,10 +47,9 @@ u32 DmaLateTurns::reach(End& end, const DmaTransfer::PortSetup& setup, u32 posit
     end.device = block->bulk_target;
     if (block->is_port) end.port = static_cast<Gpio*>(block->device);
     const u32 offset = address - block->base;
-    const bool accepts = end.use.writes ? setup.beats == 1 && end.device->has_bulk_register(offset) &&
-                                              end.device->accepts_bulk_writes(arbiter_.granted_request())
-                                        : end.port != nullptr && end.port->accepts_late_reads(offset);
-    return accepts ? unlimited : 0;
+    if (!end.use.writes) return end.port != nullptr && end.port->accepts_late_reads(offset) ? unlimited : 0;
+    const bool accepts = end.port == nullptr || end.port->accepts_bulk_writes(arbiter_.granted_request());
+    return accepts && setup.beats == 1 && end.device->has_bulk_register(offset) ? unlimited : 0;
   }
   end.use.bytes = memory_->block_from(address, end.use.writes);
   const auto size = static_cast<u32>(end.use.bytes.size());

@@ -156,10 +156,28 @@ bool Gpio::has_bulk_register(u32 offset) const {
   return (offset & ~3U) == ODR.offset || (offset & ~3U) == BSRR.offset;
 }
 
-void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) {
+[[gnu::flatten]] void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period,
+                                      std::span<const u8> items) {
+  // Usually the listeners can be given the halfwords as they lie in memory.
+  const u16 plain = outputs_ & ~value(OTYPER);
+  const auto hears_items = [&](const Listening& one) {
+    return (one.pins & outputs_) == 0 || (one.pins & ~plain) == 0;
+  };
+  if (offset != ODR.offset || size != 2 || reinterpret_cast<uintptr_t>(items.data()) % 2 != 0 ||
+      shifted_bits.pending() || !std::ranges::all_of(listeners_, hears_items)) {
+    return convert_run(offset, size, first, period, items);
+  }
+  const std::span levels(reinterpret_cast<const u16*>(items.data()), items.size() / 2);
+  value(ODR) = levels.back();
+  levels_ = resolve(levels.back());
+  publish_run(first, period, levels, outputs_);
+}
+
+[[gnu::noinline]] void Gpio::convert_run(u32 offset, unsigned size, Cycle first, u32 period,
+                                         std::span<const u8> items) {
   // An SPI's bits come between the items.
   for (; shifted_bits.pending() && items.size() > size; items = items.subspan(size), first += period) {
-    write_run(offset, size, first, period, items.first(size));
+    convert_run(offset, size, first, period, items.first(size));
   }
   if (shifted_bits.pending()) shifted_bits.deliver(first);
   if ((offset & ~3U) != ODR.offset) return set_and_reset(offset, size, first, period, items);
@@ -167,18 +185,8 @@ void Gpio::write_run(u32 offset, unsigned size, Cycle first, u32 period, std::sp
   const unsigned shift = offset % 4 * 8;
   const u32 lanes = low_bits(8 * size) << shift;
   const u16 notified = outputs_ & lanes;
-  const u16 plain = outputs_ & ~value(OTYPER);
-  const bool as_in_memory = size == 2 && shift == 0 && reinterpret_cast<uintptr_t>(items.data()) % 2 == 0 &&
-                            std::ranges::all_of(listeners_, [&](const Listening& listening) {
-                              return (listening.pins & notified) == 0 || (listening.pins & ~plain) == 0;
-                            });
   value(ODR) = static_cast<u16>(merge_bits(value(ODR), little_endian(items.last(size)) << shift, lanes));
   levels_ = resolve(value(ODR));
-  if (as_in_memory) {
-    return publish_run(first, period, {reinterpret_cast<const u16*>(items.data()), items.size() / 2},
-                       notified);
-  }
-
   Run run;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used
   while (!items.empty()) {
     const size_t count = std::min(run.size(), items.size() / size);

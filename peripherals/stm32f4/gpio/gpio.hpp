@@ -87,7 +87,9 @@ class Gpio final : public Device, public Port, public BulkTarget {
   u16 output_register() const;
   u16 present_output() const;
   void write_output(u32 offset, u32 data, u32 lanes);
-  /// `write_run` for BSRR.
+  /// `write_run` for items that are not yet the levels of the pins.
+  void convert_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items);
+  /// The same for BSRR.
   void set_and_reset(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items);
   /// The levels of the port after each of those writes to ODR.
   void levels_after(u32 offset, unsigned size, std::span<const u8> items, std::span<u16> levels) const;

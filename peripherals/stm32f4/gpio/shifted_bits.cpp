@@ -48,6 +48,12 @@ void ShiftedBits::deliver(Cycle time) {
 }
 
 void Gpio::write_alternate_run(unsigned pin, Cycle first, u32 period, u32 bits, unsigned count) {
+  const auto hears_pin = [&](const Listening& listening) { return bit(listening.pins, pin); };
+  if (std::ranges::none_of(listeners_, hears_pin)) {
+    function_ = function_.with(1U << pin, bit(bits, count - 1));
+    levels_ = resolve(output_register());
+    return;
+  }
   std::array<u16, 2> port_levels{};
   for (const bool level : {false, true}) {
     function_ = function_.with(1U << pin, level);

@@ -76,8 +76,8 @@ void SerialPort::update_after_write() {
   update();
 }
 
-void SerialPort::signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma) {
-  if (shifting_frame) scheduler().schedule(sent_, frame_end);
+void SerialPort::signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma, bool quiet) {
+  if (shifting_frame) scheduler().schedule(sent_, frame_end, quiet);
   interrupt_(interrupt);
   if (transmit_by_dma) requests_[transmit_request].drop_pulses();
   requests_[receive_request].raise(receive_by_dma ? DmaRequest::Size::burst : DmaRequest::Size::none);
@@ -393,22 +393,29 @@ void Spi::frame_sent(u16 frame) {
   set(SR["RXNE"], 1);
 }
 
-/// Whether a frame is on its way, DMA is to bring the next, and nothing else hears of either.
-bool Spi::streams() const {
+/// Whether the end of a frame can change no interrupt, and reaches no receiver by DMA and nothing plugged in.
+bool Spi::is_unheard() const {
   using namespace spi;
-  const u32 signals = value(CR2) & ~(CR2["SSOE"].mask() | CR2["FRF"].mask());
-  return shifting_frame && signals == CR2["TXDMAEN"].mask() && in_bulk_ && wiring == nullptr && !card_ &&
-         !is_i2s() && is_master() && !receives_only();
+  constexpr u32 signals =
+      CR2["TXEIE"].mask() | CR2["RXNEIE"].mask() | CR2["ERRIE"].mask() | CR2["RXDMAEN"].mask();
+  return (value(CR2) & signals) == 0 && in_bulk_ && wiring == nullptr && !card_;
+}
+
+/// Whether a frame is on its way, and DMA is to bring the next.
+bool Spi::streams() const {
+  return get(spi::CR2["TXDMAEN"]) != 0 && shifting_frame && !is_i2s() && is_master() && !receives_only();
 }
 
 void Spi::publish() {
   using namespace spi;
   set(SR["TXE"], waiting_frame ? 0 : 1);
   set(SR["BSY"], shifting_frame ? 1 : 0);
-  if (streams()) return forecast(frame_cycles());
-  signal(((get(SR["TXE"]) & get(CR2["TXEIE"])) | (get(SR["RXNE"]) & get(CR2["RXNEIE"])) |
-          (get(SR["OVR"]) & get(CR2["ERRIE"]))) != 0,
-         (get(CR2["RXDMAEN"]) & get(SR["RXNE"])) != 0, (get(CR2["TXDMAEN"]) & get(SR["TXE"])) != 0);
+  const bool unheard = is_unheard();
+  if (unheard && streams()) return forecast(frame_cycles());
+  const bool interrupt = ((get(SR["TXE"]) & get(CR2["TXEIE"])) | (get(SR["RXNE"]) & get(CR2["RXNEIE"])) |
+                          (get(SR["OVR"]) & get(CR2["ERRIE"]))) != 0;
+  signal(interrupt, (get(CR2["RXDMAEN"]) & get(SR["RXNE"])) != 0, (get(CR2["TXDMAEN"]) & get(SR["TXE"])) != 0,
+         unheard && get(CR2["TXDMAEN"]) == 0);
 }
 
 }  // namespace beamsim::stm32f4

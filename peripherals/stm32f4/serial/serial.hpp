@@ -50,7 +50,8 @@ class SerialPort : public Device {
   void update();
   void update_after_write();
   unsigned divider() const { return divider_(); }
-  void signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma);
+  /// The end of a frame is `quiet` if only a register access could tell the CPU of it.
+  void signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma, bool quiet = false);
   /// In place of `signal` while DMA keeps the frames back to back, and the CPU hears nothing of them.
   void forecast(Cycle frame_length);
 
@@ -149,6 +150,7 @@ class Spi final : public SerialPort, public BulkTarget {
   Cycle frame_cycles() const override;
   void frame_began(u16 frame, Cycle length) override;
   void frame_due() override;
+  bool is_unheard() const;
   bool streams() const;
   void frame_sent(u16 frame) override;
   void publish() override;

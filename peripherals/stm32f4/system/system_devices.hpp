@@ -2,7 +2,6 @@
 
 #include "peripherals/core/system_memory.hpp"
 #include "peripherals/stm32f4/dma/bulk_target.hpp"
-#include "peripherals/stm32f4/dma/dma_request.hpp"
 #include "peripherals/stm32f4/system/rcc.hpp"
 
 /// The blocks that are too small for a file each.
@@ -69,7 +68,8 @@ class Crc final : public Device, public BulkTarget {
   explicit Crc(Context& context);
 
   bool has_bulk_register(u32 offset) const override;
-  bool accepts_bulk_writes(const DmaRequest& request) const override { return !request.is_level; }
+  /// Its words come from copies, so they are late only while DMA lags.
+  bool accepts_bulk_writes(const DmaRequest& /*request*/) const override { return false; }
   void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
 
   u32 peek(u32 offset) const override;

@@ -352,8 +352,16 @@ u64 meddle(Console& console, u32 seed) {
       console.write(exti, {{0, below(2) << 15}, {8, 1U << 15}, {0x14, ~0U}});
       console.write(gpioe + moder, below(4) == 0 ? 0x55555555 : 0x15555555);
       break;
-    case 13:
-    case 14: return console.chip.cross_bridge(below(2) == 0 ? tim1 : tim5);
+    case 13: return console.chip.cross_bridge(below(2) == 0 ? tim1 : tim5);
+    case 14: {  // A loop that polls a register.
+      u64 waits = 0;
+      for (u32 polls = below(60), pause = below(40); polls != 0; --polls) {
+        const u32 wait = console.chip.cross_bridge(seed % 2 == 0 ? tim1 : tim5);
+        console.run(wait + pause);
+        waits = waits * 31 + wait;
+      }
+      return waits;
+    }
     case 11:
     case 12: console.memory.lock(3 + below(12)); break;
     default:
