@@ -421,6 +421,7 @@ void Dma::serialize(Archive& archive) {
   archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from,
           memory_port_);
   if (!archive.loading()) return;
+  bulk_.drop_passed();
   require_no_reserved_bits(archive);
   for (unsigned index = 0; index < stream_count; ++index) {
     const DmaStream& stream = streams_[index];

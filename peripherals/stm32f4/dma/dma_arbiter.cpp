@@ -125,7 +125,7 @@ bool DmaArbiter::restore_grant() {
     return false;
   granted_stream_ = &stream;
   granted_request_ = stream.requests[grant.request];
-  return grant.latency - 1 < UINT16_MAX && grant.recovery <= UINT16_MAX;
+  return grant.latency - 1 < UINT16_MAX && grant.recovery <= UINT16_MAX && grant.completion < never / 2;
 }
 
 void DmaArbiter::serialize(Archive& archive) {

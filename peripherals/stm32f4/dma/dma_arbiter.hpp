@@ -26,6 +26,7 @@ struct DmaGrant {
   /// Becomes the same stream's grant `items` later. More than one item needs a steady period.
   void skip(u32 items, u32 period, Demand& demand) {
     const Cycle passed = Cycle{items - 1} * period;
+    if (demand.period == period) demand.next += passed;  // It spares a division.
     demand.grant(start + passed);
     start = std::max(completion + passed + recovery, demand.due());
     completion = start + latency;

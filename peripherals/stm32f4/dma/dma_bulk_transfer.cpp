@@ -231,8 +231,7 @@ void DmaBulkTransfer::move_passed(const Context& context) {
     context.dma_observers.notify(context.replaying, &DmaObserver::requests_served, ports_.stream_id(index),
                                  start, completion, spacing, count);
   }
-  passed_.clear();
-  passed_items_ = 0;
+  drop_passed();
 }
 
 BulkWriter::Item DmaBulkTransfer::latest_item(Cycle now) const {

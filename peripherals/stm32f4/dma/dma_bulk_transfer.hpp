@@ -55,6 +55,11 @@ class DmaBulkTransfer : NonCopyable {
   /// The last of those items, which are left undelivered. It needs a steady period, and none passed.
   BulkWriter::Item latest_item(Cycle now) const;
 
+  /// Forgets the items that have passed, as they have been delivered or a state has been loaded.
+  void drop_passed() {
+    passed_.clear();
+    passed_items_ = 0;
+  }
   /// Whether `plan` can have given the granted stream its items. It checks a loaded state.
   bool is_possible() const;
 

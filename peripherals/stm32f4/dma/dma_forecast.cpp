@@ -36,8 +36,8 @@ u32 last_unnoticed(const DmaStream& stream) {
 void DmaForecast::make(Cycle now) {
   turns_.clear();
   lines_ = stream_mask_ = count_ = round_ = 0;
-  if (arbiter_.grant.completion >= now + max_cycles || !can_foresee_turn()) return;
   const DmaGrant present = arbiter_.grant;
+  if (present.completion <= now || present.completion >= now + max_cycles || !can_foresee_turn()) return;
   save();
   run_ahead(now + max_cycles);
   restore(present);

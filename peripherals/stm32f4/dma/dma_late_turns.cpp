@@ -236,7 +236,7 @@ void DmaLateTurns::write_to_port(const Share& share) {
   const auto round = static_cast<u32>(std::ranges::count(
       forecast_.round(), share.stream, [](const DmaTurn& turn) { return turn.grant.stream; }));
   const auto time_of = [&](u32 item) {
-    const u32 repeats = item < known ? 0 : (item - known) / round + 1;
+    const u32 repeats = item < known || round == 0 ? 0 : (item - known) / round + 1;
     return write_times_[item - repeats * round] + Cycle{repeats} * forecast_.period();
   };
   const u32 items = stream.transfer.items_in(written_.size());

@@ -39,14 +39,16 @@ constexpr Register DR{"DR", 0x00, "(DR:32)", 0xFFFFFFFF};
 constexpr Register CR{"CR", 0x08, "(RESET)"};
 constexpr std::array registers{DR, Register{"IDR", 0x04, "IDR:8"}, CR};
 constexpr u32 polynomial = 0x04C11DB7;
-/// What each byte leaves in the sum, as it is shifted out at the top.
+/// What each of the sum's four bytes leaves in it, once a word has been shifted out at the top.
 constexpr auto remainders = [] {
-  std::array<u32, 256> table{};
-  for (u32 byte = 0; byte < table.size(); ++byte) {
-    u32& sum = table[byte] = byte << 24;
-    for (unsigned i = 0; i < 8; ++i) sum = (sum << 1) ^ (bit(sum, 31) ? polynomial : 0);
+  std::array<std::array<u32, 256>, 4> tables{};
+  for (u32 place = 0; place < tables.size(); ++place) {
+    for (u32 byte = 0; byte < 256; ++byte) {
+      u32& sum = tables[place][byte] = byte << 24;
+      for (unsigned i = 0; i < 8 * (place + 1); ++i) sum = (sum << 1) ^ (bit(sum, 31) ? polynomial : 0);
+    }
   }
-  return table;
+  return tables;
 }();
 }  // namespace crc
 
@@ -177,8 +179,10 @@ void Crc::reset() {
 }
 
 void Crc::add(u32 word) {
-  u32 sum = value(crc::DR) ^ word;
-  for (unsigned i = 0; i < sizeof sum; ++i) sum = (sum << 8) ^ crc::remainders[sum >> 24];
+  word ^= value(crc::DR);
+  u32 sum = 0;
+  for (unsigned place = 0; place < sizeof sum; ++place)
+    sum ^= crc::remainders[place][static_cast<u8>(word >> 8 * place)];
   value(crc::DR) = sum;
 }
 

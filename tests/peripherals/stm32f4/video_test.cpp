@@ -230,6 +230,21 @@ TEST(Video, CpuAndDmaShareTheAhb1Port) {
   EXPECT_EQ(console.colour.heard, expected);
 }
 
+TEST(Video, ALoadedStateDropsThePixelsThatPollingHasPutOff) {
+  Console rewound(14), plain(14);
+  for (Console* console : {&rewound, &plain}) {
+    console->arm(300);
+    console->run_to(gate_opens + 500);
+  }
+  const std::string state = save_state(rewound.context, rewound.chip, rewound.memory);
+  const int runs = rewound.colour.runs;
+  for (int poll = 0; poll < 20; ++poll) rewound.run(25 + rewound.chip.cross_bridge(tim5 + cnt));
+  ASSERT_EQ(rewound.colour.runs, runs) << "polling should deliver nothing";
+  load_state(state, rewound.context, rewound.chip, rewound.memory);
+  for (Console* console : {&rewound, &plain}) console->run_to(line_cycles);
+  EXPECT_EQ(rewound.colour.heard, plain.colour.heard);
+}
+
 TEST(Video, RewritingTheSyncWidthWithoutPreloadActsAtOnce) {
   Console console;
   console.run_to(600);
