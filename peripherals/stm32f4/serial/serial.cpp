@@ -84,9 +84,9 @@ void SerialPort::signal(bool interrupt, bool receive_by_dma, bool transmit_by_dm
   requests_[transmit_request].raise(transmit_by_dma ? DmaRequest::Size::burst : DmaRequest::Size::none);
 }
 
-void SerialPort::forecast(Cycle frame_length) {
+void SerialPort::forecast(bool interrupt, Cycle frame_length) {
   scheduler().schedule(sent_, frame_end, true);
-  interrupt_(false);
+  interrupt_(interrupt);
   requests_[receive_request].lower();
   DmaRequest& request = requests_[transmit_request];
   if (waiting_frame) return request.raise_regularly(frame_end, frame_length);
@@ -396,8 +396,10 @@ void Spi::frame_sent(u16 frame) {
 /// Whether the end of a frame can change no interrupt, and reaches no receiver by DMA and nothing plugged in.
 bool Spi::is_unheard() const {
   using namespace spi;
-  constexpr u32 signals =
-      CR2["TXEIE"].mask() | CR2["RXNEIE"].mask() | CR2["ERRIE"].mask() | CR2["RXDMAEN"].mask();
+  // ST's library leaves the error interrupt enabled while it sends, and the overrun standing.
+  const bool may_overrun = get(SR["OVR"]) == 0 && (get(CR1["BIDIMODE"]) == 0 || receives_only());
+  const u32 signals = CR2["TXEIE"].mask() | CR2["RXNEIE"].mask() | CR2["RXDMAEN"].mask() |
+                      (may_overrun ? CR2["ERRIE"].mask() : 0);
   return (value(CR2) & signals) == 0 && in_bulk_ && wiring == nullptr && !card_;
 }
 
@@ -410,10 +412,10 @@ void Spi::publish() {
   using namespace spi;
   set(SR["TXE"], waiting_frame ? 0 : 1);
   set(SR["BSY"], shifting_frame ? 1 : 0);
-  const bool unheard = is_unheard();
-  if (unheard && streams()) return forecast(frame_cycles());
   const bool interrupt = ((get(SR["TXE"]) & get(CR2["TXEIE"])) | (get(SR["RXNE"]) & get(CR2["RXNEIE"])) |
                           (get(SR["OVR"]) & get(CR2["ERRIE"]))) != 0;
+  const bool unheard = is_unheard();
+  if (unheard && streams()) return forecast(interrupt, frame_cycles());
   signal(interrupt, (get(CR2["RXDMAEN"]) & get(SR["RXNE"])) != 0, (get(CR2["TXDMAEN"]) & get(SR["TXE"])) != 0,
          unheard && get(CR2["TXDMAEN"]) == 0);
 }

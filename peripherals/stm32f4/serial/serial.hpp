@@ -53,7 +53,7 @@ class SerialPort : public Device {
   /// The end of a frame is `quiet` if only a register access could tell the CPU of it.
   void signal(bool interrupt, bool receive_by_dma, bool transmit_by_dma, bool quiet = false);
   /// In place of `signal` while DMA keeps the frames back to back, and the CPU hears nothing of them.
-  void forecast(Cycle frame_length);
+  void forecast(bool interrupt, Cycle frame_length);
 
   std::optional<u16> waiting_frame;
   std::optional<u16> shifting_frame;

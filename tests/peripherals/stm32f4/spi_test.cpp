@@ -187,7 +187,10 @@ u64 meddle_with_spi(Rig& rig, u32 seed) {
                             (engine() & (htie | tcie | circ | 3U << 16)) | en);
       break;
     case 3: rig.write(spi1, SpiOutput::master ^ (engine() & (below(4) == 0 ? 0x4C9 : 0x889))); break;
-    case 4: rig.write(spi1 + 4, below(4) == 0 ? engine() & 0xE3 : below(6) == 0 ? 0 : 2); break;
+    case 4:
+      rig.write(spi1 + 4,
+                below(4) == 0 ? engine() & 0xE3 : std::array{2U, 2U, 2U, 0x22U, 0x22U, 0U}[below(6)]);
+      break;
     case 5: rig.write(spi1 + SpiOutput::data, engine()); break;
     case 6: rig.write(cfgr, below(2) * (4 + below(2)) << 13); break;
     case 7: rig.write(apb2enr, below(4) == 0 ? ~0x1000U : ~0U); break;
