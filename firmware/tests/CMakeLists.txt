@@ -60,7 +60,8 @@ add_firmware(slow_save slow_save.c)
 add_firmware(game_over game_over.c)
 add_firmware(sd_flash sd_flash.c)
 foreach(work run_in_flash run_in_sram rewrite_code float_usual float_zeros float_nans float_denormals float_by_zero
-             float_rounding float_flushing read_null write_null poll_register copy_by_dma stream_card fill_card)
+             float_rounding float_flushing read_null write_null poll_register poll_timer copy_by_dma stream_card
+             fill_card)
   add_firmware(${work} never_idle.c OPTIONS -DWORK=${work} -DWHOLE_PICTURE=1)
 endforeach()
 foreach(work copy_alone_by_dma work_beside_dma sample_by_dma)

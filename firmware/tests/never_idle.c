@@ -84,6 +84,12 @@ bool poll_register(uint32_t round) {
   return true;
 }
 
+/// Each read crosses a bridge, and may hold up a pixel.
+bool poll_timer(UNUSED uint32_t round) {
+  for (unsigned i = 0; i < WORDS; ++i) (void)TIM5->CNT;
+  return true;
+}
+
 static DmaStream* start_copy(const volatile void* from) {
   enum { STREAM = 0 };
   DmaStream* stream = &DMA2->streams[STREAM];

@@ -41,10 +41,7 @@ inline u32 DmaBulkTransfer::position() const {
 
 inline u32 DmaBulkTransfer::items_before_interrupt() const {
   const DmaStream& stream = arbiter_.granted_stream();
-  const DmaTransfer& transfer = stream.transfer;
-  const bool stops_half_way = stream.setting(dma::SxCR["HTIE"]) != 0 && 2 * position() < transfer.total;
-  const u32 end = stops_half_way ? (transfer.total + 1) / 2 : transfer.total;
-  return transfer.items_in(end - position() - 1);
+  return stream.transfer.items_in(stream.last_unnoticed(position()) - position());
 }
 
 bool DmaBulkTransfer::has_pace() const {

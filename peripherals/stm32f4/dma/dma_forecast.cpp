@@ -24,13 +24,6 @@ bool follows(const DmaGrant& grant, const DmaGrant& earlier, Cycle period) {
          line_of(grant) == line_of(earlier);
 }
 
-/// How far the stream can go without an item that may raise an interrupt.
-u32 last_unnoticed(const DmaStream& stream) {
-  const DmaTransfer& transfer = stream.transfer;
-  const bool stops_half_way = stream.setting(dma::SxCR["HTIE"]) != 0 && 2 * transfer.done < transfer.total;
-  return stops_half_way ? (transfer.total - 1) / 2 : transfer.total - 1;
-}
-
 }  // namespace
 
 void DmaForecast::make(Cycle now) {
@@ -78,7 +71,8 @@ inline bool DmaForecast::can_foresee_turn() const {
   DmaRequest& request = arbiter_.granted_request();
   const Cycle period = request.demand().period;
   if (period == 0 || request.raised() || request.is_level || request.on_acknowledge || stream.stopping ||
-      transfer.done + arbiter_.granted_items() * transfer.peripheral.size > last_unnoticed(stream)) {
+      transfer.done + arbiter_.granted_items() * transfer.peripheral.size >
+          stream.last_unnoticed(transfer.done)) {
     return false;
   }
   if (stream.block == nullptr) return true;
@@ -164,7 +158,7 @@ void DmaForecast::end_round_with_streams(u64 lines) {
   for (const unsigned index : SetBits{stream_mask_}) {
     const DmaTransfer& transfer = streams_[index].transfer;
     round_bytes_[index] = transfer.done - position_after(index, turns_.size() - round_);
-    end_at(index, last_unnoticed(streams_[index]));
+    end_at(index, streams_[index].last_unnoticed(transfer.done));
     const u32 read_later =
         transfer.total - std::min(transfer.total - 1, transfer.outbound ? transfer.capacity : 0);
     const u32 all_read = transfer.chunks_in(read_later + transfer.chunk - 1) * transfer.chunk;

@@ -27,6 +27,11 @@ struct DmaStream {
   /// A field of the stream's SxCR.
   u32 setting(const Field& field) const { return field.of(*control); }
   bool copies() const { return setting(dma::SxCR["DIR"]) >= dma::memory_to_memory; }
+  /// How far its transfer can go from `position` without an item that may raise an interrupt.
+  u32 last_unnoticed(u32 position) const {
+    const bool stops_half_way = setting(dma::SxCR["HTIE"]) != 0 && 2 * position < transfer.total;
+    return stops_half_way ? (transfer.total - 1) / 2 : transfer.total - 1;
+  }
 
   const u32* control = nullptr;
   Wire interrupt;
