@@ -109,19 +109,19 @@ class Gdb(GdbTest):
                              "Old value = 480\nNew value = 360", "Old value = 360\nNew value = 240",
                              r"\$1 = 1", "// call", "(reverse-execution|end of recorded) history")
 
-    def test_conditions_stop_where_gdb_itself_would(self) -> None:
-        conditions = ("n == 2 && turns > 1", "!(n - 3) || total < 0", "(int)n - 4 < -2", "turns * 7 % 3 == n",
-                      "(total >> 3 ^ ~n) / 5 & 4", "(signed char)(n << 6) >> 1 == -32", "$r0 == 4 ? 1 : 0",
-                      "-(int)n / 2 % 2 == -1", "(long long)n << 32 > 0x400000000", "ratio > 2.2",
-                      "*(short *)&total == 840 | n > 9")
-        stop = 'printf "stop %d %d\\n", turns, n\n'
-        commands = "".join(f"break *factorial if {condition}\ncontinue\n{stop}continue\n{stop}"
-                           f"reverse-continue\n{stop}delete\n" for condition in conditions)
-        stops = {side: re.findall(r"stop \d+ \d+", self.session(
-            "steps.elf", f"set breakpoint condition-evaluation {side}\n{commands}kill\n", "--frames", 40,
-            status=130)) for side in ("host", "target")}
-        self.assertEqual(len(stops["host"]), 3 * len(conditions))
-        self.assertEqual(stops["target"], stops["host"])
+    def test_a_step_ends_at_a_breakpoint_whose_condition_is_false(self) -> None:
+        text = self.session("steps.elf", """
+            tbreak game_logic
+            continue
+            up
+            break *$pc if turns == 10
+            down
+            reverse-finish
+            next
+            print turns
+            kill
+            """, status=130)
+        self.assert_in_order(text, "// call", "// wait", r"\$1 = 1\n")
 
     def test_monitor_commands(self) -> None:
         text = self.session("steps.elf", """

@@ -30,10 +30,9 @@ BreakpointSet::~BreakpointSet() {
   disarm_unwanted();
 }
 
-unsigned BreakpointSet::add(const Breakpoint& breakpoint, Filter filter) {
+unsigned BreakpointSet::add(const Breakpoint& breakpoint) {
   replace(last_id_ + 1, breakpoint);
-  progress_[++last_id_].filter = std::move(filter);
-  return last_id_;
+  return ++last_id_;
 }
 
 void BreakpointSet::replace(unsigned id, const Breakpoint& breakpoint) {
@@ -171,7 +170,6 @@ bool BreakpointSet::judge(Hit& hit, Direction direction) {
   if (hit.id == goal || hit.id == instruction) return true;
   const Breakpoint& breakpoint = all_.at(hit.id);
   Progress& progress = progress_.at(hit.id);
-  if (progress.filter && !progress.filter(session_.machine())) return false;
   const Viewpoint view(session_.machine(), 0, hit.changes);
   const BreakpointRule& rule = progress.rules.at(breakpoint.kind < Kind::memory ? view.machine.reg(pc) : 0);
   try {

@@ -42,14 +42,11 @@ class BreakpointSet : CpuObserver {
     std::string problem;  ///< Why the condition had no value.
   };
 
-  /// A condition of the caller's own making. The machine is at the hit.
-  using Filter = std::function<bool(Machine&)>;
-
   BreakpointSet(Session& session, const Journal& journal);
   ~BreakpointSet() override;
 
   /// These two throw `UserError` if the image lacks the place, or a name in the condition or the message.
-  unsigned add(const Breakpoint& breakpoint, Filter filter);
+  unsigned add(const Breakpoint& breakpoint);
   void replace(unsigned id, const Breakpoint& breakpoint);
   void remove(unsigned id);
   void enable(unsigned id, bool enabled);
@@ -87,7 +84,6 @@ class BreakpointSet : CpuObserver {
  private:
   struct Progress {
     std::map<u32, BreakpointRule> rules;  ///< By address, or one at 0 for a breakpoint that is not on code.
-    Filter filter;
     u64 passes = 0;
     std::optional<Moment> last_pass;
     std::optional<Moment> stops_from;

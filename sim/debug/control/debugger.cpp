@@ -167,8 +167,8 @@ const Stop& Debugger::finish() {
   return stop_;
 }
 
-unsigned Debugger::add_breakpoint(const Breakpoint& breakpoint, BreakpointSet::Filter filter) {
-  const unsigned id = breakpoints_.add(breakpoint, std::move(filter));
+unsigned Debugger::add_breakpoint(const Breakpoint& breakpoint) {
+  const unsigned id = breakpoints_.add(breakpoint);
   enable_breakpoint(id, breakpoint.enabled);
   return id;
 }

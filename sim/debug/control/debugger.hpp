@@ -85,8 +85,8 @@ class Debugger : CpuObserver {
   u64 revision() const { return revision_; }
 
   /// Returns an id, which is never 0. Throws `UserError` if the image has no such place, or the condition or
-  /// the message is bad. A pass counts only if `filter` accepts it.
-  unsigned add_breakpoint(const Breakpoint& breakpoint, BreakpointSet::Filter filter = {});
+  /// the message is bad.
+  unsigned add_breakpoint(const Breakpoint& breakpoint);
   /// Its passes are counted afresh. If it throws, nothing has changed.
   void change_breakpoint(unsigned id, const Breakpoint& breakpoint) { breakpoints_.replace(id, breakpoint); }
   void remove_breakpoint(unsigned id) { breakpoints_.remove(id); }

@@ -235,10 +235,15 @@ Debugger::Work Debugger::run_backwards() {
     if (!breakpoints_.any_armed() || end <= oldest())
       return time_is_kept ? try_time() : seek_back(std::nullopt);
 
-    // Other threads take a while to start, so they only cross long stretches without a hit.
+    // Other threads take a while to start, so they only cross long stretches without a hit. The machine
+    // stands still meanwhile, so they go only so far at a time.
     constexpr double long_seconds = 0.5;
-    const Cycle long_cycles = session_.machine().context().clock.cycles_in(long_seconds);
-    const Moment first = time_is_kept ? time->at : oldest();
+    constexpr double max_search_seconds = 4;
+    const Clock& clock = session_.machine().context().clock;
+    const Cycle long_cycles = clock.cycles_in(long_seconds);
+    const Cycle reach = std::min(2 * (origin_.cycle - end.cycle), clock.cycles_in(max_search_seconds));
+    const Moment farthest{end.cycle - std::min(end.cycle, reach)};
+    const Moment first = std::max(time_is_kept ? time->at : oldest(), farthest);
     if (last_passed.cycle > end.cycle + long_cycles && end.cycle > first.cycle + long_cycles) {
       if (const std::optional<Snapshots::Segment> latest = search_for_hit(first, end)) {
         last_passed = latest->start;

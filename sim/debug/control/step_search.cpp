@@ -56,10 +56,12 @@ const StepSearch::Code& StepSearch::code_at(u32 address) {
   return code;
 }
 
+bool StepSearch::is_long() const { return segment_cycles_ == max_segment_cycles; }
+
 void StepSearch::advance() {
   if (direction_ == Direction::forwards) {
     read_forwards();
-  } else if (call_ && segment_cycles_ == max_segment_cycles) {
+  } else if (call_ && is_long()) {
     run_backwards_to_call();
   } else {
     read_backwards();
@@ -90,26 +92,29 @@ void StepSearch::read_backwards() {
   const Moment start{end.cycle - std::min(end.cycle, segment_cycles_), 0};
   // Getting to the start of a segment costs as much as reading it. A long step out keeps few items, so its
   // segments begin at a snapshot.
-  const bool is_long = step_ == Step::out && segment_cycles_ == max_segment_cycles;
-  replay_ = is_long ? &timeline_.replay_machine_before(start) : &timeline_.replay_machine_at(start);
+  replay_ = step_ == Step::out && is_long() ? &timeline_.replay_machine_before(start)
+                                            : &timeline_.replay_machine_at(start);
   collect_until(end);
   for (auto item = items_.rbegin(); item != items_.rend() && !found_; ++item) {
     if (item->kind >= Item::Kind::entered ? item->at.cycle <= end.cycle : item->at < end) consider(*item);
   }
 }
 
-/// It is known if the debugging information says where the function has saved its return address.
+/// It is known if the debugging information says where the function has saved its return address. That is
+/// often wrong in an epilogue, and then gives the caller's. So it must follow a call from another function
+/// straight to this one.
 std::optional<StepSearch::Call> StepSearch::call_on_stack() {
+  constexpr u32 bl_size = 4;
   Machine& machine = timeline_.machine();
+  const Symbol* function = symbols_.function_at(machine.reg(pc));
   const std::optional<CallFrame> frame = symbols_.call_frame_at(machine.reg(pc));
-  if (!frame || !frame->saved_at[lr]) return std::nullopt;
+  if (function == nullptr || !frame || !frame->saved_at[lr]) return std::nullopt;
   const u32 caller_sp = machine.reg(frame->base_register) + frame->offset;
-  const u32 next = machine.peek(caller_sp + *frame->saved_at[lr]).value_or(0) & ~1U;
-  for (const u32 address : {next - 4, next - 2}) {
-    const Instruction in = instruction_at(machine, address);
-    if (is_call(in) && in.next() == next) return Call{address, caller_sp};
-  }
-  return std::nullopt;
+  const u32 address = (machine.peek(caller_sp + *frame->saved_at[lr]).value_or(0) & ~1U) - bl_size;
+  const Instruction in = instruction_at(machine, address);
+  const bool leads_here = is_call(in) && in.op == Op::b && in.imm == function->address;
+  if (!leads_here || symbols_.function_at(address) == function) return std::nullopt;
+  return Call{address, caller_sp};
 }
 
 // A breakpoint is several times quicker than following every call. A short step does without it, because
@@ -171,13 +176,12 @@ void StepSearch::read_stretch(Moment& at, const Stretch& stretch) {
   constexpr u32 turns_at_each_end = 2;
   records_.clear();
   stretch.expand_once(records_);
-  for (u32 turn = 0; turn < stretch.times; ++turn) {
-    const Moment before = at;
+  const u32 skipped = stretch.times - std::min(stretch.times, 2 * turns_at_each_end);
+  for (u32 turn = 1; turn <= stretch.times - skipped; ++turn) {
+    const Cycle began = at.cycle;
     read(at, records_);
-    if (turn + 1 != turns_at_each_end || stretch.times <= 2 * turns_at_each_end) continue;
-    const u32 skipped = stretch.times - 2 * turns_at_each_end;
-    at = {at.cycle + skipped * (at.cycle - before.cycle), at.instructions + skipped * records_.size()};
-    turn += skipped;
+    if (turn == turns_at_each_end)
+      at = {at.cycle + skipped * (at.cycle - began), at.instructions + skipped * records_.size()};
   }
 }
 

@@ -65,6 +65,8 @@ class StepSearch : public Search, CpuObserver {
   void exception_returned(unsigned number, Cycle time) override;
   void system_reset() override;
 
+  /// Whether the step has gone on for so long that its segments grow no more.
+  bool is_long() const;
   void read_forwards();
   /// From where the replay machine is.
   void collect_until(Moment end);

@@ -9,7 +9,6 @@
 
 #include "base/text.hpp"
 #include "sim/analysis/wording.hpp"
-#include "sim/debug/gdb/agent_expression.hpp"
 #include "sim/machine/cpu/decoder/instruction.hpp"
 #include "sim/session/session.hpp"
 
@@ -201,10 +200,10 @@ GdbStub::Reply GdbStub::answer(std::string_view packet) {
 
 GdbStub::Reply GdbStub::answer_by_name(std::string_view packet) {
   Fields fields(packet);
+  // Conditions are left to GDB. A step of its own may end at a breakpoint's address, and it would not say so.
   if (fields.skip("qSupported")) {
     return fmt::format(
-        "PacketSize={:x};qXfer:features:read+;QStartNoAckMode+;vContSupported+;ReverseStep+;ReverseContinue+;"
-        "ConditionalBreakpoints+",
+        "PacketSize={:x};qXfer:features:read+;QStartNoAckMode+;vContSupported+;ReverseStep+;ReverseContinue+",
         max_packet);
   }
   if (packet == "QStartNoAckMode") {
@@ -299,35 +298,17 @@ std::string GdbStub::change_breakpoint(Fields fields, bool insert) {
   const u32 address = fields.number();
   const u32 size = fields.number();
   if (type > on_access) return "";
-  BreakpointSet::Filter conditions = read_conditions(fields);
-  // GDB inserts one again to change its conditions.
-  if (const auto known = breakpoints_.extract({type, address, size}))
-    debugger_.remove_breakpoint(known.mapped());
-  if (!insert) return "OK";
-  if (breakpoints_.size() == max_breakpoints || size == 0) return failure;
-  breakpoints_[{type, address, size}] = debugger_.add_breakpoint(
-      type <= hardware ? Breakpoint::at(address)
-                       : Breakpoint::on({address, size, type != on_store, type != on_load}),
-      std::move(conditions));
-  return "OK";
-}
-
-/// One that is true is enough. So is one that has no value, since GDB judges each stop again, and can say
-/// why.
-BreakpointSet::Filter GdbStub::read_conditions(Fields fields) const {
-  std::vector<std::string> conditions;
-  while (fields.skip("X") || fields.skip(";X")) {
-    const size_t digits = size_t{2} * fields.number();
-    if (digits > fields.rest.size()) throw BadPacket();
-    conditions.push_back(from_hex(fields.rest.substr(0, digits)));
-    fields.rest.remove_prefix(digits);
+  const auto known = breakpoints_.find({type, address, size});
+  if (!insert && known != breakpoints_.end()) {
+    debugger_.remove_breakpoint(known->second);
+    breakpoints_.erase(known);
+  } else if (insert && known == breakpoints_.end()) {
+    if (breakpoints_.size() == max_breakpoints || size == 0) return failure;
+    breakpoints_[{type, address, size}] = debugger_.add_breakpoint(
+        type <= hardware ? Breakpoint::at(address)
+                         : Breakpoint::on({address, size, type != on_store, type != on_load}));
   }
-  if (conditions.empty()) return {};
-  return [conditions, registers = registers_](Machine& machine) {
-    return std::ranges::any_of(conditions, [&](const std::string& bytecode) {
-      return evaluate_agent_expression(bytecode, machine, registers).value_or(1) != 0;
-    });
-  };
+  return "OK";
 }
 
 GdbStub::Reply GdbStub::resume(std::string_view action, Direction direction) {

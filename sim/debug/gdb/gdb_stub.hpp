@@ -46,7 +46,6 @@ class GdbStub : NonCopyable {
   std::string write_memory(Fields fields, bool binary);
   std::string write_registers(std::span<const CoreRegister> registers, std::string_view hex);
   std::string change_breakpoint(Fields fields, bool insert);
-  BreakpointSet::Filter read_conditions(Fields fields) const;
   Reply resume(std::string_view action, Direction direction = Direction::forwards);
   std::string restart();
   bool steps_again(const Stop& stop);

@@ -314,6 +314,21 @@ TEST_F(Steps, OutBackwardsFromALongFunctionFindsItsLatestCall) {
   EXPECT_EQ(debugger.now(), call);
 }
 
+/// GCC does not describe the epilogues of a Cortex-M0+, so there the stack seems to hold another call.
+TEST(UsvcSteps, OutBackwardsFromTheEpilogueOfALongFunctionFindsItsOwnCall) {
+  Debugged rig("usvc_long_call");
+  const Symbols& symbols = rig.session.image().symbols;
+  rig.run_to(Breakpoint::at(*symbols.address_of("inner")));
+  const u32 after_call = rig.machine.reg(14) & ~1U;
+  rig.step(Step::instruction, backwards);
+  const Moment call = rig.debugger.now();
+  rig.run_to(Breakpoint::at(after_call));
+  rig.step(Step::instruction, backwards);
+  ASSERT_GT(rig.machine.now(), call.cycle + 1'000'000);
+  rig.step(Step::out, backwards);
+  EXPECT_EQ(rig.debugger.now(), call);
+}
+
 TEST_F(Steps, AStepAcrossAWaitEndsWhereItsInstructionsDo) {
   step_frames(3);
   run_to(Breakpoint::at(marked("call")));

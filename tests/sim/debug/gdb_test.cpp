@@ -3,7 +3,6 @@
 #include <numeric>
 #include <random>
 
-#include "sim/debug/gdb/agent_expression.hpp"
 #include "sim/debug/gdb/gdb_stub.hpp"
 #include "tests/sim/debug/debug_rig.hpp"
 
@@ -52,37 +51,6 @@ TEST_F(Gdb, PacketsAreCheckedRepeatedAndMayComeInPieces) {
 }
 
 TEST_F(Gdb, AKillIsAnsweredSinceLldbWaitsForThat) { EXPECT_EQ(say(framed("k")), "+" + framed("X09")); }
-
-TEST_F(Gdb, AConditionThatIsFalseIsPassedAndOneWithoutAValueStops) {
-  const Symbols& symbols = session.image().symbols;
-  const auto turns_at_stop = [&](const std::string& conditions) {
-    const std::string insert = fmt::format("Z0,{:x},2;{}", *symbols.address_of("game_logic"), conditions);
-    EXPECT_EQ(say(framed(insert)), "+" + framed("OK"));
-    EXPECT_EQ(say(framed("c"), 200), "+" + framed("T05"));
-    return variable("turns");
-  };
-  // const32 &turns, ref32, const8 N, equal, end
-  const auto is = [&](unsigned count) {
-    return fmt::format("Xa,24{:08x}1922{:02x}1327", *symbols.address_of("turns"), count);
-  };
-  EXPECT_EQ(turns_at_stop(is(2)), 2U);
-  EXPECT_EQ(turns_at_stop(is(7) + is(4)), 4U);
-  EXPECT_EQ(turns_at_stop("X6,220122000527"), 5U);  // 1 / 0
-  EXPECT_EQ(turns_at_stop("X3,210000"), 6U);        // It jumps to itself.
-  EXPECT_EQ(say(framed("Z0,8004200,2;X9,27")), "+" + framed("E01"));
-}
-
-TEST_F(Gdb, RandomBytecodeEnds) {
-  std::mt19937 random(5);
-  int values = 0;
-  for (int round = 0; round < 3000; ++round) {
-    std::string code = "\x22\x07\x22\x03\x22\x40";  // Three constants.
-    for (unsigned count = random() % 6; count > 0; --count) code += static_cast<char>(random() % 0x35);
-    code += '\x27';
-    values += evaluate_agent_expression(code, machine, core_registers(session.processor())) ? 1 : 0;
-  }
-  EXPECT_THAT(values, testing::AllOf(testing::Gt(500), testing::Lt(2500)));
-}
 
 TEST_F(Gdb, RandomPacketsLeaveItAnswering) {
   const std::vector<std::string> verbs{"?",
