@@ -72,9 +72,7 @@ u32 PortA::peek(u32 offset) const {
 void PortA::write(u32 offset, u32 data, u32 lanes) {
   if (offset >= OUT.offset && offset < IN.offset) {
     value(OUT) = modified(value(OUT), offset, data, lanes);
-    // Toggling no pin only marks time: it is a pixel that repeats the one before.
-    const bool is_pixel = offset == OUT.offset || (offset == OUTTGL.offset && data == 0);
-    return publish(is_pixel ? outputs_ & lanes : 0);
+    return publish(offset == OUT.offset ? outputs_ & lanes : 0);
   }
   if (offset < OUT.offset) {
     value(DIR) = modified(value(DIR), offset, data, lanes);

@@ -124,6 +124,7 @@ void Parts::add_ports(std::string_view letters) {
     Block& block = bus.add(port, 0x40020000 + 0x400 * index, index);
     block.is_port = true;
     block.bulk_target = &port;
+    port.is_dma_writing = [this] { return dma2.is_moving_items(); };
     port.on_sensed_outputs_changed = [this] { dma2.arbitrate(); };
     port.on_functions_changed = [this] { route_pins(false); };
     port.on_edge = [this, index](u16 changed, u16 levels) { on_edge(index, changed, levels); };

@@ -33,6 +33,7 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
     if (bulk_.is_due(now()) && !busy_) deliver_bulk();
   }
   Item latest_item() override;
+  bool is_moving_items() const { return busy_; }
   /// Grants the port and plans ahead. Call it when clocks or wiring have changed, having settled before.
   void arbitrate();
   void before_watched_store(u32 address);

@@ -60,8 +60,10 @@ u16 after_set_and_reset(u16 output, u32 word) {
   return (output & ~BSRR["BR"].of(word)) | BSRR["BS"].of(word);
 }
 
-/// A word that names no pin only marks time: it is a pixel that repeats the one before.
-u16 pins_written_by(u32 word) { return word != 0 ? BSRR["BR"].of(word) | BSRR["BS"].of(word) : 0xFFFF; }
+u16 pins_named_by(u32 word) { return BSRR["BR"].of(word) | BSRR["BS"].of(word); }
+
+/// An item that names no pin only marks time: it is a pixel that repeats the one before.
+u16 pins_written_by_dma(u32 word) { return word != 0 ? pins_named_by(word) : 0xFFFF; }
 
 }  // namespace
 
@@ -140,7 +142,7 @@ void Gpio::write_output(u32 offset, u32 data, u32 lanes) {
     return publish(outputs_ & lanes);
   }
   value(ODR) = after_set_and_reset(value(ODR), data);
-  publish(outputs_ & pins_written_by(data));
+  publish(outputs_ & (is_dma_writing() ? pins_written_by_dma(data) : pins_named_by(data)));
 }
 
 /// An edge must be on time if it could raise an interrupt.
@@ -209,12 +211,12 @@ void Gpio::set_and_reset(u32 offset, unsigned size, Cycle first, u32 period, std
   const u16 when_high = resolve(0xFFFF);
   Run run;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled as far as it is used
   for (size_t at = 0; at < items.size();) {
-    const u16 notified = outputs_ & pins_written_by(word_at(at));
+    const u16 notified = outputs_ & pins_written_by_dma(word_at(at));
     u16 output = value(ODR);
     size_t count = 0;
     for (; at < items.size() && count < run.size(); at += size) {
       const u32 word = word_at(at);
-      if (!are_heard_alike(notified, outputs_ & pins_written_by(word))) break;
+      if (!are_heard_alike(notified, outputs_ & pins_written_by_dma(word))) break;
       output = after_set_and_reset(output, word);
       run[count++] = merge_bits(when_low, when_high, output);
     }

@@ -45,6 +45,8 @@ class Gpio final : public Device, public Port, public BulkTarget {
   /// The pins whose edges must come on time, as they may lead to an interrupt.
   u16 urgent() const { return sensed | plugged; }
 
+  /// Whether a `write` comes from DMA, and not from the CPU.
+  std::function<bool()> is_dma_writing;
   bool has_bulk_register(u32 offset) const override;
   bool accepts_bulk_writes(const DmaRequest& request) const override;
   /// Called when firmware has changed which of the `sensed` pins are outputs, and with that the answer above.

@@ -176,16 +176,6 @@ TEST(Samd21Port, AMuxedPinIgnoresOutAndAnInputNeedsItsBuffer) {
   EXPECT_EQ(rig.read(iobus + 0x20, 1), 8U);
 }
 
-TEST(Samd21Video, TogglingNoPinIsAPixel) {
-  FastRig rig;
-  constexpr u32 outtgl = out + 0xC;
-  rig.write(dir, 3);
-  const Probe probe(rig.chip.port(0), 1);
-  for (const u32 toggled : {1, 2, 0, 1}) rig.write(outtgl, toggled);
-  const Cycle now = rig.now();
-  EXPECT_THAT(probe.heard, ElementsAre(Pair(now, 1), Pair(now, 1), Pair(now, 0)));
-}
-
 TEST(Samd21Video, SyncAndInterruptsFallOnTheirCycles) {
   FastRig rig;
   rig.start_video();

@@ -208,9 +208,22 @@ TEST_F(Clocked, PinsFollowOutputThenBoardThenPull) {
 TEST_F(Clocked, ListenersHearChangesAndWholeWrites) {
   Probe probe(chip.port(4), 1);
   write(gpioe, {{moder, 5}, {bsrr, 2}, {odr, 0}, {bsrr, 1}, {bsrr, 1}, {bsrr, 0}});
-  // A write to BSRR is a pixel for the pins that it names, even if they keep their level. One that names none
-  // is a pixel for all.
-  EXPECT_THAT(probe.heard, ElementsAre(Pair(0, 0), Pair(0, 1), Pair(0, 1), Pair(0, 1)));
+  // A write to BSRR is a pixel for the pins that it names, even if they keep their level.
+  EXPECT_THAT(probe.heard, ElementsAre(Pair(0, 0), Pair(0, 1), Pair(0, 1)));
+}
+
+TEST_F(Clocked, AnItemOfDmaThatNamesNoPinInBsrrIsAPixelForAll) {
+  constexpr u32 stream = 0x40026410;  // DMA2's first.
+  constexpr u32 copy_words = 2 << 6 | 1 << 9 | 2 << 11 | 2 << 13 | 1;
+  write(gpioe + moder, 5);
+  Probe probe(chip.port(4), 1);
+  const std::array<u32, 5> words{1, 0, 2, 0, 0x10000};
+  memory.dma_write(MemoryMap::sram_base, {reinterpret_cast<const u8*>(words.data()), sizeof words});
+  write(stream, {{4, words.size()}, {8, MemoryMap::sram_base}, {0xC, gpioe + bsrr}, {0, copy_words}});
+  run(100);
+  chip.port(4).settle();
+  using testing::_;
+  EXPECT_THAT(probe.heard, ElementsAre(Pair(_, 1), Pair(_, 1), Pair(_, 1), Pair(_, 0)));
 }
 
 TEST(Port, ARunOfWritesToBsrrIsHeardAsSingleWritesAre) {
@@ -231,6 +244,7 @@ TEST(Port, ARunOfWritesToBsrrIsHeardAsSingleWritesAre) {
       rig.clock_everything();
       rig.write(gpioe, {{moder, modes}, {otyper, open_drain}, {pupdr, 0x11111111}});
       auto& port = static_cast<Gpio&>(rig.chip.port(4));
+      port.is_dma_writing = [] { return true; };
       Probe colour(port, 0x0FF0);
       Probe sync(port, 0x8001);
       if (at_once) port.write_run(offset, size, rig.now(), period, items);
