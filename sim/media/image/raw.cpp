@@ -55,7 +55,7 @@ bool is_s_records(const std::string& head) {
 }
 
 /// The usual load addresses that come before the reset handler in its memory, in ascending order.
-std::vector<u32> possible_bases(u32 reset, const SharedBoard& chosen) {
+std::vector<u32> possible_bases(u32 reset, size_t size, const SharedBoard& chosen) {
   if (sram.holds(reset)) return {sram.base};
   std::vector<u32> bases;
   if (flash.holds(reset)) {
@@ -64,7 +64,10 @@ std::vector<u32> possible_bases(u32 reset, const SharedBoard& chosen) {
     bases = {0};
   } else {
     const SharedBoard usvc = boards::named("usvc");
-    bases = {0, usvc->loader.base, usvc->program_start()};
+    bases = {0};
+    for (const u32 base : {usvc->loader.base, usvc->program_start()}) {
+      if (usvc->memory().flash.holds(base, size)) bases.push_back(base);
+    }
   }
   std::erase_if(bases, [&](u32 base) { return base > reset; });
   return bases;
@@ -72,7 +75,7 @@ std::vector<u32> possible_bases(u32 reset, const SharedBoard& chosen) {
 
 u32 find_base(const InputFile& file, std::span<const u8> bytes, const SharedBoard& chosen) {
   const u32 reset = vector_table::reset_handler(bytes);
-  const std::vector<u32> bases = possible_bases(reset, chosen);
+  const std::vector<u32> bases = possible_bases(reset, bytes.size(), chosen);
   std::multimap<unsigned, u32, std::greater<>> by_evidence;
   for (const u32 base : bases) {
     if (reset - base < bytes.size()) by_evidence.emplace(vector_table::evidence_for(bytes, base), base);

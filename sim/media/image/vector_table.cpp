@@ -108,7 +108,7 @@ unsigned evidence_for(std::span<const u8> bytes, u32 base) {
   const auto is_new_function = [&](u32 address) {
     return starts_function(bytes, address - base) && seen.insert(address).second;
   };
-  // The other bases below 1 MiB are the uSVC's.
+  // Its rivals are the uSVC's two bases, and a program for that console has no use for such handlers.
   unsigned evidence = base == 0 && has_configurable_faults(bytes) ? handler_weight : 0;
   for (const u32 handler : handlers(bytes, base)) evidence += is_new_function(handler) ? handler_weight : 0;
   for (u64 index = 0; index < bytes.size() / 4; ++index) {

@@ -150,6 +150,8 @@ TEST_F(ImageTest, AProgramForACortexM4IsNotPlacedBehindTheLoaderOfAUsvc) {
   std::fill_n(&words[4], 3, 0);
   EXPECT_EQ(base_with({}), 0x2000);
   EXPECT_EQ(base_with({.board = boards::named("bitbox")}), flash);
+  words.resize(words.size() * 16, words.back());
+  EXPECT_EQ(base_with({}), flash) << "it is too large";
 }
 
 TEST_F(ImageTest, ADumpMayStartWithABlankSector) {
