@@ -31,7 +31,8 @@ class Memory final : public SystemMemory {
     std::memcpy(&ram[address - sram], bytes.data(), bytes.size());
     return true;
   }
-  void reserve(unsigned id, u32 /*address*/, const Slots& slots) override {
+  void reserve(unsigned id, u32 address, const Slots& slots) override {
+    reserved_address = address;
     if (on_reserve) on_reserve(id, slots);
     if (!keeps_bookings) return;
     auto& mine = reserved[id];
@@ -66,6 +67,7 @@ class Memory final : public SystemMemory {
   std::vector<u8> ram = std::vector<u8>(0x4000);
   std::vector<u8> rom;
   std::function<void(unsigned id, Slots slots)> on_reserve;
+  u32 reserved_address = 0;  ///< By the latest call.
   bool keeps_bookings = true;
   std::array<std::map<Cycle, u32>, max_streams> reserved;
   BootMemory at_zero = BootMemory::external;

@@ -1,5 +1,7 @@
 #include "peripherals/stm32f4/dma/dma_bulk_transfer.hpp"
 
+#include "peripherals/core/memory_map.hpp"
+
 namespace beamsim::stm32f4 {
 namespace {
 
@@ -31,7 +33,7 @@ u32 DmaBulkTransfer::unnoticed_items() const {
       !block.bulk_target->accepts_bulk_writes(arbiter_.granted_request())) {
     return 0;
   }
-  return items_before_interrupt();
+  return items_before_event();
 }
 
 inline u32 DmaBulkTransfer::position() const {
@@ -39,9 +41,15 @@ inline u32 DmaBulkTransfer::position() const {
   return transfer.done + passed_items_ * transfer.peripheral.size;
 }
 
-inline u32 DmaBulkTransfer::items_before_interrupt() const {
+inline u32 DmaBulkTransfer::items_before_event() const {
   const DmaStream& stream = arbiter_.granted_stream();
-  return stream.transfer.items_in(stream.last_unnoticed(position()) - position());
+  const DmaTransfer& transfer = stream.transfer;
+  u32 last = stream.last_unnoticed(position());
+  const u32 to_sram2 = largest_memory_map.sram2.base - transfer.memory.address;
+  if (to_sram2 < transfer.total && transfer.memory_position(position()) < to_sram2)
+    last = std::min(
+        last, transfer.chunks_in(to_sram2 - transfer.capacity + transfer.chunk - 1) * transfer.chunk - 1);
+  return transfer.items_in(last - position());
 }
 
 bool DmaBulkTransfer::has_pace() const {
@@ -84,14 +92,6 @@ u32 DmaBulkTransfer::exposed_bytes() const {
   return plan_items(limit, competing, slots);
 }
 
-/// A plan depends on how the refills stand, and reserves the memory that the next of them reads.
-bool DmaBulkTransfer::is_firm() const {
-  constexpr u32 smallest_memory = 16 * kib;
-  const DmaStream& stream = arbiter_.granted_stream();
-  return !stream.refill.tight() &&
-         stream.transfer.memory.address % smallest_memory + stream.transfer.total <= smallest_memory;
-}
-
 bool DmaBulkTransfer::absorbs(Cycle delay) const {
   const DmaGrant& grant = arbiter_.grant;
   const u32 fastest = grant.latency + grant.recovery;
@@ -102,7 +102,7 @@ bool DmaBulkTransfer::absorbs(Cycle delay) const {
 
 [[gnu::flatten]] Cycle DmaBulkTransfer::plan_again(Cycle now) {
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
-  const u32 limit = items_before_interrupt();
+  const u32 limit = items_before_event();
   const Cycle competing = arbiter_.next_competing_request();
   Slots slots{.length = transfer.beats_in(transfer.chunk)};
   period = arbiter_.grant.steady_period(arbiter_.granted_request().demand());

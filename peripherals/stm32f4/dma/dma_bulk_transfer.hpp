@@ -24,7 +24,7 @@ class DmaBulkTransfer : NonCopyable {
   /// memory's reservation for them. Returns when the item that follows them completes.
   Cycle plan(u32 limit, Cycle competing, Slots& slots);
   /// Whether a later plan would be the same, if nothing else changed.
-  bool is_firm() const;
+  bool is_firm() const { return !arbiter_.granted_stream().refill.tight(); }
   /// Whether the plan still holds if the granted item is that late: no request is lost, and the items catch
   /// up with their clock before the next one that reads memory.
   bool absorbs(Cycle delay) const;
@@ -80,8 +80,9 @@ class DmaBulkTransfer : NonCopyable {
 
   /// Where the granted item is in the buffer.
   u32 position() const;
-  /// How many items, from the granted one on, come before one that may raise an interrupt.
-  u32 items_before_interrupt() const;
+  /// How many items, from the granted one on, come before one that may raise an interrupt, or that takes the
+  /// memory port into SRAM2. A plan reserves only one memory.
+  u32 items_before_event() const;
   Cycle plan_items(u32 limit, Cycle competing, Slots& slots);
   void pass_run(Cycle now);
   void move_passed(const Context& context);

@@ -1,5 +1,6 @@
 // The way that Bitbox kernels make video and sound, oddities included.
 #include <random>
+#include <ranges>
 
 #include "peripherals/core/archive.hpp"
 #include "tests/peripherals/stm32f4/chip_rig.hpp"
@@ -209,6 +210,36 @@ TEST(Video, MemoryIsBookedInBursts) {
     expected.emplace_back(console.line_start + gate_opens + 4 + 7 * sent, 4);
   }
   EXPECT_EQ(Timed(console.memory.reserved[13].begin(), console.memory.reserved[13].end()), expected);
+}
+
+TEST(Video, ALineThatRunsOnIntoSram2IsBookedThereFromThenOn) {
+  constexpr u32 sram2 = sram + 112 * kib;
+  const auto bookings = [&](u32 bytes_in_sram1, bool polls, Stm32f4::Shortcuts shortcuts) {
+    Console console(7, shortcuts);
+    console.memory.ram.resize(size_t{128} * kib);
+    console.arm();
+    console.write(pixel_stream, {{0, pixel_setup}, {ndtr, 641}, {m0ar, sram2 - bytes_in_sram1}});
+    console.write(dma2 + 0xC, ~0U);  // HIFCR
+    console.set(pixel_stream, en);
+    std::map<Cycle, bool> in_sram2;
+    console.memory.on_reserve = [&](unsigned /*id*/, Slots slots) {
+      in_sram2.erase(in_sram2.upper_bound(console.now()), in_sram2.end());
+      for (u32 i = 0; i < slots.count; ++i)
+        in_sram2[slots.first + Cycle{i} * slots.period] = console.memory.reserved_address >= sram2;
+    };
+    for (; console.now() < console.line_start + line_cycles + 100; console.run(90)) {
+      if (polls) console.chip.cross_bridge(tim5 + sr);
+    }
+    return in_sram2;
+  };
+  for (const u32 bytes : {24, 640, 1000}) {
+    for (const bool polls : {false, true}) {
+      const std::map<Cycle, bool> in_bulk = bookings(bytes, polls, Stm32f4::Shortcuts::on);
+      EXPECT_EQ(in_bulk, bookings(bytes, polls, Stm32f4::Shortcuts::off));
+      // The FIFO is full before the line begins, and each burst reads 8 bytes.
+      EXPECT_EQ(std::ranges::count(std::views::values(in_bulk), false), (bytes - 16) / 8);
+    }
+  }
 }
 
 TEST(Video, CpuAndDmaShareTheAhb1Port) {
