@@ -100,7 +100,7 @@ bool DmaBulkTransfer::absorbs(Cycle delay) const {
   return delay <= Cycle{may_be_late} * (period - fastest) && is_firm();
 }
 
-[[gnu::flatten]] Cycle DmaBulkTransfer::plan_again(Cycle now) {
+[[gnu::flatten]] Cycle DmaBulkTransfer::plan_undelivered(Cycle now) {
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
   const u32 limit = items_before_event();
   const Cycle competing = arbiter_.next_competing_request();

@@ -30,7 +30,7 @@ class DmaBulkTransfer : NonCopyable {
   bool absorbs(Cycle delay) const;
   /// Plans again with no need to deliver first, and reserves the memory unless no items are left. It needs
   /// `can_pass`. Returns when the controller's event is due, which may be before the items end.
-  Cycle plan_again(Cycle now);
+  Cycle plan_undelivered(Cycle now);
   /// Tells the target whether it may be behind, and so must ask `writer`.
   void attach(BulkWriter& writer);
 
@@ -63,7 +63,9 @@ class DmaBulkTransfer : NonCopyable {
   /// Whether `plan` can have given the granted stream its items. It checks a loaded state.
   bool is_possible() const;
 
-  u32 items = 0;   ///< From the granted one on.
+  /// From the granted one on. The controller's event is for the item after them, or for one of them that
+  /// needs a new plan.
+  u32 items = 0;
   u32 period = 0;  ///< The grant's steady period.
   BulkTarget* target = nullptr;
 

@@ -145,7 +145,7 @@ inline void Dma::update_grant() {
 
 [[gnu::noinline]] void Dma::plan_again() {
   if (bulk_.can_pass()) {
-    const Cycle completion = bulk_.plan_again(now());
+    const Cycle completion = bulk_.plan_undelivered(now());
     if (bulk_.items != 0) return scheduler().schedule(completion_event_, completion);
     settle();
   }

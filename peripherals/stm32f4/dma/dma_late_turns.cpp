@@ -169,19 +169,20 @@ void DmaLateTurns::add_reservations(const Share& share) {
   reservations_.resize(reservations_.size() - repeating + 1);
 }
 
-/// The rest of the `turns` leave no trace of the skip. They include one of each stream, and one that reserves
-/// memory after the slots of all skipped turns have ended. Each is planned as the one before it completes.
+/// The last of the `turns` are not skipped but run as late events, so that the state ends up as if all had.
+/// Going backwards, they must include one of each stream, and one that reserves memory after the slots of all
+/// skipped turns have ended. A turn makes its reservation as the one before it completes.
 u32 DmaLateTurns::turns_to_skip(u32 turns) const {
   u32 longest = 0;
   for (const Share& share : shares_)
     longest = std::max(longest, slot_length(streams_[share.stream].transfer));
   u32 unseen = forecast_.streams();
-  Cycle reserved = 0;
-  for (bool reserves = false; turns != 0; --turns) {
+  Cycle reserved_at = 0;  // By the last turn that reaches memory.
+  for (bool next_reserves = false; turns != 0; --turns) {
     const DmaTurn before = forecast_.turn(turns - 1);
-    if (unseen == 0 && before.grant.completion + DmaRefill::access_cycles + longest <= reserved) break;
-    if (reserved == 0 && reserves) reserved = before.grant.completion;
-    reserves = before.reaches_memory;
+    if (unseen == 0 && before.grant.completion + DmaRefill::access_cycles + longest <= reserved_at) break;
+    if (reserved_at == 0 && next_reserves) reserved_at = before.grant.completion;
+    next_reserves = before.reaches_memory;
     unseen &= ~(1U << before.grant.stream);
   }
   return turns;
@@ -244,8 +245,10 @@ void DmaLateTurns::write_to_port(const Share& share) {
     const Cycle time = time_of(first);
     const Cycle spacing = first + 1 < items ? time_of(first + 1) - time : 1;
     // A run that lasts for a whole round goes on for good.
-    for (end = first + 1; end < items && time_of(end) == time + (end - first) * spacing;)
-      end = end == std::max(first + round, known) ? items : end + 1;
+    const u32 last_checked = std::max(first + round, known);
+    end = first + 1;
+    while (end < items && end <= last_checked && time_of(end) == time + (end - first) * spacing) ++end;
+    if (end > last_checked) end = items;
     share.peripheral.port->write_run(
         setup.address - stream.block->base, setup.size, time, spacing,
         std::span(written_).subspan(first * setup.size, (end - first) * setup.size));

@@ -30,7 +30,8 @@ class DmaLateTurns : NonCopyable {
   Cycle end() const { return forecast_.turn(forecast_.count() - 1).grant.completion; }
 
   bool uses_ahb1() const { return uses_ahb1_; }
-  /// The times must not go back. Firmware that polls asks in nearly every round, and dividing is slow.
+  /// The times must not go back, nor beyond the end of the lag. It keeps its place among the rounds, because
+  /// firmware that polls asks in nearly every round, and dividing is slow.
   bool uses_ahb1_at(Cycle time) {
     while (time - ahb1_origin_ > known_cycles_) ahb1_origin_ += forecast_.period();
     return ahb1_cycles_[time - ahb1_origin_];

@@ -15,7 +15,7 @@ enum class UnderrunHarm : u8 {
 
 /// What decides how long a stream's grants take, apart from the clocks.
 struct DmaPath {
-  Bus bus = Bus::ahb2;  ///< Memory is timed as this one is.
+  Bus bus = Bus::ahb2;  ///< Memory counts as AHB2, which has no bridge and no shared port.
   bool uses_ahb1 = false;
   u32 setup = 0;     ///< The cycles before those of the items.
   u32 recovery = 0;  ///< The cycles after them.

@@ -205,6 +205,10 @@ bool Bus::is_marked(const u8* bytes, u32 size, u8 kinds) const {
 
 [[gnu::noinline]] void Bus::before_marked_store(const u8* bytes, u32 size, Cycle time) {
   context_.scheduler.advance_to(time);
+  announce_marked_store(bytes, size);
+}
+
+void Bus::announce_marked_store(const u8* bytes, u32 size) {
   const u32 offset = memory_.sram_offset(bytes);
   for (unsigned stream = 0; watching_ >> stream != 0; ++stream) {
     const Watch watched = watches_[stream];
@@ -258,7 +262,9 @@ bool Bus::dma_write(u32 address, std::span<const u8> bytes) {
   if (window == nullptr || !is_sram(window->region)) return false;
   check_dma_reaches(address);
   u8* target = window->at(address);
-  before_store(target, static_cast<u32>(bytes.size()), context_.now());
+  // This is inside an event, so the others of its cycle must not run yet.
+  if (const auto size = static_cast<u32>(bytes.size()); is_marked(target, size))
+    announce_marked_store(target, size);
   context_.dma_observers.notify(context_.replaying, &DmaObserver::writing, address, bytes);
   std::memmove(target, bytes.data(), bytes.size());
   return true;

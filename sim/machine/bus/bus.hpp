@@ -211,6 +211,7 @@ class Bus final : public SystemMemory {
   Transfer write_elsewhere(u32 address, unsigned size, u32 value, Cycle time);
 
   void before_marked_store(const u8* bytes, u32 size, Cycle time);
+  void announce_marked_store(const u8* bytes, u32 size);
   void begin_lag();
   void find_when_locks_matter();
   void check_dma_reaches(u32 address) const;

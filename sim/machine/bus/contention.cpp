@@ -152,7 +152,7 @@ Contention::Pattern Contention::pattern_at(Cycle time) const {
       pattern.end = std::min(pattern.end, latest + slots.period);
       continue;
     }
-    // The periods of streams that lag together are all divisors of their round's.
+    // Several streams repeat together at the least common multiple of their periods.
     const u32 period = pattern.period == 1 ? slots.period : std::lcm(pattern.period, slots.period);
     if (period > max_dense_period || slots.length >= slots.period) return {1, time};
     pattern = {period, std::min(pattern.end, end_of(slots))};
@@ -162,11 +162,12 @@ Contention::Pattern Contention::pattern_at(Cycle time) const {
 
 void Contention::slide_to(Cycle time) {
   static constexpr Slots none{.count = 0};
+  constexpr u32 few_slots = 16;
   valid_from_ = time;
   const Slots* dense = &none;
   for (const auto& [stream, slots] : reservations_) {
     // A few slots are not worth the loss of the background.
-    const bool is_few = slots.count <= 16 && slots.period != background_.period;
+    const bool is_few = slots.count <= few_slots && slots.period != background_.period;
     if (are_dense(slots) && !is_few && end_of(slots) > time) dense = &slots;
   }
   if (!reuse_background(*dense)) draw_background(*dense);

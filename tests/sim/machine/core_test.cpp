@@ -273,5 +273,21 @@ TEST(Semihosting, TextEndsWithItsMemory) {
   EXPECT_EQ(Semihosting().serve(0x04, 0x30000000, rig->bus.memory(), 0).output, "");
 }
 
+TEST(Bus, AWriteByDmaToWatchedBytesLetsNoOtherEventOfItsCycleCutIn) {
+  const auto rig = std::make_unique<Rig>(false);
+  Scheduler& scheduler = rig->context.scheduler;
+  std::string order;
+  rig->bus.watch(0, MemoryMap::sram_base, 16);
+  rig->bus.before_watched_store = [&](unsigned /*stream*/, u32 /*address*/) { order += "watch "; };
+  const auto write = [&] {
+    rig->bus.dma_write(MemoryMap::sram_base, std::array<u8, 4>{});
+    order += "written ";
+  };
+  scheduler.schedule(scheduler.add("write", write), 100);
+  scheduler.schedule(scheduler.add("other", [&] { order += "other"; }), 100);
+  scheduler.advance_to(100);
+  EXPECT_EQ(order, "watch written other");
+}
+
 }  // namespace
 }  // namespace beamsim::test
