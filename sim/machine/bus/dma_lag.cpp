@@ -1,20 +1,10 @@
 #include "sim/machine/bus/dma_lag.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "sim/machine/bus/bus.hpp"
 
 namespace beamsim {
-namespace {
-
-/// The library compares far more bytes at a time than a loop of ours would.
-bool are_zero(std::span<const u8> bytes) {
-  return bytes.empty() ||
-         (bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
-}
-
-}  // namespace
 
 std::span<u8> DmaLag::block_from(u32 address, bool writes) const {
   const Memory::Window* window = bus_.memory().window(address);
@@ -27,7 +17,7 @@ bool DmaLag::claim(std::span<const Use> uses, std::span<const Reservation> reser
   const Memory& memory = bus_.memory();
   // Code, and what another controller has yet to read, must change on time.
   const auto is_urgent = [&](const Use& use) {
-    return use.writes && !are_zero({bus_.marks_of(use.bytes.data()), use.bytes.size()});
+    return use.writes && bus_.is_marked(use.bytes.data(), use.bytes.size());
   };
   if (std::ranges::any_of(uses, is_urgent)) return false;
   // Translations learn of a longer slot from the first that is reserved on time.

@@ -60,13 +60,12 @@ std::vector<u32> possible_bases(u32 reset, size_t size, const SharedBoard& chose
   std::vector<u32> bases;
   if (flash.holds(reset)) {
     for (const u32 bound : sector_bounds_kib) bases.push_back(flash.base + bound * kib);
-  } else if (chosen != nullptr && chosen->outline().processor == Processor::cortex_m4f) {
-    bases = {0};
   } else {
     const SharedBoard usvc = boards::named("usvc");
+    const bool may_be_usvc = chosen == nullptr || chosen->outline().processor == Processor::cortex_m0_plus;
     bases = {0};
     for (const u32 base : {usvc->loader.base, usvc->program_start()}) {
-      if (usvc->memory().flash.holds(base, size)) bases.push_back(base);
+      if (may_be_usvc && usvc->memory().flash.holds(base, size)) bases.push_back(base);
     }
   }
   std::erase_if(bases, [&](u32 base) { return base > reset; });
