@@ -93,6 +93,23 @@ static void start_pixels(void) {
                DMA_PL_VERY_HIGH | DMA_EN;
 }
 
+/// Polls a timer while pixels have the controller to themselves, and now and then uses their memory.
+static void poll_beside_pixels(void) {
+  stop(0);
+  stop(2);
+  stop(TIM8_STREAM);
+  start_pixels();
+  volatile uint32_t* at = (uint32_t*)(DMA2->streams[TIM1_STREAM].M0AR - 64);
+  const Register* reg = one_in(2) ? &TIM1->CNT : &TIM3->CNT;
+  for (unsigned rounds = below(20); rounds != 0; --rounds) {
+    uint32_t sum = 0;
+    const bool locks = one_in(3);
+    for (unsigned count = below(40); count != 0; --count) sum += *reg;
+    if (locks) __asm__ volatile("ldm %0, {r2-r5}" ::"r"(at) : "r2", "r3", "r4", "r5");
+    see(sum + at[0] + at[1] + at[2]);
+  }
+}
+
 /// DMA1 sends the arena to the DAC, or writes a timer's count into it.
 static void start_other_controller(void) {
   enum { DAC_STREAM = 5, TIM6_STREAM = 1, CHANNEL = 7 };
@@ -112,14 +129,15 @@ static void start_something(void) {
   if (one_in(2)) stop(TIM1_STREAM);
   if (one_in(2)) stop(TIM8_STREAM);
   if (one_in(2)) stop(2);
-  switch (below(11)) {
+  switch (below(12)) {
     case 0: return start_paced(TIM1, TIM1_STREAM, TIM1_CHANNEL);
     case 1:
     case 2: return start_paced(TIM8, TIM8_STREAM, TIM8_CHANNEL);
     case 3: return start_other_controller();
     case 4: return start_copy(2);
-    case 5:
-    case 6: start_pixels(); [[fallthrough]];
+    case 5: return poll_beside_pixels();
+    case 6:
+    case 7: start_pixels(); [[fallthrough]];
     default: return start_copy(0);
   }
 }

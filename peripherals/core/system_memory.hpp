@@ -56,6 +56,16 @@ class LaggingDma {
   ~LaggingDma() = default;
 };
 
+/// A DMA controller that has withdrawn a stream's slots, and works them out again only when it must.
+class UndecidedDma {
+ public:
+  /// Reserves the slots that the stream has had since then, and those to come.
+  virtual void decide() = 0;
+
+ protected:
+  ~UndecidedDma() = default;
+};
+
 /// The chip's memories, as its DMA controllers and system devices see them.
 class SystemMemory : NonCopyable {
  public:
@@ -69,9 +79,17 @@ class SystemMemory : NonCopyable {
   /// False, with nothing written, unless all of it is RAM that DMA reaches.
   virtual bool dma_write(u32 address, std::span<const u8> bytes) = 0;
 
-  /// Reserves the memory at `address` for the stream, so that the CPU waits for it. The slots lie in the
-  /// future, and replace those that the stream has not yet begun. A count of 0 only cancels.
-  virtual void reserve(unsigned stream, u32 address, const Slots& slots) = 0;
+  /// Reserves the memory at `address` for the stream, so that the CPU waits for it. The slots replace those
+  /// that the stream has not yet asked for. An empty list only cancels.
+  virtual void reserve(unsigned stream, u32 address, std::span<const Slots> slots) = 0;
+  /// Cancels the stream's slots at `address`, and leaves the waits there unknown until it reserves again.
+  virtual void withdraw(unsigned stream, u32 address) = 0;
+  /// The controller that has done so. `decide_slots` must be called before a wait is looked up.
+  UndecidedDma* undecided = nullptr;
+  void decide_slots() const {
+    if (undecided != nullptr) [[unlikely]]
+      undecided->decide();
+  }
 
   /// Names the bytes that the stream has yet to read and will read late, in bulk. A size of 0 ends the watch.
   /// Watches and reservations are saved with the memory, so a stream need not renew them after a load.
@@ -89,8 +107,9 @@ class SystemMemory : NonCopyable {
   /// A controller that would like to let the CPU run ahead of it, and one that is doing so.
   LaggingDma* ready_to_lag = nullptr;
   LaggingDma* lagging = nullptr;
-  /// Must be called before anything that could tell a lag from items that move on time.
+  /// Must be called before anything that could tell that a controller lags or is undecided.
   void catch_up_dma() const {
+    decide_slots();
     if (lagging != nullptr) [[unlikely]]
       lagging->catch_up();
   }

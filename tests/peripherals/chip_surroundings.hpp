@@ -31,13 +31,19 @@ class Memory final : public SystemMemory {
     std::memcpy(&ram[address - sram], bytes.data(), bytes.size());
     return true;
   }
-  void reserve(unsigned id, u32 address, const Slots& slots) override {
+  void reserve(unsigned id, u32 address, std::span<const Slots> slots) override {
     reserved_address = address;
     if (on_reserve) on_reserve(id, slots);
     if (!keeps_bookings) return;
     auto& mine = reserved[id];
     mine.erase(mine.upper_bound(context_.now()), mine.end());
-    for (u32 i = 0; i < slots.count; ++i) mine[slots.first + Cycle{i} * slots.period] = slots.length;
+    for (const auto& [first, length, period, count] : slots) {
+      for (u32 i = 0; i < count; ++i) mine[first + Cycle{i} * period] = length;
+    }
+  }
+  void withdraw(unsigned id, u32 address) override {
+    ++withdrawals;
+    reserve(id, address, {});
   }
   void watch(unsigned id, u32 address, u32 size) override { watches_.at(id) = {address, size}; }
   void watch_locks(unsigned id, u32 /*address*/, Cycle until) override { lock_watches_.at(id) = until; }
@@ -66,7 +72,8 @@ class Memory final : public SystemMemory {
 
   std::vector<u8> ram = std::vector<u8>(0x4000);
   std::vector<u8> rom;
-  std::function<void(unsigned id, Slots slots)> on_reserve;
+  std::function<void(unsigned id, std::span<const Slots> slots)> on_reserve;
+  int withdrawals = 0;
   u32 reserved_address = 0;  ///< By the latest call.
   bool keeps_bookings = true;
   std::array<std::map<Cycle, u32>, max_streams> reserved;

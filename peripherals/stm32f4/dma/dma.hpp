@@ -13,7 +13,7 @@ namespace beamsim::stm32f4 {
 /// next completion that matters (dma_event.cpp). `DmaArbiter` grants requests and times them, `DmaMemoryPort`
 /// reserves the memories, and `DmaBulkTransfer` or `DmaLateTurns` moves the items before that event.
 /// The second lets the CPU run ahead of the controller (dma_lag.cpp).
-class Dma final : public Device, public BulkWriter, LaggingDma {
+class Dma final : public Device, public BulkWriter, LaggingDma, UndecidedDma {
  public:
   /// `number` is 1 or 2. Without `in_bulk` every item is an ordinary event: the same result, far slower.
   Dma(Context& context, unsigned number, SystemMemory& memory, PeripheralBus& bus, bool in_bulk);
@@ -108,6 +108,9 @@ class Dma final : public Device, public BulkWriter, LaggingDma {
   unsigned hold_up_grant(unsigned divider);
   void update_grant();
   void plan_again();
+  void plan_again_later();
+  bool is_undecided() const { return ports_.memory.undecided == this; }
+  void decide() override;
   bool feeds_port(unsigned index) const;
   void announce_end(const DmaTransfer& transfer);
   void watch_armed_pixels(unsigned index);

@@ -1,5 +1,7 @@
 #include "peripherals/stm32f4/dma/dma_bulk_transfer.hpp"
 
+#include <utility>
+
 #include "peripherals/core/memory_map.hpp"
 
 namespace beamsim::stm32f4 {
@@ -10,6 +12,14 @@ constexpr Cycle max_period = 0xFFFF;  // So that the length of a bulk transfer f
 /// How many items, from `position` on, come before the next one that makes the memory port move.
 u32 items_before_chunk(const DmaTransfer& transfer, u32 position) {
   return transfer.items_in(transfer.chunk - transfer.into_chunk(position)) - 1;
+}
+
+bool reads_memory(const DmaTransfer& transfer, u32 position) {
+  return items_before_chunk(transfer, position) == 0 && transfer.memory_position(position) < transfer.total;
+}
+
+Slots single_slot(const DmaTransfer& transfer, Cycle time) {
+  return {.first = time, .length = transfer.beats_in(transfer.chunk)};
 }
 
 }  // namespace
@@ -76,20 +86,21 @@ u32 DmaBulkTransfer::exposed_bytes() const {
   return stream.block->is_port ? transfer.total : items * transfer.peripheral.size + transfer.chunk;
 }
 
-[[gnu::noinline]] Cycle DmaBulkTransfer::plan(u32 limit, Cycle competing, Slots& slots) {
+bool DmaBulkTransfer::is_supplied() const {
   const DmaGrant& grant = arbiter_.grant;
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
-  const Demand& demand = arbiter_.granted_request().demand();
-  if (demand.period == 0 || demand.period > max_period) return grant.completion;
-  // Memory must be in time for every item.
   const DmaRefill& refill = arbiter_.granted_stream().refill;
+  const Demand& demand = arbiter_.granted_request().demand();
+  if (demand.period == 0 || demand.period > max_period) return false;
   const u32 pace = grant.steady_period(demand);
   const bool rests =
       refill.idle_at(grant.completion) && (!refill.tight() || DmaRefill::keeps_up(transfer, pace, 0));
-  if (arbiter_.starved() || !(rests || refill.single_reads_keep_up(transfer, grant.start, pace)))
-    return grant.completion;
-  period = pace;
-  return plan_items(limit, competing, slots);
+  return !arbiter_.starved() && (rests || refill.single_reads_keep_up(transfer, grant.start, pace));
+}
+
+[[gnu::noinline]] Cycle DmaBulkTransfer::plan(u32 limit, Cycle competing) {
+  slots_.clear();
+  return plan_items(limit, competing);
 }
 
 bool DmaBulkTransfer::absorbs(Cycle delay) const {
@@ -97,52 +108,57 @@ bool DmaBulkTransfer::absorbs(Cycle delay) const {
   const u32 fastest = grant.latency + grant.recovery;
   if (period <= fastest || delay + fastest >= Cycle{2} * period) return false;
   const u32 may_be_late = std::min(items, items_before_chunk(arbiter_.granted_stream().transfer, position()));
-  return delay <= Cycle{may_be_late} * (period - fastest) && is_firm();
+  return delay <= Cycle{may_be_late} * (period - fastest);
+}
+
+void DmaBulkTransfer::withdraw() {
+  withdrawn_at_ = passed_items_;
+  memory_port_.withdraw(arbiter_.grant.stream);
 }
 
 [[gnu::flatten]] Cycle DmaBulkTransfer::plan_undelivered(Cycle now) {
-  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
-  const u32 limit = items_before_event();
-  const Cycle competing = arbiter_.next_competing_request();
-  Slots slots{.length = transfer.beats_in(transfer.chunk)};
-  period = arbiter_.grant.steady_period(arbiter_.granted_request().demand());
-  const Cycle completion = plan_items(limit, competing, slots);
-  // The plan may have ended only because an item reads memory late. That needs a new plan but no delivery.
-  if (competing == never) items = limit;
-  if (items != 0)
-    memory_port_.reserve(arbiter_.grant.stream, transfer.memory_position(position()), slots, now);
+  slots_.clear();
+  list_unreserved_slots();
+  const Cycle completion = plan_items(items_before_event(), arbiter_.next_competing_request());
+  memory_port_.reserve(arbiter_.grant.stream, slots_, now);
   return completion;
 }
 
-Cycle DmaBulkTransfer::plan_items(u32 limit, Cycle competing, Slots& slots) {
+/// Those of the items that have passed since the reservation was withdrawn.
+void DmaBulkTransfer::list_unreserved_slots() {
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  u32 left = passed_items_ - std::exchange(withdrawn_at_, std::nullopt).value_or(passed_items_);
+  u32 at = position();
+  for (auto run = passed_.rbegin(); left != 0; ++run) {
+    for (u32 item = run->count; item != 0 && left != 0; --item, --left) {
+      at -= transfer.peripheral.size;
+      if (reads_memory(transfer, at)) slots_.push_back(single_slot(transfer, run->at(item - 1)));
+    }
+  }
+  std::ranges::reverse(slots_);
+}
+
+Cycle DmaBulkTransfer::plan_items(u32 limit, Cycle competing) {
   DmaGrant last = arbiter_.grant;
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
   Demand demand = arbiter_.granted_request().demand();
-  const u32 before_chunk = items_before_chunk(transfer, position());
-  const u32 chunks_left =
-      transfer.chunks_in(transfer.total - transfer.memory_position(position()) + transfer.chunk - 1);
+  u32 at = position();
+  u32 steady = period = last.steady_period(demand);
 
-  // After a delay, the first few items catch up with the clock. Memory is reserved at even intervals only,
-  // so the transfer must end where one of those items would read it.
-  u32 steady = period;
-  u32 late = 0;
-  for (; steady == 0 && late < std::min(limit, before_chunk); steady = last.steady_period(demand)) {
-    DmaGrant next = last;
-    next.skip(1, 0, demand);
-    if (next.start >= competing) break;
-    last = next;
-    ++late;
+  // After a delay, the first few items catch up with the clock.
+  for (items = 0; steady == 0; ++items, at += transfer.peripheral.size) {
+    if (reads_memory(transfer, at)) slots_.push_back(single_slot(transfer, last.completion));
+    const Cycle completion = last.completion;
+    last.skip(1, 0, demand);
+    if (items == limit || last.start >= competing) return completion;
+    steady = last.steady_period(demand);
   }
-  items = late;
 
-  slots.first = last.completion + Cycle{before_chunk - late} * steady;
-  if (steady == 0) {
-    slots.count = late == before_chunk ? std::min(chunks_left, 1U) : 0;
-    return last.completion;
-  }
-  slots.period = transfer.items_in(transfer.chunk) * steady;
-  slots.count = chunks_left;
-  u32 more = limit - late;
+  Slots rest = single_slot(transfer, last.completion + Cycle{items_before_chunk(transfer, at)} * steady);
+  rest.period = transfer.items_in(transfer.chunk) * steady;
+  rest.count = transfer.chunks_in(transfer.total - transfer.memory_position(at) + transfer.chunk - 1);
+  if (rest.count != 0) slots_.push_back(rest);
+  u32 more = limit - items;
   if (competing != never)
     more = std::min<Cycle>(more, competing > last.start ? (competing - last.start - 1) / steady : 0);
   items += more;
@@ -178,17 +194,28 @@ inline void DmaBulkTransfer::pass_run(Cycle now) {
   const u32 spacing = std::max(period, 1U);
   const auto elapsed = static_cast<u32>(now - grant.completion);
   const u32 count = period != 0 && elapsed >= period ? std::min(elapsed / period + 1, items) : 1;
-  if (has_passed() && passed_.back().spacing == period &&
-      passed_.back().at(passed_.back().count) == grant.completion) {
-    passed_.back().count += count;
-  } else {
-    passed_.push_back({grant.start, grant.completion, spacing, count});
-  }
-  passed_items_ += count;
+  note_passed({grant.start, grant.completion, spacing, count});
   arbiter_.release_port(grant.completion + Cycle{count - 1} * spacing);
   grant.skip(count, spacing, demand);
   items -= count;
   period = grant.steady_period(demand);
+}
+
+/// A loop that polls often falls into step with the pixels, and spaces them evenly at a pace of its own.
+inline void DmaBulkTransfer::note_passed(const Run& run) {
+  passed_items_ += run.count;
+  if (!passed_.empty()) {
+    Run& latest = passed_.back();
+    const Cycle spacing = run.completion - latest.at(latest.count - 1);
+    const auto has_spacing = [&](const Run& one) { return one.count == 1 || one.spacing == spacing; };
+    if (spacing <= max_period && has_spacing(latest) && has_spacing(run) &&
+        run.completion - run.start == latest.completion - latest.start) {
+      latest.spacing = spacing;
+      latest.count += run.count;
+      return;
+    }
+  }
+  passed_.push_back(run);
 }
 
 void DmaBulkTransfer::deliver(const Context& context) {

@@ -20,16 +20,21 @@ class DmaBulkTransfer : NonCopyable {
   bool has_pace() const;
   /// False only if `plan` would take on none.
   bool may_take_items() const;
-  /// Takes on up to `limit` items that start before the `competing` request. `slots` becomes the
-  /// memory's reservation for them. Returns when the item that follows them completes.
-  Cycle plan(u32 limit, Cycle competing, Slots& slots);
+  /// Whether memory will be in time for every item.
+  bool is_supplied() const;
+  /// Takes on up to `limit` items that start before the `competing` request. Returns when the item that
+  /// follows them completes.
+  Cycle plan(u32 limit, Cycle competing);
+  /// The memory's reservation for the latest plan.
+  std::span<const Slots> slots() const { return slots_; }
   /// Whether a later plan would be the same, if nothing else changed.
   bool is_firm() const { return !arbiter_.granted_stream().refill.tight(); }
   /// Whether the plan still holds if the granted item is that late: no request is lost, and the items catch
   /// up with their clock before the next one that reads memory.
   bool absorbs(Cycle delay) const;
-  /// Plans again with no need to deliver first, and reserves the memory unless no items are left. It needs
-  /// `can_pass`. Returns when the controller's event is due, which may be before the items end.
+  /// Withdraws the reservation. Items can go on passing, until `plan_undelivered` makes up for it.
+  void withdraw();
+  /// Plans again with no need to deliver first, and reserves the memory. Returns as `plan` does.
   Cycle plan_undelivered(Cycle now);
   /// Tells the target whether it may be behind, and so must ask `writer`.
   void attach(BulkWriter& writer);
@@ -63,8 +68,7 @@ class DmaBulkTransfer : NonCopyable {
   /// Whether `plan` can have given the granted stream its items. It checks a loaded state.
   bool is_possible() const;
 
-  /// From the granted one on. The controller's event is for the item after them, or for one of them that
-  /// needs a new plan.
+  /// From the granted one on. The controller's event is for the item after them, or comes too early.
   u32 items = 0;
   u32 period = 0;  ///< The grant's steady period.
   BulkTarget* target = nullptr;
@@ -85,7 +89,9 @@ class DmaBulkTransfer : NonCopyable {
   /// How many items, from the granted one on, come before one that may raise an interrupt, or that takes the
   /// memory port into SRAM2. A plan reserves only one memory.
   u32 items_before_event() const;
-  Cycle plan_items(u32 limit, Cycle competing, Slots& slots);
+  Cycle plan_items(u32 limit, Cycle competing);
+  void list_unreserved_slots();
+  void note_passed(const Run& run);
   void pass_run(Cycle now);
   void move_passed(const Context& context);
   /// Whether it sends a buffer that lies wholly in memory, in order and singly, to a target's register.
@@ -97,6 +103,8 @@ class DmaBulkTransfer : NonCopyable {
   u32 offset_ = 0;  ///< Of the register in the target.
   std::vector<Run> passed_;
   u32 passed_items_ = 0;
+  std::optional<u32> withdrawn_at_;  ///< How many had passed.
+  std::vector<Slots> slots_;
 };
 
 }  // namespace beamsim::stm32f4

@@ -45,9 +45,9 @@ void Dma::plan_grant() {
       stream.refill.timed() && !stream.copies()) {
     report_pace(demand.period);
   }
-  Slots slots{.first = grant.completion, .length = transfer.beats_in(transfer.chunk)};
+  const Slots slot{.first = grant.completion, .length = transfer.beats_in(transfer.chunk)};
   const u32 done_after = transfer.done + arbiter_.granted_items() * transfer.peripheral.size;
-  if (transfer.memory_position(done_after) <= transfer.memory_done) slots.count = 0;
+  std::span slots(&slot, transfer.memory_position(done_after) > transfer.memory_done ? 1 : 0);
 
   Cycle completion = grant.completion;
   u32 watched = 0;
@@ -55,7 +55,10 @@ void Dma::plan_grant() {
   if (const u32 limit = in_bulk_ ? bulk_.unnoticed_items() : 0; limit != 0) {
     const Cycle competing = arbiter_.next_competing_request();
     if (bulk_.has_pace()) {
-      completion = bulk_.plan(limit, competing, slots);
+      if (bulk_.is_supplied()) {
+        completion = bulk_.plan(limit, competing);
+        slots = bulk_.slots();
+      }
     } else if (competing == never && demand.period == 0 && demand.latest_pulse <= grant.start &&
                !arbiter_.granted_request().is_level) {
       // The CPU cannot notice a single item for the DAC, as long as it is read before any later store.
@@ -65,7 +68,7 @@ void Dma::plan_grant() {
   }
   bulk_.attach(*this);
   if (bulk_.items != 0) watched = bulk_.exposed_bytes();
-  memory_port_.reserve(grant.stream, transfer.memory_done, slots, now());
+  memory_port_.reserve(grant.stream, slots, now());
   memory_port_.watch(grant.stream, watched);
   scheduler().schedule(completion_event_, completion, quiet);
 }
@@ -73,7 +76,7 @@ void Dma::plan_grant() {
 void Dma::complete_grant() {
   if (is_lagging()) return catch_up();
   update_grant();
-  // The event may have been for an item of the bulk transfer, which has read memory late.
+  // The event comes too early if the CPU has held up the items since it was set.
   if (arbiter_.grant.completion > now()) return plan_again();
   busy_ = true;
   const unsigned index = arbiter_.grant.stream;
@@ -123,14 +126,25 @@ unsigned Dma::hold_up_grant(unsigned divider) {
   const unsigned cycles = arbiter_.ahb1.take(now(), divider);
   DmaGrant& grant = arbiter_.grant;
   if (!grant.uses_ahb1 || grant.completion >= arbiter_.ahb1.free_from) return cycles;
-  const bool plan_holds = bulk_.can_pass() && bulk_.absorbs(arbiter_.ahb1.free_from - grant.completion);
-  grant.completion = arbiter_.ahb1.free_from;
-  if (plan_holds) {
-    bulk_.period = 0;
-  } else {
-    plan_again();
-  }
+  const Cycle delay = arbiter_.ahb1.free_from - grant.completion;
+  const bool needs_plan = !is_undecided() && !(bulk_.can_pass() && bulk_.absorbs(delay));
+  grant.completion += delay;
+  bulk_.period = 0;
+  if (needs_plan) plan_again_later();
   return cycles;
+}
+
+/// Firmware that polls a register may hold up hundreds of pixels before it next uses their memory. Unless
+/// another request is to come between them, nothing needs a new plan until then.
+[[gnu::noinline]] void Dma::plan_again_later() {
+  if (!bulk_.can_pass() || arbiter_.next_competing_request() != never) return plan_again();
+  bulk_.withdraw();
+  ports_.memory.undecided = this;
+}
+
+void Dma::decide() {
+  ports_.memory.undecided = nullptr;
+  scheduler().schedule(completion_event_, bulk_.plan_undelivered(now()));
 }
 
 /// Brings the grant up to now. Firmware that polls a register does this every few pixels, so those are
@@ -145,8 +159,8 @@ inline void Dma::update_grant() {
 
 [[gnu::noinline]] void Dma::plan_again() {
   if (bulk_.can_pass()) {
-    const Cycle completion = bulk_.plan_undelivered(now());
-    if (bulk_.items != 0) return scheduler().schedule(completion_event_, completion);
+    decide();
+    if (bulk_.items != 0) return;
     settle();
   }
   plan();

@@ -6,24 +6,30 @@ namespace beamsim::stm32f4 {
 
 using dma::no_stream;
 
-void DmaMemoryPort::reserve(unsigned index, u32 position, const Slots& slots, Cycle now) {
-  if (reserved_stream_ != index || slots.count == 0) cancel(now);
-  if (slots.count == 0) return;
+void DmaMemoryPort::reserve(unsigned index, std::span<const Slots> slots, Cycle now) {
+  if (reserved_stream_ != index || slots.empty()) cancel(now);
+  if (slots.empty()) return;
   reserved_stream_ = index;
-  last_reserved_ = slots.first + Cycle{slots.count - 1} * slots.period;
-  ports_.memory.reserve(ports_.stream_id(index), streams_[index].transfer.memory.address_at(position), slots);
+  last_reserved_ = slots.back().first + Cycle{slots.back().count - 1} * slots.back().period;
+  ports_.memory.reserve(ports_.stream_id(index), next_address(index), slots);
 }
 
 void DmaMemoryPort::cancel(Cycle now) {
   if (last_reserved_ <= now) return;
-  ports_.memory.reserve(ports_.stream_id(reserved_stream_), 0, {.count = 0});
+  ports_.memory.reserve(ports_.stream_id(reserved_stream_), 0, {});
   last_reserved_ = 0;
+}
+
+void DmaMemoryPort::withdraw(unsigned index) {
+  ports_.memory.withdraw(ports_.stream_id(index), next_address(index));
+  reserved_stream_ = index;
+  last_reserved_ = never;  // So that even an empty list reaches the memory.
 }
 
 void DmaMemoryPort::reserve_first_fill(unsigned index, Cycle now) {
   const DmaTransfer& transfer = streams_[index].transfer;
-  ports_.memory.reserve(ports_.stream_id(index), transfer.memory.address,
-                        {.first = now, .length = transfer.beats_in(transfer.memory_done)});
+  const Slots fill{.first = now, .length = transfer.beats_in(transfer.memory_done)};
+  ports_.memory.reserve(ports_.stream_id(index), transfer.memory.address, {&fill, 1});
 }
 
 void DmaMemoryPort::watch(unsigned index, u32 bytes) {
@@ -64,6 +70,7 @@ void DmaMemoryPort::watch_locks(unsigned index) {
 }
 
 void DmaMemoryPort::serialize(Archive& archive) {
+  if (last_reserved_ <= archive.present) last_reserved_ = 0;  // It depends on when the stream last planned.
   archive(reserved_stream_, last_reserved_, watched_stream_);
   archive.require(std::max(reserved_stream_, watched_stream_) <= no_stream &&
                       (last_reserved_ == 0 || reserved_stream_ != no_stream),

@@ -10,9 +10,12 @@ class DmaMemoryPort : NonCopyable {
  public:
   DmaMemoryPort(DmaStreams& streams, const DmaPorts& ports) : streams_(streams), ports_(ports) {}
 
-  /// Replaces the reservation that has not yet begun, with slots for the buffer from `position` on.
-  void reserve(unsigned index, u32 position, const Slots& slots, Cycle now);
+  /// Replaces the reservation that has not yet begun, with slots for what the stream has yet to read.
+  /// They are in the order of time.
+  void reserve(unsigned index, std::span<const Slots> slots, Cycle now);
   void cancel(Cycle now);
+  /// Cancels it too, but `reserve` must follow before the CPU uses the memory.
+  void withdraw(unsigned index);
   /// Reserves the reads that fill the FIFO as a buffer begins.
   void reserve_first_fill(unsigned index, Cycle now);
 
@@ -33,6 +36,10 @@ class DmaMemoryPort : NonCopyable {
   void serialize(Archive& archive);
 
  private:
+  u32 next_address(unsigned index) const {
+    const DmaTransfer& transfer = streams_[index].transfer;
+    return transfer.memory.address_at(transfer.memory_done);
+  }
   void time_exposed_refill(unsigned index, u32 memory_before, Cycle completion, u32 period);
 
   DmaStreams& streams_;

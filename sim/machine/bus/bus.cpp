@@ -270,14 +270,16 @@ bool Bus::dma_write(u32 address, std::span<const u8> bytes) {
   return true;
 }
 
-void Bus::reserve(unsigned stream, u32 address, const Slots& slots) {
-  static constexpr Slots none{.count = 0};
-  if (slots.count != 0) expect_sram_wait(slots.length);
-  const Memory::Window* window = memory_.window(memory_.timed_address(address));
-  for (const Region sram : {Region::sram1, Region::sram2}) {
-    const bool here = window != nullptr && window->region == sram;
-    table_of(sram).reserve(stream, here ? slots : none, context_.now());
-  }
+void Bus::reserve(unsigned stream, u32 address, std::span<const Slots> slots) {
+  for (const Slots& some : slots) expect_sram_wait(some.length);
+  const Region region = memory_.timed_region(address);
+  for (const Region sram : {Region::sram1, Region::sram2})
+    table_of(sram).reserve(stream, region == sram ? slots : slots.first(0), context_.now());
+}
+
+void Bus::withdraw(unsigned stream, u32 address) {
+  if (const Region region = memory_.timed_region(address); is_sram(region))
+    table_of(region).withdraw(stream, context_.now());
 }
 
 void Bus::watch(unsigned stream, u32 address, u32 size) {
@@ -370,7 +372,10 @@ void Bus::serialize(Archive& archive) {
             lock_watches_, last_lock_watch);
     archive.section("bridge", bridged_writes_);
   };
-  if (!archive.loading()) return transfer();
+  if (!archive.loading()) {
+    for (Contention& table : contention_) table.put_in_order(context_.now());
+    return transfer();
+  }
 
   // Rewinding loads states all the time, so only code that really differs is translated again.
   const std::span<u8> sram = memory_.bytes_from(MemoryMap::sram_base);

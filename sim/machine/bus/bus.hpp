@@ -50,6 +50,7 @@ class Bus final : public SystemMemory {
   FlashAccelerator& accelerator() { return accelerator_; }
   BridgedWrites& bridged_writes() { return bridged_writes_; }
   Contention& contention(Region sram) {
+    decide_slots();
     table_of(sram).activate();
     return table_of(sram);
   }
@@ -80,6 +81,7 @@ class Bus final : public SystemMemory {
   /// `locks_matter_until` that may delay its pixels.
   void lock(Region sram, unsigned beats, Cycle time) {
     beats = std::min(beats, longest_lock);
+    decide_slots();
     table_of(sram).lock(time, beats);
     if (time < locks_matter_until(sram)) notify_lock(sram, beats, time);
   }
@@ -147,7 +149,8 @@ class Bus final : public SystemMemory {
 
   std::span<const u8> dma_view(u32 address) const override;
   bool dma_write(u32 address, std::span<const u8> bytes) override;
-  void reserve(unsigned stream, u32 address, const Slots& slots) override;
+  void reserve(unsigned stream, u32 address, std::span<const Slots> slots) override;
+  void withdraw(unsigned stream, u32 address) override;
   void watch(unsigned stream, u32 address, u32 size) override;
   void watch_locks(unsigned stream, u32 address, Cycle until) override;
   void map_at_zero(BootMemory memory) override;

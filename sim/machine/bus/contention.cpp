@@ -76,16 +76,36 @@ inline void Contention::add(unsigned stream, const Slots& slots) {
                        std::max(slots.period, 1U), slots.count};
 }
 
-[[gnu::noinline]] void Contention::replace(unsigned stream, const Slots& slots, Cycle now) {
-  const bool cancelled = cancel(stream, now);
-  const bool reserves = slots.count != 0 && slots.length != 0;
-  if (reserves) add(stream, slots);
-  if (cancelled || (reserves && are_dense(slots))) {
-    std::erase_if(reservations_, is_from_earlier_lock);
-    slide_to(now);
-  } else if (reserves) {
-    draw(reservations_.back().slots);
+[[gnu::noinline]] void Contention::replace(unsigned stream, std::span<const Slots> slots, Cycle now) {
+  const bool was_withdrawn = withdrawn_ == stream;
+  bool draws_again = was_withdrawn || cancel(stream, now);
+  if (was_withdrawn) withdrawn_.reset();
+  const size_t kept = reservations_.size();
+  for (const Slots& some : slots) {
+    if (some.length == 0 || end_of(some) + request_cycles <= now) continue;
+    add(stream, some);
+    draws_again |= are_dense(some);
   }
+  if (draws_again) {
+    std::erase_if(reservations_, is_from_earlier_lock);
+    return slide_to(now);
+  }
+  for (const Reservation& added : std::span(reservations_).subspan(kept)) draw(added.slots);
+}
+
+void Contention::withdraw(unsigned stream, Cycle now) {
+  cancel(stream, now);
+  withdrawn_ = stream;
+  place_origin();
+}
+
+inline void Contention::place_origin() {
+  static constexpr Table unknown = [] {
+    Table waits;
+    waits.fill(unknown_wait);
+    return waits;
+  }();
+  origin_ = reinterpret_cast<uintptr_t>((withdrawn_ ? unknown : table_).data()) - start_;
 }
 
 void Contention::begin_lag(unsigned stream, std::span<const Slots> late, Cycle now) {
@@ -171,7 +191,7 @@ void Contention::slide_to(Cycle time) {
     if (are_dense(slots) && !is_few && end_of(slots) > time) dense = &slots;
   }
   if (!reuse_background(*dense)) draw_background(*dense);
-  origin_ = reinterpret_cast<uintptr_t>(table_.data()) - start_;
+  place_origin();
   for (const auto& [stream, slots] : reservations_) {
     if (&slots != dense) draw(slots);
   }
@@ -253,6 +273,21 @@ inline void Contention::draw(const Slots& slots) {
   const auto [first, length, period, count] = slots;
   for (; at + period <= last; at += period) merge_slot<chunk_size>(&table_[at], length);
   draw_slot(at, length);
+}
+
+/// Each slot that has been asked for stands alone, and those that have ended go.
+void Contention::put_in_order(Cycle now) {
+  for (auto [stream, slots] : std::exchange(reservations_, {})) {
+    const u32 asked = begun_by(slots, now + request_cycles);
+    const auto from = [&](u32 index) { return slots.first + Cycle{index} * slots.period; };
+    for (u32 index = asked; index != 0 && from(index - 1) + slots.length > now; --index)
+      reservations_.push_back({stream, {from(index - 1), slots.length}});
+    const u32 left = slots.count - asked;
+    if (left != 0)
+      reservations_.push_back({stream, {from(asked), slots.length, left == 1 ? 1 : slots.period, left}});
+  }
+  std::ranges::sort(reservations_, {},
+                    [](const Reservation& one) { return std::pair(one.stream, one.slots.first); });
 }
 
 void Contention::serialize(Archive& archive) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -26,9 +27,13 @@ class Contention : NonCopyable {
   static constexpr Cycle request_cycles = 4;
 
   /// The slots are timed by their requests. They replace those that the stream asks for after `now`.
-  void reserve(unsigned stream, const Slots& slots, Cycle now) {
-    if (slots.count != 0 || !reservations_.empty()) replace(stream, slots, now);
+  void reserve(unsigned stream, std::span<const Slots> slots, Cycle now) {
+    if (!slots.empty() || !reservations_.empty() || withdrawn_ == stream) replace(stream, slots, now);
   }
+  /// Cancels those too. Until the stream reserves again, host code finds `unknown_wait` at every cycle, and
+  /// nothing else may ask for a wait.
+  void withdraw(unsigned stream, Cycle now);
+  static constexpr u8 unknown_wait = 0xFF;
   /// While DMA lags, `late` stands in for what the stream asks for after `now`. Nothing else is reserved
   /// until the lag ends, which puts the reservations back as they were.
   void begin_lag(unsigned stream, std::span<const Slots> late, Cycle now);
@@ -77,6 +82,8 @@ class Contention : NonCopyable {
   };
   Pattern pattern_at(Cycle time) const;
 
+  /// Gives the reservations a form that does not depend on when they were made, so that states compare equal.
+  void put_in_order(Cycle now);
   void serialize(Archive& archive);
 
  private:
@@ -94,6 +101,7 @@ class Contention : NonCopyable {
     }
   };
 
+  using Table = std::array<u8, span + margin + chunk_size>;
   using Chunk = std::array<u8, chunk_size>;
   /// What the table held where a slot has been drawn.
   struct Overdrawn {
@@ -104,7 +112,8 @@ class Contention : NonCopyable {
   /// Drops what has passed, and what the stream asks for after `now`. Returns whether it had asked for any.
   bool cancel(unsigned stream, Cycle now);
   void add(unsigned stream, const Slots& slots);
-  void replace(unsigned stream, const Slots& slots, Cycle now);
+  void replace(unsigned stream, std::span<const Slots> slots, Cycle now);
+  void place_origin();
   void slide_to(Cycle time);
   /// These two place the window, and leave nothing in it but those slots.
   bool reuse_background(const Slots& slots);
@@ -122,6 +131,8 @@ class Contention : NonCopyable {
   Slots write_{.count = 0};
   Slots put_off_{.count = 0};  // By the latest lock.
 
+  std::optional<unsigned> withdrawn_;  // The stream.
+
   bool active_ = false;
   Cycle start_ = 0;  // The cycle of the table's first entry.
   Cycle valid_from_ = 0;
@@ -130,7 +141,7 @@ class Contention : NonCopyable {
   Slots background_{.count = 0};  // Timed by its indexes.
   size_t overdrawn_count_ = 0;    // It goes on counting when the list is full.
   std::array<Overdrawn, 64> overdrawn_;
-  std::array<u8, span + margin + chunk_size> table_{};
+  Table table_{};
 };
 
 }  // namespace beamsim

@@ -52,6 +52,7 @@ class ChipAndReference {
     while (rtl_.sram_free == 0) run(1);
     const Cycle waited = now() - asked;
     if (contention != nullptr) {
+      rig.memory.decide_slots();
       agree("the wait for SRAM", contention->wait(asked + 1), waited);
       if (words_used > 1) contention->lock(now() + 1, words_used);
     }
@@ -74,7 +75,9 @@ class ChipAndReference {
   /// From now on, the CPU's waits for SRAM must agree too.
   void compare_waits() {
     contention = std::make_unique<Contention>();
-    rig.memory.on_reserve = [this](unsigned id, Slots slots) { contention->reserve(id, slots, now()); };
+    rig.memory.on_reserve = [this](unsigned id, std::span<const Slots> slots) {
+      contention->reserve(id, slots, now());
+    };
   }
 
   Rig rig;

@@ -222,10 +222,12 @@ TEST(Video, ALineThatRunsOnIntoSram2IsBookedThereFromThenOn) {
     console.write(dma2 + 0xC, ~0U);  // HIFCR
     console.set(pixel_stream, en);
     std::map<Cycle, bool> in_sram2;
-    console.memory.on_reserve = [&](unsigned /*id*/, Slots slots) {
+    console.memory.on_reserve = [&](unsigned /*id*/, std::span<const Slots> slots) {
       in_sram2.erase(in_sram2.upper_bound(console.now()), in_sram2.end());
-      for (u32 i = 0; i < slots.count; ++i)
-        in_sram2[slots.first + Cycle{i} * slots.period] = console.memory.reserved_address >= sram2;
+      for (const auto& [first, length, period, count] : slots) {
+        for (u32 i = 0; i < count; ++i)
+          in_sram2[first + Cycle{i} * period] = console.memory.reserved_address >= sram2;
+      }
     };
     for (; console.now() < console.line_start + line_cycles + 100; console.run(90)) {
       if (polls) console.chip.cross_bridge(tim5 + sr);
@@ -261,6 +263,24 @@ TEST(Video, CpuAndDmaShareTheAhb1Port) {
   EXPECT_EQ(console.colour.heard, expected);
 }
 
+TEST(Video, PollingWithoutPausePlansOnceAndBooksWhatSingleItemsWould) {
+  for (u32 pause = 1; pause < 12; ++pause) {
+    SCOPED_TRACE(pause);
+    Console bulk, items(7, Stm32f4::Shortcuts::off);
+    for (Console* console : {&bulk, &items}) {
+      console->arm();
+      console->run_to(gate_opens + 100);
+      console->stops = 0;
+      for (int poll = 0; poll < 200; ++poll) console->run(console->chip.cross_bridge(tim1 + cnt) + pause);
+    }
+    EXPECT_LE(bulk.memory.withdrawals, 1);
+    EXPECT_EQ(bulk.stops, 0);
+    for (Console* console : {&bulk, &items}) console->run_to(2 * line_cycles);
+    EXPECT_EQ(bulk.colour.heard, items.colour.heard);
+    EXPECT_EQ(bulk.memory.reserved, items.memory.reserved);
+  }
+}
+
 TEST(Video, ALoadedStateDropsThePixelsThatPollingHasPutOff) {
   Console rewound(14), plain(14);
   for (Console* console : {&rewound, &plain}) {
@@ -271,6 +291,7 @@ TEST(Video, ALoadedStateDropsThePixelsThatPollingHasPutOff) {
   const int runs = rewound.colour.runs;
   for (int poll = 0; poll < 20; ++poll) rewound.run(25 + rewound.chip.cross_bridge(tim5 + cnt));
   ASSERT_EQ(rewound.colour.runs, runs) << "polling should deliver nothing";
+  rewound.memory.decide_slots();
   load_state(state, rewound.context, rewound.chip, rewound.memory);
   for (Console* console : {&rewound, &plain}) console->run_to(line_cycles);
   EXPECT_EQ(rewound.colour.heard, plain.colour.heard);
@@ -436,6 +457,7 @@ TEST(DmaRuns, GiveWhatItemByItemGivesWhoeverLooksAndWhereverTheStateIsSaved) {
       if (looks() % 4 == 0) watched.chip.peek(pixel_stream + ndtr);
     }
 
+    for (Console* console : {&bulk, &watched}) console->memory.decide_slots();
     const std::string state = save_state(bulk.context, bulk.chip, bulk.memory);
     ASSERT_TRUE(save_state(watched.context, watched.chip, watched.memory) == state);
     items.chip.port(4).settle();

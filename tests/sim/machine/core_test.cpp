@@ -64,7 +64,7 @@ TEST(Decoder, KnowsWhichRegistersUnicornUses) {
 TEST(Contention, KeepsASlotThatALockHasPutOffBeyondTheNextLock) {
   const auto table = std::make_unique<Contention>();
   const Slots slots{.first = 98, .length = 2, .period = 100, .count = 1};  // It has the memory from 102.
-  table->reserve(0, slots, 94);
+  table->reserve(0, {&slots, 1}, 94);
   table->lock(100, 8);
   table->begin_lag(0, {}, 100);
   table->lock(100, 4);
@@ -90,7 +90,9 @@ TEST(Contention, GivesTheWaitThatTheReservationsImply) {
     // Lines of pixels and their remainders, which the table uses again, and sparse slots as for sound.
     if (round >= 300) slots = {now + 1 + below(50), 4, 28, below(2) == 0 ? 160 : below(160)};
     if (round >= 300 && stream != 0) slots = {now + 1 + below(50), 1, 300 + below(5000), below(8)};
-    table->reserve(stream, slots, now);
+    if (round % 3 == 0) table->withdraw(stream, now);
+    table->reserve(stream, {&slots, slots.count == 0 ? 0U : 1U}, now);
+    if (round % 5 == 0) table->put_in_order(now);
     constexpr Cycle after_request = 4;
     std::erase_if(reserved[stream], [&](const Slots& slot) {
       return slot.first - after_request > now || slot.first + slot.length <= now;

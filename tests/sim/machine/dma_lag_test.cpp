@@ -63,16 +63,20 @@ Image dma_firmware(const std::string& name) {
   return load_for_board(BEAMSIM_FIRMWARE "/" + name + ".elf", {});
 }
 
+void give_seed(u32 seed, std::initializer_list<Machine*> machines) {
+  constexpr u32 seed_address = 0x1000F000;
+  for (Machine* machine : machines) machine->poke(seed_address, std::bit_cast<std::array<u8, 4>>(seed));
+}
+
 using DmaThatLags = Lockstep;
+using DmaThatIsUndecided = Lockstep;
 
 TEST_F(DmaThatLags, ChangesNothingWhateverTheCpuDoes) {
   const Image image = dma_firmware("random_dma");
   for (u32 seed = 0; seed < seeds(6); ++seed) {
     std::mt19937 random(seed);
     const auto pair = std::make_unique<LagAndPlain>(image);
-    constexpr u32 seed_address = 0x1000F000;
-    const auto bytes = std::bit_cast<std::array<u8, 4>>(static_cast<u32>(random()));
-    for (Machine* machine : {&pair->lagging, &pair->plain}) machine->poke(seed_address, bytes);
+    give_seed(random(), {&pair->lagging, &pair->plain});
     if (seed % 4 == 0) pair->trace();
     for (Cycle time = 0; time < 2'000'000;) {
       time += random() % 100'000;
@@ -85,6 +89,21 @@ TEST_F(DmaThatLags, ChangesNothingWhateverTheCpuDoes) {
     }
     ASSERT_FALSE(pair->plain.fault()) << "seed " << seed;
     EXPECT_LE(pair->of_lagging.stops, pair->of_plain.stops * 99 / 100) << "seed " << seed;
+  }
+}
+
+// DMA decides at the end of each run, so short runs leave it hardly any time undecided.
+TEST_F(DmaThatIsUndecided, ChangesNothingWhateverTheCpuDoes) {
+  const Image image = dma_firmware("random_dma");
+  for (u32 seed = 0; seed < seeds(4); ++seed) {
+    std::mt19937 random(seed);
+    const auto pair = std::make_unique<LagAndPlain>(image);
+    give_seed(random(), {&pair->lagging, &pair->plain});
+    for (Cycle time = 0; time < 1'000'000;) {
+      for (const Cycle end = time + random() % 5000; time < end; time += 1 + random() % 16)
+        pair->plain.run_until(time);
+      ASSERT_TRUE(pair->run_until(time)) << "seed " << seed << " at cycle " << time;
+    }
   }
 }
 

@@ -97,7 +97,7 @@ class Pair {
       rig.repeat(bursts.count * bursts.period * 4 / 3, [&rig, bursts, area] {
         Slots slots = bursts;
         slots.first += rig.context.now();
-        rig.bus.reserve(0, area, slots);
+        rig.bus.reserve(0, area, {&slots, 1});
         rig.bus.watch(0, area + static_cast<u32>(slots.first % 256), 32);
         rig.bus.dma_write(0x20000100, std::bit_cast<std::array<u8, 4>>(static_cast<u32>(slots.first)));
       });

@@ -382,7 +382,9 @@ TEST(Timing, SlowRegistersAndTheWriteBuffer) {
 
 TEST(Timing, TheCpuWaitsForDmaOnlyInTheSameMemory) {
   const auto with_dma_in = [](u32 address) {
-    return Conditions{.prepare = [=](Rig& rig) { rig.bus.reserve(0, address, {10, 4, 8, 20'000}); }};
+    return Conditions{.prepare = [=](Rig& rig) {
+      rig.bus.reserve(0, address, std::array{Slots{10, 4, 8, 20'000}});
+    }};
   };
   // DMA holds the memory for four cycles in every eight, which leaves room for two loads of two cycles each.
   const std::string from_sram1 = "ldr r0, [r0]";

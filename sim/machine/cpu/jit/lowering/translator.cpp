@@ -10,6 +10,11 @@ u64 skip_wait_loop(Runtime& runtime, u32 /*unused*/, Cycle time, const WaitLoop*
   return skipped.cycles;
 }
 
+u64 decide_slots(Runtime& runtime, u32 /*unused*/, Cycle /*unused*/, u32 /*unused*/) {
+  runtime.bus.decide_slots();
+  return 0;
+}
+
 }  // namespace
 
 Translation Translator::emit(const u8* address) {
@@ -118,11 +123,17 @@ void Translator::fetch() {
 /// Adding the wait without a branch would make each access wait for the look-up of the one before.
 void Translator::wait_for_sram(Region region, unsigned later, LogEntry::Kind kind) {
   if (runtime_.bus.max_sram_wait() == 0) return;
+  const Label look_up = e_.new_label();
   const Label done = e_.new_label();
   const Operand wait = time(later).indexed(t1).sized(1);
+  e_.bind(look_up);
   e_.move(t1.wide(), e_.field(runtime_.bus.contention(region).origin()));
   e_.branch(wait, ne, 0, cold_path([=, this] {
               e_.move(t1, wait);
+              e_.branch(t1, eq, Contention::unknown_wait, cold_path([=, this] {
+                          call(decide_slots);
+                          e_.jump(look_up);
+                        }));
               stall(t1, kind);
               e_.jump(done);
             }));
