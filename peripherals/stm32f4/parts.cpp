@@ -83,7 +83,7 @@ Parts::Parts(const Description& description, Context& context, InterruptLines& l
   connect_requests(dma1, description.requests[0]);
   connect_requests(dma2, description.requests[1]);
   memory.before_watched_store = [this](unsigned stream, u32 address) {
-    (stream < dma::stream_count ? dma1 : dma2).before_watched_store(address);
+    (stream < dma::stream_count ? dma1 : dma2).before_watched_store(stream % dma::stream_count, address);
   };
   memory.on_lock = [this](unsigned stream, unsigned cycles) {
     dma2.memory_locked(stream - dma::stream_count, cycles);

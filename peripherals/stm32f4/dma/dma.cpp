@@ -208,7 +208,6 @@ void Dma::enable(unsigned index) {
   context().dma_observers.notify(context().replaying, &DmaObserver::stream_switched, ports_.stream_id(index),
                                  now(), true);
   begin_buffer(index, true);
-  watch_armed_pixels(index);
 }
 
 /// EN stays set, and the registers locked, until an item on its way has completed.
@@ -260,7 +259,10 @@ void Dma::begin_buffer(unsigned index, bool first) {
                          : threshold;
   }
   fail_on(index, transfer.begin(ports_));
-  if (feeds_port(index)) pixel_buffers_.begin({transfer.memory.address, transfer.total});
+  if (feeds_port(index)) {
+    pixel_buffers_.begin({transfer.memory.address, transfer.total});
+    memory_port_.watch_pixels(index);
+  }
   if (transfer.memory_done != 0) memory_port_.reserve_first_fill(index, now());
 
   const Block* block = streams_[index].block;
@@ -316,6 +318,7 @@ void Dma::stop(unsigned index, u32 raised) {
   if (arbiter_.grant.stream == index) arbiter_.grant.stream = no_stream;
   DmaStream& stream = streams_[index];
   stream.stopping = false;
+  memory_port_.unwatch_pixels(index);
   if (stream.refill.timed()) {
     stream.refill.end();
     memory_port_.watch_locks(index);
@@ -418,8 +421,8 @@ void Dma::serialize(Archive& archive) {
     archive(stream.transfer, stream.refill, stream.programmed_count, stream.ready, stream.interrupting,
             stream.stopping);
   }
-  archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from,
-          memory_port_);
+  archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from);
+  memory_port_.serialize(archive, name());
   if (!archive.loading()) return;
   bulk_.drop_passed();
   require_no_reserved_bits(archive);

@@ -36,7 +36,7 @@ class Dma final : public Device, public BulkWriter, LaggingDma, UndecidedDma {
   bool is_moving_items() const { return busy_; }
   /// Grants the port and plans ahead. Call it when clocks or wiring have changed, having settled before.
   void arbitrate();
-  void before_watched_store(u32 address);
+  void before_watched_store(unsigned index, u32 address);
   /// The CPU takes the stream's memory now, for that many cycles.
   void memory_locked(unsigned index, unsigned cycles);
 
@@ -113,7 +113,6 @@ class Dma final : public Device, public BulkWriter, LaggingDma, UndecidedDma {
   void decide() override;
   bool feeds_port(unsigned index) const;
   void announce_end(const DmaTransfer& transfer);
-  void watch_armed_pixels(unsigned index);
   [[gnu::cold]] void report_pace(Cycle period);
 
   // In dma_lag.cpp.

@@ -80,10 +80,8 @@ bool DmaBulkTransfer::may_take_items() const {
 }
 
 u32 DmaBulkTransfer::exposed_bytes() const {
-  const DmaStream& stream = arbiter_.granted_stream();
-  const DmaTransfer& transfer = stream.transfer;
-  // Any store to pixels may be a hazard. But firmware is meant to fill the other half of a ring of sound.
-  return stream.block->is_port ? transfer.total : items * transfer.peripheral.size + transfer.chunk;
+  const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
+  return items * transfer.peripheral.size + transfer.chunk;
 }
 
 bool DmaBulkTransfer::is_supplied() const {

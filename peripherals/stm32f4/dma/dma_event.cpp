@@ -69,7 +69,7 @@ void Dma::plan_grant() {
   bulk_.attach(*this);
   if (bulk_.items != 0) watched = bulk_.exposed_bytes();
   memory_port_.reserve(grant.stream, slots, now());
-  memory_port_.watch(grant.stream, watched);
+  memory_port_.watch(grant.stream, memory_port_.watches_pixels(grant.stream) ? 0 : watched);
   scheduler().schedule(completion_event_, completion, quiet);
 }
 
@@ -190,21 +190,19 @@ void Dma::announce_end(const DmaTransfer& transfer) {
                      transfer.items_in(transfer.done), unsent);
 }
 
-/// Firmware enables a line's stream well before the pixel clock starts. No item moves until then, but a store
-/// to the pixels is already a hazard.
-void Dma::watch_armed_pixels(unsigned index) {
-  if (in_bulk_ && memory_port_.watched_stream() == dma::no_stream && feeds_port(index))
-    memory_port_.watch(index, streams_[index].transfer.total);
-}
-
-void Dma::before_watched_store(u32 address) {
+void Dma::before_watched_store(unsigned index, u32 address) {
   settle();
-  const unsigned index = memory_port_.watched_stream();
-  if (busy_ || index == dma::no_stream) return;
+  if (busy_) return;
+  if (!feeds_port(index)) {
+    if (bulk_.target != nullptr && index == memory_port_.watched_stream())
+      memory_port_.watch(index, bulk_.exposed_bytes());
+    return;
+  }
+  memory_port_.watch_pixels(index);  // Stores to those that have been read need not come here again.
   const DmaTransfer& transfer = streams_[index].transfer;
-  if (bulk_.target != nullptr) memory_port_.watch(index, bulk_.exposed_bytes());
   const bool is_ring = get(dma::SxCR["CIRC"], index) != 0 && get(dma::SxCR["DBM"], index) == 0;
-  if (pixel_buffers_.is_race(address, transfer.memory_done, is_ring) && feeds_port(index)) {
+  if (pixel_buffers_.is_race({transfer.memory.address, transfer.total}, address, transfer.memory_done,
+                             is_ring)) {
     context().findings.hazard("pixel-race",
                               "a store changed pixels that DMA had still to send: draw into the other line "
                               "buffer, and stay within its width",

@@ -37,7 +37,22 @@ void DmaMemoryPort::watch(unsigned index, u32 bytes) {
     ports_.memory.watch(ports_.stream_id(watched_stream_), 0, 0);
   }
   watched_stream_ = bytes != 0 ? index : no_stream;
-  if (bytes == 0) return;
+  if (bytes != 0) watch_unread(index, bytes);
+}
+
+void DmaMemoryPort::watch_pixels(unsigned index) {
+  if (watched_stream_ == index) watched_stream_ = no_stream;
+  pixel_streams_ |= 1U << index;
+  watch_unread(index, streams_[index].transfer.total);
+}
+
+void DmaMemoryPort::unwatch_pixels(unsigned index) {
+  if (!watches_pixels(index)) return;
+  pixel_streams_ &= ~(1U << index);
+  ports_.memory.watch(ports_.stream_id(index), 0, 0);
+}
+
+void DmaMemoryPort::watch_unread(unsigned index, u32 bytes) {
   const DmaTransfer& transfer = streams_[index].transfer;
   ports_.memory.watch(ports_.stream_id(index), transfer.memory.address + transfer.memory_done,
                       std::min(bytes, transfer.total - transfer.memory_done));
@@ -69,9 +84,10 @@ void DmaMemoryPort::watch_locks(unsigned index) {
   if (stream.refill.exposed_until() != 0) watch_locks(index);
 }
 
-void DmaMemoryPort::serialize(Archive& archive) {
+void DmaMemoryPort::serialize(Archive& archive, const std::string& name) {
   if (last_reserved_ <= archive.present) last_reserved_ = 0;  // It depends on when the stream last planned.
   archive(reserved_stream_, last_reserved_, watched_stream_);
+  archive.section(name + ".watched_pixels", pixel_streams_);
   archive.require(std::max(reserved_stream_, watched_stream_) <= no_stream &&
                       (last_reserved_ == 0 || reserved_stream_ != no_stream),
                   "a DMA stream");

@@ -22,6 +22,11 @@ class DmaMemoryPort : NonCopyable {
   /// Watches at most `bytes` of what the stream has yet to read, in place of any other stream's bytes.
   void watch(unsigned index, u32 bytes);
   unsigned watched_stream() const { return watched_stream_; }
+  /// A store to pixels that have yet to be read is a hazard, however they move. So a stream of them is
+  /// watched apart from the others, until its buffer ends.
+  void watch_pixels(unsigned index);
+  bool watches_pixels(unsigned index) const { return bit(pixel_streams_, index); }
+  void unwatch_pixels(unsigned index);
 
   /// Asks to hear of the CPU's locks on the stream's memory, for as long as one could delay a refill.
   void watch_locks(unsigned index);
@@ -33,13 +38,15 @@ class DmaMemoryPort : NonCopyable {
       time_exposed_refill(index, memory_before, completion, period);
   }
 
-  void serialize(Archive& archive);
+  /// `name` is the controller's.
+  void serialize(Archive& archive, const std::string& name);
 
  private:
   u32 next_address(unsigned index) const {
     const DmaTransfer& transfer = streams_[index].transfer;
     return transfer.memory.address_at(transfer.memory_done);
   }
+  void watch_unread(unsigned index, u32 bytes);
   void time_exposed_refill(unsigned index, u32 memory_before, Cycle completion, u32 period);
 
   DmaStreams& streams_;
@@ -47,6 +54,7 @@ class DmaMemoryPort : NonCopyable {
   u8 reserved_stream_ = dma::no_stream;
   Cycle last_reserved_ = 0;
   u8 watched_stream_ = dma::no_stream;
+  u8 pixel_streams_ = 0;  ///< A bit for each.
 };
 
 }  // namespace beamsim::stm32f4

@@ -28,13 +28,13 @@ class PixelBuffers {
     recent_.front() = buffer;
   }
 
-  /// Whether a store to `address` is a fault, once `read` bytes have been read. A circular buffer is a ring,
-  /// and its other half is there to be drawn into.
-  bool is_race(u32 address, u32 read, bool circular) const {
-    const auto [base, size] = recent_.front();
+  /// Whether a store to `address` is a fault, once `read` bytes of the buffer have been read. A circular
+  /// buffer is a ring, and its other half is there to be drawn into.
+  bool is_race(AddressRange buffer, u32 address, u32 read, bool circular) const {
+    const auto [base, size] = buffer;
     const u32 offset = address - base;
     const bool in_other_half = circular && offset >= size / 2 && read < size / 2;
-    return is_reused_ && size <= max_line_buffer && offset >= read && !in_other_half;
+    return is_reused_ && size <= max_line_buffer && offset >= read && offset < size && !in_other_half;
   }
 
  private:

@@ -51,6 +51,12 @@ struct Console : Rig {
     return line;
   }
 
+  u64 races() const {
+    const auto& all = context.findings.all();
+    const auto found = std::ranges::find(all, "pixel-race", &Finding::kind);
+    return found == all.end() ? 0 : found->count;
+  }
+
   Probe colour{chip.port(4), 0x7FFF};
   Probe sync{chip.port(0), 2};
   Cycle line_start = 0;
@@ -199,6 +205,32 @@ TEST(Video, AStoreShowsOnlyIfTheFifoHasNotReadAhead) {
   console.run_to(line_cycles);
   EXPECT_EQ(console.colour.heard[47].second, 48);
   EXPECT_EQ(console.colour.heard[48].second, 0x7777);
+}
+
+TEST(Video, EveryStoreAheadOfTheFifoIsARaceEvenWhileACopyCompetes) {
+  for (const bool copies : {false, true}) {
+    Console console;
+    // Sending from the same place line after line makes it a line buffer.
+    constexpr Cycle lines_before = 17;
+    for (Cycle line = 1; line <= lines_before; ++line) {
+      console.arm();
+      console.run_to(line * line_cycles);
+      console.write(dma2 + hifcr, ~0U);
+    }
+    console.arm();
+    console.run_to(lines_before * line_cycles + gate_opens + 200);
+    if (copies) {
+      console.write(
+          stream(dma2, 0),
+          {{ndtr, 1000}, {par, sram + 0x2000}, {m0ar, sram + 0x3000}, {0, words | pinc | minc | copy | en}});
+    }
+    for (int store = 0; store < 100; ++store) {
+      console.run(9);
+      console.store(sram, 1, 2);
+      console.store(sram + 2 * 600, 1, 2);
+    }
+    EXPECT_EQ(console.races(), 100) << copies;
+  }
 }
 
 TEST(Video, MemoryIsBookedInBursts) {
@@ -464,6 +496,7 @@ TEST(DmaRuns, GiveWhatItemByItemGivesWhoeverLooksAndWhereverTheStateIsSaved) {
     for (Console* console : {&bulk, &watched}) {
       ASSERT_TRUE(console->colour.heard == items.colour.heard);
       ASSERT_EQ(console->rises, items.rises);
+      ASSERT_EQ(console->races(), items.races());
       ASSERT_EQ(console->analog, items.analog);
       ASSERT_TRUE(console->memory.ram == items.memory.ram);
       for (unsigned id = 0; id < SystemMemory::max_streams; ++id) {
