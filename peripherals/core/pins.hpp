@@ -17,6 +17,8 @@ class PortListener : NonCopyable {
   /// DMA has made the last `sent` writes from one buffer, and makes no more from it. If it was stopped early,
   /// the port would have shown `unsent` next. No pin tells this, so it must not change what a device does.
   virtual void transfer_ended(u32 /*sent*/, std::span<const u16> /*unsent*/) {}
+  /// Whether the levels are those of pixels. It too must change nothing but findings.
+  virtual bool takes_pixels() const { return false; }
 };
 
 /// Sixteen pins of a chip, seen from the board.

@@ -32,6 +32,7 @@ class BusBuffer final : public Port {
     void transfer_ended(u32 sent, std::span<const u16> unsent) override {
       if (!buffer.disabled_) load.transfer_ended(sent, unsent);
     }
+    bool takes_pixels() const override { return load.takes_pixels(); }
 
     const BusBuffer& buffer;
     u16 pins;

@@ -104,6 +104,7 @@ class Monitor : PortListener {
 
   void port_written(Cycle first, u32 period, std::span<const u16> levels) override;
   void transfer_ended(u32 sent, std::span<const u16> unsent) override;
+  bool takes_pixels() const override { return true; }
   void hsync(Cycle time);
   void vsync(Cycle time);
   void broad_pulses(Cycle from, Cycle to);

@@ -97,7 +97,10 @@ struct Probe final : PortListener {
     for (size_t i = 0; i < levels.size(); ++i) heard.emplace_back(first + i * period, levels[i] & pins);
     ++runs;
   }
+  bool takes_pixels() const override { return is_monitor; }
+
   u16 pins;
+  bool is_monitor = false;
   Timed heard;
   int runs = 0;
 };

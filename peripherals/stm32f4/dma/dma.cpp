@@ -259,8 +259,8 @@ void Dma::begin_buffer(unsigned index, bool first) {
                          : threshold;
   }
   fail_on(index, transfer.begin(ports_));
-  if (feeds_port(index)) {
-    pixel_buffers_.begin({transfer.memory.address, transfer.total});
+  if (sends_pixels(index)) {
+    streams_[index].pixel_buffers.begin({transfer.memory.address, transfer.total});
     memory_port_.watch_pixels(index);
   }
   if (transfer.memory_done != 0) memory_port_.reserve_first_fill(index, now());
@@ -422,7 +422,7 @@ void Dma::serialize(Archive& archive) {
             stream.stopping);
   }
   archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from);
-  memory_port_.serialize(archive, name());
+  memory_port_.serialize(archive, name(), now());
   if (!archive.loading()) return;
   bulk_.drop_passed();
   require_no_reserved_bits(archive);

@@ -2,7 +2,6 @@
 
 #include "peripherals/stm32f4/dma/dma_bulk_transfer.hpp"
 #include "peripherals/stm32f4/dma/dma_late_turns.hpp"
-#include "peripherals/stm32f4/dma/pixel_buffers.hpp"
 
 namespace beamsim::stm32f4 {
 
@@ -108,10 +107,11 @@ class Dma final : public Device, public BulkWriter, LaggingDma, UndecidedDma {
   unsigned hold_up_grant(unsigned divider);
   void update_grant();
   void plan_again();
+  void plan_undelivered() { scheduler().schedule(completion_event_, bulk_.plan_undelivered(now())); }
   void plan_again_later();
   bool is_undecided() const { return ports_.memory.undecided == this; }
   void decide() override;
-  bool feeds_port(unsigned index) const;
+  bool sends_pixels(unsigned index) const;
   void announce_end(const DmaTransfer& transfer);
   [[gnu::cold]] void report_pace(Cycle period);
 
@@ -133,7 +133,6 @@ class Dma final : public Device, public BulkWriter, LaggingDma, UndecidedDma {
   DmaStreams streams_;
   DmaArbiter arbiter_{streams_, ports_};
   DmaMemoryPort memory_port_{streams_, ports_};
-  PixelBuffers pixel_buffers_;
   DmaBulkTransfer bulk_{arbiter_, memory_port_, ports_};
 
   // The rest changes only the speed, and so is not state.

@@ -144,7 +144,7 @@ unsigned Dma::hold_up_grant(unsigned divider) {
 
 void Dma::decide() {
   ports_.memory.undecided = nullptr;
-  scheduler().schedule(completion_event_, bulk_.plan_undelivered(now()));
+  plan_undelivered();
 }
 
 /// Brings the grant up to now. Firmware that polls a register does this every few pixels, so those are
@@ -158,8 +158,9 @@ inline void Dma::update_grant() {
 }
 
 [[gnu::noinline]] void Dma::plan_again() {
+  if (is_undecided()) return decide();
   if (bulk_.can_pass()) {
-    decide();
+    plan_undelivered();
     if (bulk_.items != 0) return;
     settle();
   }
@@ -173,8 +174,12 @@ void Dma::memory_locked(unsigned index, unsigned cycles) {
   arbitrate();
 }
 
-bool Dma::feeds_port(unsigned index) const {
-  return is_enabled(index) && is_buffer_for_port(streams_[index].transfer, streams_[index].block);
+bool Dma::sends_pixels(unsigned index) const {
+  const Block* block = streams_[index].block;
+  const DmaTransfer& transfer = streams_[index].transfer;
+  return is_enabled(index) && is_buffer_for_port(transfer, block) &&
+         static_cast<const Gpio*>(block->device)
+             ->takes_pixels(transfer.peripheral.address - block->base, transfer.peripheral.size);
 }
 
 /// Tells the port that a transfer feeds where its buffer ends, and what was left in it.
@@ -193,16 +198,15 @@ void Dma::announce_end(const DmaTransfer& transfer) {
 void Dma::before_watched_store(unsigned index, u32 address) {
   settle();
   if (busy_) return;
-  if (!feeds_port(index)) {
+  if (!sends_pixels(index)) {
     if (bulk_.target != nullptr && index == memory_port_.watched_stream())
       memory_port_.watch(index, bulk_.exposed_bytes());
     return;
   }
   memory_port_.watch_pixels(index);  // Stores to those that have been read need not come here again.
-  const DmaTransfer& transfer = streams_[index].transfer;
+  const DmaStream& stream = streams_[index];
   const bool is_ring = get(dma::SxCR["CIRC"], index) != 0 && get(dma::SxCR["DBM"], index) == 0;
-  if (pixel_buffers_.is_race({transfer.memory.address, transfer.total}, address, transfer.memory_done,
-                             is_ring)) {
+  if (stream.pixel_buffers.is_race(address, stream.transfer.memory_done, is_ring)) {
     context().findings.hazard("pixel-race",
                               "a store changed pixels that DMA had still to send: draw into the other line "
                               "buffer, and stay within its width",

@@ -84,8 +84,8 @@ void DmaMemoryPort::watch_locks(unsigned index) {
   if (stream.refill.exposed_until() != 0) watch_locks(index);
 }
 
-void DmaMemoryPort::serialize(Archive& archive, const std::string& name) {
-  if (last_reserved_ <= archive.present) last_reserved_ = 0;  // It depends on when the stream last planned.
+void DmaMemoryPort::serialize(Archive& archive, const std::string& name, Cycle now) {
+  if (last_reserved_ <= now) last_reserved_ = 0;  // It depends on when the stream last planned.
   archive(reserved_stream_, last_reserved_, watched_stream_);
   archive.section(name + ".watched_pixels", pixel_streams_);
   archive.require(std::max(reserved_stream_, watched_stream_) <= no_stream &&

@@ -39,7 +39,7 @@ class DmaMemoryPort : NonCopyable {
   }
 
   /// `name` is the controller's.
-  void serialize(Archive& archive, const std::string& name);
+  void serialize(Archive& archive, const std::string& name, Cycle now);
 
  private:
   u32 next_address(unsigned index) const {

@@ -3,6 +3,7 @@
 #include "peripherals/stm32f4/dma/dma_refill.hpp"
 #include "peripherals/stm32f4/dma/dma_registers.hpp"
 #include "peripherals/stm32f4/dma/dma_request.hpp"
+#include "peripherals/stm32f4/dma/pixel_buffers.hpp"
 
 namespace beamsim::stm32f4 {
 
@@ -54,6 +55,7 @@ struct DmaStream {
   std::optional<Finding> failure;  ///< The message and address of the error that has stopped it.
   UnderrunHarm reported_harm = UnderrunHarm::none;  ///< Each of these two is reported once for each buffer.
   bool reported_pace = false;
+  PixelBuffers pixel_buffers;
 };
 
 using DmaStreams = std::array<DmaStream, dma::stream_count>;

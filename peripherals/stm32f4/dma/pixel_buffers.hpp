@@ -7,12 +7,12 @@
 
 namespace beamsim::stm32f4 {
 
-/// Tells line buffers from a frame buffer, by how soon DMA comes back to the same memory. A store into a line
-/// buffer that is being sent puts another row's pixels on the screen. One into a frame buffer only shows
+/// Tells line buffers from a frame buffer, by how soon a stream comes back to the same memory. A store into a
+/// line buffer that is being sent puts another row's pixels on the screen. One into a frame buffer only shows
 /// early. This is for findings alone, so it is not state.
 class PixelBuffers {
  public:
-  /// DMA begins to send that buffer to the pins.
+  /// The stream begins to send that buffer to the pins.
   void begin(AddressRange buffer) {
     // A line may scroll within its buffer.
     const auto is_same = [&](AddressRange other) { return other.holds(buffer.base + buffer.size / 2); };
@@ -28,13 +28,13 @@ class PixelBuffers {
     recent_.front() = buffer;
   }
 
-  /// Whether a store to `address` is a fault, once `read` bytes of the buffer have been read. A circular
-  /// buffer is a ring, and its other half is there to be drawn into.
-  bool is_race(AddressRange buffer, u32 address, u32 read, bool circular) const {
-    const auto [base, size] = buffer;
+  /// Whether a store to `address` is a fault, once `read` bytes have been read. A circular buffer is a ring,
+  /// and its other half is there to be drawn into.
+  bool is_race(u32 address, u32 read, bool circular) const {
+    const auto [base, size] = recent_.front();
     const u32 offset = address - base;
     const bool in_other_half = circular && offset >= size / 2 && read < size / 2;
-    return is_reused_ && size <= max_line_buffer && offset >= read && offset < size && !in_other_half;
+    return is_reused_ && size <= max_line_buffer && offset >= read && !in_other_half;
   }
 
  private:

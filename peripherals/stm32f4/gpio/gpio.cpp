@@ -257,6 +257,14 @@ void Gpio::end_transfer(u32 offset, unsigned size, u32 sent, std::span<const u8>
   }
 }
 
+bool Gpio::takes_pixels(u32 offset, unsigned size) const {
+  const u32 lanes = low_bits(8 * size) << offset % 4 * 8;
+  const u16 written = (offset & ~3U) == BSRR.offset ? pins_named_by(lanes) : lanes;
+  return has_bulk_register(offset) && std::ranges::any_of(listeners_, [&](const Listening& one) {
+           return (one.pins & written) != 0 && one.listener->takes_pixels();
+         });
+}
+
 void Gpio::reset() {
   catch_up();
   Device::reset();

@@ -61,6 +61,8 @@ class Gpio final : public Device, public Port, public BulkTarget {
   void write_run(u32 offset, unsigned size, Cycle first, u32 period, std::span<const u8> items) override;
   /// DMA has ended a buffer after `sent` such writes. It was stopped before the items in `unsent`.
   void end_transfer(u32 offset, unsigned size, u32 sent, std::span<const u8> unsent);
+  /// Whether such writes can reach a pin that carries pixels.
+  bool takes_pixels(u32 offset, unsigned size) const;
 
   void listen(u16 pins, PortListener& listener) override { listeners_.push_back({pins, &listener}); }
   void settle() override { catch_up(); }

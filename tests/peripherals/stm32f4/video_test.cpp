@@ -20,6 +20,7 @@ constexpr Cycle line_cycles = 5600, gate_opens = 1000;
 struct Console : Rig {
   explicit Console(u32 pixel_cycles = 7, Stm32f4::Shortcuts shortcuts = Stm32f4::Shortcuts::on)
       : Rig(shortcuts) {
+    colour.is_monitor = true;
     start_pll();
     set(ahb1enr, 0x00600011);
     set(apb1enr, 0x20000019);
@@ -233,6 +234,36 @@ TEST(Video, EveryStoreAheadOfTheFifoIsARaceEvenWhileACopyCompetes) {
   }
 }
 
+TEST(Video, AStoreToARingIsARaceOnlyIfItGoesToTheColourPins) {
+  constexpr u32 ring = sram + 0x2000;
+  for (const auto& [target, races] :
+       {std::pair{gpioe + odr, 1}, {gpioe + bsrr + 2, 1}, {gpioe + odr + 2, 0}, {gpioa + odr, 0}}) {
+    Console console;
+    console.set(apb2enr, 2);
+    console.write(tim8, {{arr, 19}, {dier, ude}, {cr1, cen}});
+    console.write(stream(dma2, 1), {{ndtr, 64}, {par, target}, {m0ar, ring}});
+    console.write(stream(dma2, 1), channel(7) | halfwords | minc | to_peripheral | circ | en);
+    console.run(20 * (20 * 64 + 4));  // It has gone round twenty times, and begun again.
+    console.store(ring + 2 * 20, 1, 2);
+    EXPECT_EQ(console.races(), races) << std::hex << target;
+  }
+}
+
+TEST(Video, SavingWhileTheFlashIsBusyKeepsTheBookingsToCancel) {
+  struct BusyFlash {
+    void serialize(Archive& archive) { archive.present += 1'000'000; }
+  } flash;
+  Console saved, plain;
+  for (Console* console : {&saved, &plain}) {
+    console->arm();
+    console->run_to(gate_opens + 500);
+    if (console == &saved) save_state(saved.context, flash, saved.chip);
+    console->write(pixel_stream, 0);
+    console->run_to(line_cycles);
+  }
+  EXPECT_EQ(saved.memory.reserved, plain.memory.reserved);
+}
+
 TEST(Video, MemoryIsBookedInBursts) {
   Console console;
   console.arm();
@@ -417,6 +448,7 @@ u64 meddle(Console& console, u32 seed) {
     case 3: console.write(tim1, {{dier, 0}, {egr, 1}, {dier, ude}, {cr1, arpe * below(2) | cen}}); break;
     case 4: console.write(tim1 + std::array{egr, cnt, smcr}[below(3)], std::array{0, 1, 5}[below(3)]); break;
     case 5:  // A competing request for the controller's port.
+      console.set(apb2enr, 2);
       console.write(dma2 + lifcr, ~0U);
       console.write(tim8, {{arr, 10 + below(300)}, {egr, 1}, {dier, ude * below(2)}, {cr1, cen}});
       console.write(stream(dma2, 1), {{ndtr, 1 + below(4)}, {par, tim1 + cnt}, {m0ar, sram + below(600)}});
@@ -509,9 +541,9 @@ TEST(DmaRuns, GiveWhatItemByItemGivesWhoeverLooksAndWhereverTheStateIsSaved) {
     bulk_stops += bulk.stops;
     item_stops += items.stops;
 
-    Rig blank;
+    Console blank;
     load_state(state, blank.context, blank.chip, blank.memory);
-    for (Rig* rig : std::initializer_list<Rig*>{&blank, &bulk}) rig->run(3000);
+    for (Console* console : {&blank, &bulk}) console->run(3000);
     ASSERT_TRUE(save_state(blank.context, blank.chip, blank.memory) ==
                 save_state(bulk.context, bulk.chip, bulk.memory));
   }
