@@ -37,8 +37,10 @@ void Scheduler::move(Event& event, Cycle when, bool quiet) {
     first_ = event.next;
     next_ = first_->due;
     now_ = std::exchange(event.due, never);
+    running_ = event.id;
     event.handler();
   }
+  running_ = no_event;
 }
 
 void Scheduler::run_late(EventId id, Cycle since, const std::function<void()>& resume) {

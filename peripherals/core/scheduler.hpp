@@ -41,6 +41,9 @@ class Scheduler : NonCopyable {
 
   /// Inside a handler, the event's own time. Inside a register access, the cycle of the access.
   Cycle now() const { return now_; }
+  /// The latest cycle in which the event would have run already. That is now, unless an event that was made
+  /// before it is running. A part that works late must catch up no further.
+  Cycle reached_by(EventId event) const { return running_ < static_cast<u32>(event) ? now_ - 1 : now_; }
 
   /// Runs every event due up to and including `time`, which must not be in the past.
   void advance_to(Cycle time) {
@@ -66,6 +69,8 @@ class Scheduler : NonCopyable {
   void serialize(Archive& archive);
 
  private:
+  static constexpr u32 no_event = UINT32_MAX;
+
   struct Event {
     Cycle due = never;
     Event* next = nullptr;
@@ -81,6 +86,7 @@ class Scheduler : NonCopyable {
   Cycle now_ = 0;
   Cycle next_ = never;
   Cycle horizon_ = 0;
+  u32 running_ = no_event;
   // The events that are set, soonest first. Most are set for the near future, so a list beats a heap.
   Event* first_ = &end_;
   Event end_;

@@ -216,8 +216,7 @@ inline void DmaBulkTransfer::note_passed(const Run& run) {
   passed_.push_back(run);
 }
 
-void DmaBulkTransfer::deliver(const Context& context) {
-  const Cycle now = context.now();
+void DmaBulkTransfer::deliver(const Context& context, Cycle now) {
   if (can_pass()) pass(now);
   if (has_passed()) move_passed(context);
   // Refills that are timed need a run at a time.

@@ -56,7 +56,7 @@ class DmaBulkTransfer : NonCopyable {
   /// Whether the items that are due may include the one that ends the first half of the buffer.
   bool may_pass_half(Cycle now) const;
   /// Moves the items that have completed by now.
-  void deliver(const Context& context);
+  void deliver(const Context& context, Cycle now);
   /// The last of those items, which are left undelivered. It needs a steady period, and none passed.
   BulkWriter::Item latest_item(Cycle now) const;
 

@@ -101,15 +101,16 @@ void Dma::complete_grant() {
 [[gnu::noinline]] void Dma::deliver_bulk() {
   busy_ = true;
   const u32 done_before = arbiter_.granted_stream().transfer.done;
-  bulk_.deliver(context());
+  bulk_.deliver(context(), scheduler().reached_by(completion_event_));
   count_items(arbiter_.grant.stream, done_before);
   busy_ = false;
 }
 
 BulkWriter::Item Dma::latest_item() {
   if (bulk_.period == 0 || bulk_.has_passed() || is_lagging()) settle();
-  if (!bulk_.is_due(now()) || busy_) return {};
-  return bulk_.latest_item(now());
+  const Cycle reached = scheduler().reached_by(completion_event_);
+  if (!bulk_.is_due(reached) || busy_) return {};
+  return bulk_.latest_item(reached);
 }
 
 unsigned Dma::share_with_grant() {

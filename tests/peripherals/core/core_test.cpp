@@ -23,6 +23,21 @@ TEST(Scheduler, RunsEventsAtTheirOwnTimeAndTiesInOrderOfMaking) {
   EXPECT_EQ(scheduler.now(), 25);
 }
 
+TEST(Scheduler, AnEventReachesACycleOnlyAfterThoseMadeBeforeIt) {
+  Scheduler scheduler;
+  Scheduler::EventId middle{};
+  std::vector<Cycle> reached;
+  const auto look = [&] { reached.push_back(scheduler.reached_by(middle)); };
+  scheduler.schedule(scheduler.add("first", look), 10);
+  middle = scheduler.add("middle", look);
+  scheduler.schedule(middle, 20);
+  scheduler.schedule(scheduler.add("last", look), 20);
+  scheduler.advance_to(10);
+  look();
+  scheduler.advance_to(20);
+  EXPECT_THAT(reached, ElementsAre(9, 10, 20, 20));
+}
+
 TEST(Scheduler, OnlyOrdinaryEventsStopTheCpu) {
   Scheduler scheduler;
   const auto quiet = scheduler.add("quiet", [] {});
