@@ -41,8 +41,8 @@ class Scheduler : NonCopyable {
 
   /// Inside a handler, the event's own time. Inside a register access, the cycle of the access.
   Cycle now() const { return now_; }
-  /// The latest cycle in which the event would have run already. That is now, unless an event that was made
-  /// before it is running. A part that works late must catch up no further.
+  /// How far a part may catch up with work that it does in place of that event. That is up to now, unless an
+  /// event made earlier is running: the part's turn in this cycle has then yet to come.
   Cycle reached_by(EventId event) const { return running_ < static_cast<u32>(event) ? now_ - 1 : now_; }
 
   /// Runs every event due up to and including `time`, which must not be in the past.

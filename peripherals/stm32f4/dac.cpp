@@ -119,6 +119,8 @@ u32 Dac::peek(u32 offset) const {
 }
 
 void Dac::write(u32 offset, u32 data, u32 lanes) {
+  // This sends a trigger of the same cycle first, since its request may have been promised.
+  if (offset == CR.offset) refresh_forecasts();
   settle();
   store(offset, data, lanes);
   switch (offset) {

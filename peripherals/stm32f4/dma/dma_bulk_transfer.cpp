@@ -216,12 +216,12 @@ inline void DmaBulkTransfer::note_passed(const Run& run) {
   passed_.push_back(run);
 }
 
-void DmaBulkTransfer::deliver(const Context& context, Cycle now) {
-  if (can_pass()) pass(now);
+void DmaBulkTransfer::deliver(const Context& context, Cycle until) {
+  if (can_pass()) pass(until);
   if (has_passed()) move_passed(context);
   // Refills that are timed need a run at a time.
-  while (has_completed(now)) {
-    pass_run(now);
+  while (has_completed(until)) {
+    pass_run(until);
     move_passed(context);
   }
 }
@@ -255,10 +255,10 @@ void DmaBulkTransfer::move_passed(const Context& context) {
   drop_passed();
 }
 
-BulkWriter::Item DmaBulkTransfer::latest_item(Cycle now) const {
+BulkWriter::Item DmaBulkTransfer::latest_item(Cycle until) const {
   const DmaTransfer& transfer = arbiter_.granted_stream().transfer;
   const u32 size = transfer.peripheral.size;
-  const u32 passed = std::min(static_cast<u32>(now - arbiter_.grant.completion) / period, items - 1);
+  const u32 passed = std::min(static_cast<u32>(until - arbiter_.grant.completion) / period, items - 1);
   return {static_cast<u16>(offset_), static_cast<u16>(size),
           transfer.item_at(transfer.done + passed * size, ports_.memory.dma_view(transfer.memory.address))};
 }

@@ -55,10 +55,10 @@ class DmaBulkTransfer : NonCopyable {
   bool has_passed() const { return passed_items_ != 0; }
   /// Whether the items that are due may include the one that ends the first half of the buffer.
   bool may_pass_half(Cycle now) const;
-  /// Moves the items that have completed by now.
-  void deliver(const Context& context, Cycle now);
+  /// Moves the items that complete up to that cycle.
+  void deliver(const Context& context, Cycle until);
   /// The last of those items, which are left undelivered. It needs a steady period, and none passed.
-  BulkWriter::Item latest_item(Cycle now) const;
+  BulkWriter::Item latest_item(Cycle until) const;
 
   /// Forgets the items that have passed, as they have been delivered or a state has been loaded.
   void drop_passed() {

@@ -143,28 +143,36 @@ TEST(DmaRuns, GiveWhatItemByItemGivesWhoeverLooksAndWhereverTheStateIsSaved) {
   EXPECT_LT(bulk_stops * 2, item_stops) << "runs should have been used";
 }
 
-/// What the DAC plays, and all of RAM, if TIM8 has DMA2 copy one halfword that many cycles into the sound.
-std::pair<std::array<Timed, 2>, std::vector<u8>> sound_beside_copy(Stm32f4::Shortcuts shortcuts, u32 delay,
-                                                                   u32 from, u32 to) {
+/// One word that TIM8 has DMA2 move, from `address` to `buffer` or the other way.
+struct Copy {
+  u32 address;
+  u32 buffer;
+  u32 direction = 0;
+};
+
+/// What the DAC plays, the items that are left and all of RAM, if it comes that many cycles into the sound.
+auto sound_beside(Copy word, u32 delay, Stm32f4::Shortcuts shortcuts) {
   Console console(7, shortcuts);
   start_sound(console, sram + 64, 24, 40);
   console.set(apb2enr, 2);
-  console.write(stream(dma2, 1), {{ndtr, 1}, {par, from}, {m0ar, to}, {0, channel(7) | halfwords | en}});
+  console.write(stream(dma2, 1), {{ndtr, 1}, {par, word.address}, {m0ar, word.buffer}});
+  console.write(stream(dma2, 1), channel(7) | words | word.direction | en);
   console.write(tim8, {{arr, delay}, {dier, ude}, {cr1, cen}});
   console.run(1000);
-  return {console.analog, console.memory.ram};
+  return std::tuple(console.analog, console.read(stream(dma1, 5) + ndtr), console.memory.ram);
 }
 
 TEST(DmaRuns, OfSoundMeetACopyInTheSameOrderAsSingleItemsDo) {
   using enum Stm32f4::Shortcuts;
-  const std::array<std::pair<u32, u32>, 3> copies{
-      {{sram + 0x7FE, sram + 70}, {stream(dma1, 5) + ndtr, sram}, {dac + 0x28, sram}}};
-  for (const auto& [from, to] : copies) {
-    std::set<decltype(sound_beside_copy(off, 0, from, to))> outcomes;
-    for (u32 delay = 150; delay < 300; ++delay) {
-      const auto expected = sound_beside_copy(off, delay, from, to);
-      EXPECT_TRUE(sound_beside_copy(on, delay, from, to) == expected)
-          << fmt::format("{:#x}, {}", from, delay);
+  constexpr u32 flash_word = flash_base;  // All ones, which choose another trigger.
+  for (const Copy word : {Copy{sram + 0x7FC, sram + 72},
+                          {stream(dma1, 5) + ndtr, sram},
+                          {dac + 0x28, sram},
+                          {dac, flash_word, to_peripheral}}) {
+    std::set<decltype(sound_beside(word, 0, off))> outcomes;
+    for (u32 delay = 150; delay < 350; ++delay) {
+      const auto expected = sound_beside(word, delay, off);
+      EXPECT_TRUE(sound_beside(word, delay, on) == expected) << fmt::format("{:#x}, {}", word.address, delay);
       outcomes.insert(expected);
     }
     EXPECT_GT(outcomes.size(), 1U) << "the copy should have passed an item of sound";
