@@ -420,6 +420,7 @@ void Dma::serialize(Archive& archive) {
   for (DmaStream& stream : streams_) {
     archive(stream.transfer, stream.refill, stream.programmed_count, stream.ready, stream.interrupting,
             stream.stopping);
+    archive.section(name() + ".pixel_buffers", stream.pixel_buffers);
   }
   archive(arbiter_, bulk_.items, bulk_.period, arbiter_.ahb1.last_dma_use, arbiter_.ahb1.free_from);
   memory_port_.serialize(archive, name(), now());

@@ -45,6 +45,7 @@ struct DmaStream {
 
   DmaTransfer transfer;
   DmaRefill refill;
+  PixelBuffers pixel_buffers;
   u32 programmed_count = 0;
   Cycle ready = 0;  ///< The earliest start of its next grant.
   bool interrupting = false;
@@ -55,7 +56,6 @@ struct DmaStream {
   std::optional<Finding> failure;  ///< The message and address of the error that has stopped it.
   UnderrunHarm reported_harm = UnderrunHarm::none;  ///< Each of these two is reported once for each buffer.
   bool reported_pace = false;
-  PixelBuffers pixel_buffers;
 };
 
 using DmaStreams = std::array<DmaStream, dma::stream_count>;

@@ -9,7 +9,7 @@ namespace beamsim::stm32f4 {
 
 /// Tells line buffers from a frame buffer, by how soon a stream comes back to the same memory. A store into a
 /// line buffer that is being sent puts another row's pixels on the screen. One into a frame buffer only shows
-/// early. This is for findings alone, so it is not state.
+/// early. It is state, so that a run finds the same races wherever it is cut.
 class PixelBuffers {
  public:
   /// The stream begins to send that buffer to the pins.
@@ -35,6 +35,12 @@ class PixelBuffers {
     const u32 offset = address - base;
     const bool in_other_half = circular && offset >= size / 2 && read < size / 2;
     return is_reused_ && size <= max_line_buffer && offset >= read && !in_other_half;
+  }
+
+  template <class A>
+  void serialize(A& archive) {
+    for (AddressRange& buffer : recent_) archive(buffer.base, buffer.size);
+    archive(repeats_, is_reused_);
   }
 
  private:

@@ -31,9 +31,9 @@ struct Console : Rig {
     line_start = now();
   }
 
-  void arm(u32 count = 641, u32 setup = pixel_setup) {
+  void arm(u32 count = 641, u32 setup = pixel_setup, u32 buffer = sram) {
     write(tim5 + sr, 0, 2);
-    write(pixel_stream, {{0, setup}, {ndtr, count}, {par, gpioe + odr}, {m0ar, sram}});
+    write(pixel_stream, {{0, setup}, {ndtr, count}, {par, gpioe + odr}, {m0ar, buffer}});
     set(pixel_stream + fcr, 4);
     write(tim1, {{dier, 0}, {egr, 1}, {dier, ude}});
     set(tim1 + cr1, cen, 2);

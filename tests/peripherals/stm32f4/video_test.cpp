@@ -182,6 +182,29 @@ TEST(Video, EveryStoreAheadOfTheFifoIsARaceEvenWhileACopyCompetes) {
   }
 }
 
+TEST(Video, AStateKnowsWhichLineBufferIsBeingSent) {
+  const auto send_line = [](Console& console, u32 buffer) {
+    console.run_to(line_cycles);
+    console.line_start += line_cycles;
+    console.write(dma2 + hifcr, ~0U);
+    console.arm(641, pixel_setup, buffer);
+    console.run_to(gate_opens + 1000);
+  };
+  Console blank, ahead;
+  for (u32 line = 0; line < 3; ++line) send_line(ahead, sram + line % 2 * 0x800);
+  const std::string state = save_state(ahead.context, ahead.chip, ahead.memory);
+  send_line(ahead, sram + 0x800);
+  for (Console* console : {&blank, &ahead}) {
+    console->colour.heard.clear();
+    console->sync.heard.clear();
+    load_state(state, console->context, console->chip, console->memory);
+    console->store(sram + 2 * 10, 1, 2);
+    EXPECT_EQ(console->races(), 0);
+    console->store(sram + 2 * 600, 1, 2);
+    EXPECT_EQ(console->races(), 1);
+  }
+}
+
 TEST(Video, AStoreToARingIsARaceOnlyIfItGoesToTheColourPins) {
   constexpr u32 ring = sram + 0x2000;
   for (const auto& [target, races] :
