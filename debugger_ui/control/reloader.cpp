@@ -113,6 +113,7 @@ void Reloader::diagnose_lost_video() {
   Session& session = run_.session();
   const bool is_lost = session.watch().crash() || (session.monitor().frame_number() > 0 &&
                                                    session.seconds_without_frame() > lost_seconds);
+  if (!is_lost) offers.empty_sockets = false;
   if (!is_lost || lost_video_diagnosed_) return;
   lost_video_diagnosed_ = true;
   offers.empty_sockets = dies_as_usb_attaches(session);

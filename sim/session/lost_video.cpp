@@ -7,6 +7,27 @@
 #include "base/text.hpp"
 
 namespace beamsim {
+namespace {
+
+enum class Sockets { as_they_are, empty };
+
+/// Whether a second machine, that many seconds after power-on, has a picture and more frames than the
+/// session.
+bool replay_has_picture(Session& session, Sockets sockets, double seconds) {
+  const std::unique_ptr<Machine> replay = session.make_replay_machine();
+  for (unsigned socket = 0; socket < Controls::socket_count; ++socket) {
+    const UsbKind device = sockets == Sockets::empty ? UsbKind::none : session.controls().plugged(socket);
+    replay->console().input().send(InputEvent::plug(socket, device));
+  }
+  const Clock& clock = replay->context().clock;
+  constexpr double slice_seconds = 0.01;  // The firmware changes its clock as it starts.
+  while (clock.seconds_at(replay->now()) < seconds && !replay->exit_code())
+    replay->run_until(replay->now() + clock.cycles_in(slice_seconds));
+  const Monitor& monitor = replay->console().monitor();
+  return monitor.frames() > session.monitor().frames() && !monitor.no_signal() && !replay->fault();
+}
+
+}  // namespace
 
 bool dies_as_usb_attaches(Session& session) {
   constexpr double latest_attach_seconds = 3;
@@ -25,15 +46,10 @@ bool dies_as_usb_attaches(Session& session) {
   // A program that calls die() has given its own reason, and its picture goes on.
   if (session.watch().crash() && !session.machine().fault() && !session.machine().locked_up()) return false;
 
-  const std::unique_ptr<Machine> replay = session.make_replay_machine();
-  for (unsigned socket = 0; socket < Controls::socket_count; ++socket)
-    replay->console().input().send(InputEvent::plug(socket, UsbKind::none));
-  const Clock& clock = replay->context().clock;
-  constexpr double slice_seconds = 0.01;  // The firmware changes its clock as it starts.
-  while (clock.seconds_at(replay->now()) < lost_at + replay_seconds && !replay->exit_code())
-    replay->run_until(replay->now() + clock.cycles_in(slice_seconds));
-  const Monitor& monitor = replay->console().monitor();
-  return monitor.frames() > session.monitor().frames() && !monitor.no_signal() && !replay->fault();
+  // A game that is only slow to load gets its picture either way.
+  const double until = lost_at + replay_seconds;
+  return !replay_has_picture(session, Sockets::as_they_are, until) &&
+         replay_has_picture(session, Sockets::empty, until);
 }
 
 std::string explain_lost_video(Session& session) {

@@ -6,7 +6,7 @@ namespace beamsim {
 
 /// Whether the firmware lost its picture, or crashed, because of the USB devices that it found at power-on.
 /// Kernels that poll USB from the main loop stand still for 100 ms as a device attaches, and some games do
-/// not survive that. To be sure, this runs the first seconds again with empty sockets, on a second machine.
+/// not survive that. To be sure, this runs the first seconds again, with the devices and without them.
 bool dies_as_usb_attaches(Session& session);
 
 /// Why there is no video, where the firmware is, and what may help: a few lines.

@@ -39,6 +39,8 @@ class Input(ProgramTest):
         self.beamsim("run", program, "--frames", 2, "--usb1", "none", "--usb2", "none", "--check")
         other_cause = self.beamsim("run", firmware("lost_sync.elf"), "--timeout", 0.1, status=3)
         self.assertNotIn("USB", other_cause.stderr)
+        paused = self.beamsim("run", firmware("slow_loading.elf"), "--timeout", 1, status=3)
+        self.assertNotIn("USB", paused.stderr)
         gave_up = self.beamsim("run", firmware("mistake_gives_up.elf"), status=3)
         self.assertNotIn("USB", gave_up.stderr)
 

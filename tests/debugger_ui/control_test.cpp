@@ -126,6 +126,15 @@ TEST_F(ControlTest, EmptySocketsOutlastAReloadButNotAnotherImage) {
   EXPECT_EQ(run.session().controls().plugged(0), UsbKind::gamepad);
 }
 
+TEST_F(ControlTest, EmptySocketsAreOfferedOnlyIfTheyWouldBringThePictureBack) {
+  for (const auto& [name, helps] : {std::pair{"dies_of_pads", true}, {"slow_loading", false}}) {
+    ASSERT_TRUE(reloader.open(test::firmware(name)));
+    while (run.session().seconds_without_frame() < 1.2) play(0.1);
+    reloader.poll(false);
+    EXPECT_EQ(reloader.offers.empty_sockets, helps) << name;
+  }
+}
+
 TEST_F(ControlTest, ARebuildIsOnlyOfferedWhilePausedOrUnderGdb) {
   rebuild(image, true);
   EXPECT_TRUE(reloader.offers.reload);
