@@ -3,6 +3,7 @@
 #include <SDL.h>
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "peripherals/devices/speaker.hpp"
@@ -15,12 +16,17 @@ constexpr double max_reserve_seconds = 0.2;
 /// A device that leaves this much unplayed has stopped, and is not waited for.
 constexpr double stalled_seconds = 0.6;
 constexpr unsigned bytes_a_sample = Speaker::channels * sizeof(std::int16_t);
+constexpr u16 buffer_samples = 1024;
+static_assert(std::has_single_bit(buffer_samples),
+              "with another size, some of SDL's drivers play too slowly");
 
 }  // namespace
 
 AudioOutput::AudioOutput() {
-  const SDL_AudioSpec wanted{
-      .freq = Speaker::sample_rate, .format = AUDIO_S16SYS, .channels = Speaker::channels, .samples = 768};
+  const SDL_AudioSpec wanted{.freq = Speaker::sample_rate,
+                             .format = AUDIO_S16SYS,
+                             .channels = Speaker::channels,
+                             .samples = buffer_samples};
   if (SDL_InitSubSystem(SDL_INIT_AUDIO) == 0) device_ = SDL_OpenAudioDevice(nullptr, 0, &wanted, nullptr, 0);
   if (available()) SDL_PauseAudioDevice(device_, 0);
 }
