@@ -6,6 +6,9 @@ add_library(sanitizers INTERFACE)
 target_compile_options(sanitizers INTERFACE -Og -fsanitize=address,undefined -fno-sanitize=${costly}
                        -fno-sanitize-address-use-after-scope -fno-sanitize-recover=all
                        -Wno-maybe-uninitialized)
+# A call for each of ASan's checks compiles sooner than the same check in line.
+target_compile_options(sanitizers INTERFACE
+                       $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 target_compile_definitions(sanitizers INTERFACE _GLIBCXX_ASSERTIONS)
 target_link_options(sanitizers INTERFACE -fsanitize=address,undefined)
 
