@@ -13,7 +13,8 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
-# add_layer(NAME [ABOVE LAYER...] SPEED hot|warm|cold [FILE_BY_FILE] [PRECOMPILE HEADER...] [USES LIBRARY...])
+# add_layer(NAME [ABOVE LAYER...] SPEED hot|warm|cold [FILE_BY_FILE FOLDER...] [PRECOMPILE HEADER...]
+#           [USES LIBRARY...])
 #
 # Makes a library of every source file under the current folder. It can include only its own headers and those of the
 # layers below it, because its include path holds nothing but links to their folders.
@@ -22,17 +23,18 @@ endfunction()
 #   hot    for each instruction or scanline of every run
 #   warm   as often, but only in a debugger
 #   cold   a few times a frame at most
-# FILE_BY_FILE is for a layer whose files must keep the same private names.
+# FILE_BY_FILE names folders whose files must keep the same private names.
 # PRECOMPILE names headers that most of the layer's files include. Each file still includes what it uses.
 function(add_layer name)
-  cmake_parse_arguments(ARG "FILE_BY_FILE" "SPEED" "ABOVE;PRECOMPILE;USES" ${ARGN})
+  cmake_parse_arguments(ARG "" "SPEED" "ABOVE;FILE_BY_FILE;PRECOMPILE;USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARG_ABOVE} PRIVATE ${ARG_USES})
-  if(NOT ARG_FILE_BY_FILE)
-    compile_by_folder(${name} ${sources})
-  endif()
+  foreach(folder ${ARG_FILE_BY_FILE})
+    list(FILTER sources EXCLUDE REGEX "/${folder}/[^/]+$")
+  endforeach()
+  compile_by_folder(${name} ${sources})
 
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   set(include_root ${PROJECT_BINARY_DIR}/include/${name})

@@ -12,8 +12,10 @@ function(add_suite folder)
   add_executable(${target} ${sources})
   target_compile_options(${target} PRIVATE -O0)  # The time goes into compiling tests, not running them.
   target_link_libraries(${target} PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
-  if(NOT folder MATCHES "^peripherals")
+  if(NOT folder STREQUAL peripherals/samd21)  # Its files name the same registers of different devices.
     compile_by_folder(${target} ${sources})
+  endif()
+  if(NOT folder MATCHES "^peripherals")
     target_compile_definitions(${target} PRIVATE BEAMSIM_FIRMWARE="${FIRMWARE_DIR}" BEAMSIM_SOURCE="${PROJECT_SOURCE_DIR}"
                                                  BEAMSIM_TEST_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")
     add_dependencies(${target} firmware)

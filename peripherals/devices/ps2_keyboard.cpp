@@ -55,11 +55,11 @@ constexpr auto key_codes = std::to_array<u16>({
 constexpr auto modifier_codes = std::to_array<u16>({0x14, 0x12, 0x11, 0xE01F, 0xE014, 0x59, 0xE011, 0xE027});
 // clang-format on
 constexpr u8 print_screen = 0x46;
-constexpr u8 pause = 0x48;
+constexpr u8 pause_key = 0x48;
 
 std::vector<u8> scan_codes(u8 usage, bool held) {
   using Bytes = std::vector<u8>;
-  if (usage == pause) return held ? Bytes{0xE1, 0x14, 0x77, 0xE1, 0xF0, 0x14, 0xF0, 0x77} : Bytes{};
+  if (usage == pause_key) return held ? Bytes{0xE1, 0x14, 0x77, 0xE1, 0xF0, 0x14, 0xF0, 0x77} : Bytes{};
   if (usage == print_screen)
     return held ? Bytes{0xE0, 0x12, 0xE0, 0x7C} : Bytes{0xE0, 0xF0, 0x7C, 0xE0, 0xF0, 0x12};
   const bool is_modifier = usage >= UsbKeyboard::first_modifier;
@@ -97,7 +97,7 @@ Ps2Keyboard::Ps2Keyboard(Context& context, Line clock, Line data)
 void Ps2Keyboard::set_key(u8 usage, bool held) {
   if (!scanning_) return;
   queue(scan_codes(usage, held));
-  if (held && usage != pause) {
+  if (held && usage != pause_key) {
     repeating_ = usage;
     const double delay = 0.25 * (1 + bits(typematic_, 6, 5));
     context_.scheduler.schedule(repeat_event_, context_.now() + context_.clock.cycles_in(delay));

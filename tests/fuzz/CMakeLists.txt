@@ -18,8 +18,8 @@ list(REMOVE_ITEM layers debugger_ui)
 foreach(layer ${layers})
   get_target_property(folder ${layer} SOURCE_DIR)
   get_target_property(sources ${layer} SOURCES)
-  get_target_property(by_folder ${layer} UNITY_BUILD)
   foreach(source ${sources})
+    get_source_file_property(by_folder ${source} DIRECTORY ${folder} UNITY_GROUP)
     get_source_file_property(left_out ${source} DIRECTORY ${folder} HEADER_FILE_ONLY)
     get_source_file_property(definitions ${source} DIRECTORY ${folder} COMPILE_DEFINITIONS)
     if(NOT left_out AND NOT source MATCHES "/app/(command_line|options|option_types).cpp$")
@@ -42,6 +42,7 @@ set_target_properties(sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Or ea
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_sources})
+compile_by_folder(fuzz ${fuzz_sources})
 # The plain layers bring the system's libraries. All of their own code has been found in `sanitized` by then.
 target_link_libraries(fuzz PRIVATE sanitizers sanitized testing PkgConfig::sndfile)
 add_dependencies(fuzz firmware)

@@ -43,8 +43,7 @@ TEST(Calendar, CountsTwelveHours) {
 struct BackupDomain : testing::Test, Rig {
   static constexpr u32 tr = 0x40002800, dr = tr + 4, control = tr + 8, isr = tr + 0xC, wutr = tr + 0x14,
                        alarm_a = tr + 0x1C, alarm_b = tr + 0x20, wpr = tr + 0x24, ssr = tr + 0x28,
-                       alarm_b_ssr = tr + 0x48, bkp19 = tr + 0x9C, backup_sram = 0x40024000,
-                       exti = 0x40013C00;
+                       alarm_b_ssr = tr + 0x48, bkp19 = tr + 0x9C, backup_sram = 0x40024000;
 
   BackupDomain() {
     chip.connect_32khz_crystal();

@@ -14,6 +14,7 @@ using namespace beamsim::test;
 constexpr u32 ccm = 0x10000000;
 constexpr u32 rcc = 0x40023800, pllcfgr = rcc + 4, cfgr = rcc + 8, ahb1enr = rcc + 0x30, ahb2enr = rcc + 0x34,
               apb1enr = rcc + 0x40, apb2enr = rcc + 0x44;
+constexpr u32 syscfg = 0x40013800, exti = 0x40013C00, spi1 = 0x40013000;
 constexpr u32 gpioa = 0x40020000, gpiob = 0x40020400, gpioe = 0x40021000;
 constexpr u32 moder = 0, otyper = 4, pupdr = 0xC, idr = 0x10, odr = 0x14, bsrr = 0x18, afrl = 0x20,
               afrh = 0x24;

@@ -16,8 +16,7 @@ using testing::Pair;
 using testing::StartsWith;
 
 constexpr u32 acr = 0x40023C00, keyr = acr + 4, flash_sr = acr + 0xC, flash_cr = acr + 0x10;
-constexpr u32 syscfg = 0x40013800, exti = 0x40013C00, usart3 = 0x40004800, spi1 = 0x40013000,
-              rng = 0x50060800;
+constexpr u32 usart3 = 0x40004800, rng = 0x50060800;
 
 struct Bare : testing::Test, Rig {};
 struct Clocked : Bare {

@@ -11,7 +11,6 @@ namespace {
 
 /// One step of a random program that meddles with a pixel stream. Returns all that the CPU learns from it.
 u64 meddle(Console& console, u32 seed) {
-  constexpr u32 syscfg = 0x40013800, exti = 0x40013C00;
   std::minstd_rand engine(seed);
   const auto below = [&](u32 limit) { return static_cast<u32>(engine() >> 4) % limit; };
   const auto learn = [](BusReply reply) { return u64{reply.wait} << 32 | reply.value; };

@@ -9,7 +9,7 @@ namespace beamsim::stm32f4::test {
 namespace {
 
 struct SpiOutput : testing::Test, Rig {
-  static constexpr u32 spi1 = 0x40013000, spi2 = 0x40003800, spi3 = 0x40003C00, status = 8, data = 0xC;
+  static constexpr u32 spi2 = 0x40003800, spi3 = 0x40003C00, status = 8, data = 0xC;
   static constexpr u32 master = 0x344, cpha = 1, lsb_first = 0x80, wide = 0x800;
 
   SpiOutput() {
@@ -170,7 +170,7 @@ TEST(Stm32f411, HasAFifthSpiAndFewerGates) {
 
 /// One step of a random program that sends lines through SPI1. Returns all that the CPU learns from it.
 u64 meddle_with_spi(Rig& rig, u32 seed) {
-  constexpr u32 spi1 = SpiOutput::spi1, sender = stream(dma2, 3);
+  constexpr u32 sender = stream(dma2, 3);
   std::minstd_rand engine(seed);
   const auto below = [&](u32 limit) { return static_cast<u32>(engine() >> 4) % limit; };
   rig.run(below(3) == 0 ? below(600) : below(20));
@@ -227,7 +227,7 @@ TEST(SpiRuns, GiveWhatFrameByFrameGivesWhereverTheStateIsSaved) {
     for (Rig* rig : {&items, &bulk}) {
       rig->clock_everything();
       rig->write(gpioa, {{afrl, 5U << 28}, {moder, 2U << 14}});
-      rig->write(SpiOutput::spi1, {{4, 2}, {0, SpiOutput::master}});
+      rig->write(spi1, {{4, 2}, {0, SpiOutput::master}});
     }
     std::mt19937 steps(seed);
     for (int step = 0; step < 500; ++step) {

@@ -207,16 +207,16 @@ TEST(Video, AStateKnowsWhichLineBufferIsBeingSent) {
 
 TEST(Video, AStoreToARingIsARaceOnlyIfItGoesToTheColourPins) {
   constexpr u32 ring = sram + 0x2000;
-  for (const auto& [target, races] :
+  for (const auto& [destination, races] :
        {std::pair{gpioe + odr, 1}, {gpioe + bsrr + 2, 1}, {gpioe + odr + 2, 0}, {gpioa + odr, 0}}) {
     Console console;
     console.set(apb2enr, 2);
     console.write(tim8, {{arr, 19}, {dier, ude}, {cr1, cen}});
-    console.write(stream(dma2, 1), {{ndtr, 64}, {par, target}, {m0ar, ring}});
+    console.write(stream(dma2, 1), {{ndtr, 64}, {par, destination}, {m0ar, ring}});
     console.write(stream(dma2, 1), channel(7) | halfwords | minc | to_peripheral | circ | en);
     console.run(20 * (20 * 64 + 4));  // It has gone round twenty times, and begun again.
     console.store(ring + 2 * 20, 1, 2);
-    EXPECT_EQ(console.races(), races) << std::hex << target;
+    EXPECT_EQ(console.races(), races) << std::hex << destination;
   }
 }
 
